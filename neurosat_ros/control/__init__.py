@@ -1,0 +1,1 @@
+"""The controllers, their shared parts, and the rules that choose between them."""

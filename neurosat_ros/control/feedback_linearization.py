@@ -1,0 +1,77 @@
+"""Feedback linearisation with a disturbance observer.
+
+    change of rate = kp (error, less what is under way) + feed-forward - nutation - estimated disturbance
+
+The observer takes as disturbance whatever change of rate the file's model does not explain. A wheel that fails to
+deliver its command is given less to do.
+"""
+
+from collections.abc import Mapping
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from neurosat_ros.arrays import Array, Floats, clip, sigmoid, times
+from neurosat_ros.control.allocation import Plan, allocate, start_plan, update_plan
+from neurosat_ros.control.contract import Law
+from neurosat_ros.control.model import Model, Reading, nutation
+from neurosat_ros.control.trend import Trend, follow_trend, start_trend
+
+
+class State(NamedTuple):
+    trend: Trend
+    plan: Plan
+    rate: Array  # (3,) estimated
+    disturbance: Array  # (3,) estimated
+    speeds: Array  # (wheels,)
+    earlier: Array  # (wheels,) the command before the last
+    motor: Array  # (wheels,) the commands through a model of the lag
+    asked: Array  # (wheels,) that, smoothed
+    given: Array  # (wheels,) the torque seen in the speeds, smoothed
+    health: Array  # (wheels,) delivered over commanded torque
+
+
+class FeedbackLinearization(Law):
+    name = "feedback-linearization"
+    latency = 1.7
+    start_gains: ClassVar[Mapping[str, Floats]] = {
+        key: np.array([value])
+        for key, value in dict(
+            kp=0.35, feed=0.95, lead=2.3, ahead=0.7, lagging=0.7, prompt=0.15, brisk=0.8, correct=0.8, observe=0.12,
+            band=0.1, learn=0.2, smooth=0.5, floor=0.03, failed=0.45,
+        ).items()
+    }  # fmt: skip
+
+    def start(self, model: Model, reading: Reading) -> State:
+        idle, plan = 0 * reading.speeds, start_plan(reading.speeds)
+        return State(start_trend(reading.goal), plan, reading.rate, 0 * reading.rate, reading.speeds, *[idle] * 4, idle + 1)
+
+    def advance(self, model: Model, state: State, reading: Reading) -> tuple[Array, State]:
+        k = self.weights
+        arriving = state.earlier + clip(k["prompt"], 0.0, 1.0) * (reading.applied - state.earlier)
+        motor = state.motor + clip(k["brisk"], 0.0, 1.0) * (arriving - state.motor)
+        delivered = clip(reading.speeds - state.speeds, -1.5, 1.5)
+        # Both are smoothed before they are compared, so that an unknown delay does not look like a failure.
+        smooth = clip(k["smooth"], 0.0, 1.0)
+        asked, given = state.asked + smooth * (motor - state.asked), state.given + smooth * (delivered - state.given)
+        evidence = asked * (given - state.health * asked) / (asked**2 + k["floor"] + (motor - asked) ** 2)
+        health = clip(state.health + k["learn"] * evidence + 1e-3 * (1 - state.health), 0.0, 1.2)
+        working = 0.02 + 0.98 * sigmoid(12 * (health - k["failed"]))
+        effect = model.effect * (model.gain * working)[..., None, :]
+
+        speeds = state.speeds + delivered
+        turning = times(nutation(model, state.rate, speeds), reading.rate)
+        expected = state.rate + times(effect, motor) + turning + state.disturbance
+        rate = expected + clip(k["correct"], 0.0, 1.0) * (reading.rate - expected)
+        disturbance = state.disturbance + k["observe"] * clip(reading.rate - expected, -k["band"], k["band"])
+
+        trend = follow_trend(state.trend, reading.goal)
+        under_way = times(effect, k["ahead"] * reading.applied + k["lagging"] * motor)
+        error = reading.goal - rate - under_way - (k["ahead"] + k["lagging"]) * (turning + disturbance - trend.slope)
+        hold = k["feed"] * trend.slope + k["lead"] * trend.curvature - turning - disturbance
+        plan = update_plan(model, state.plan, error, speeds)
+        shares = allocate(model, plan, hold, k["kp"] * error, speeds, effect=effect + 0 * rate[..., None], approach=0.2)
+        return shares, State(trend, plan, rate, disturbance, speeds, reading.applied, motor, asked, given, health)
+
+    def health(self, state: State) -> Array:
+        return state.health

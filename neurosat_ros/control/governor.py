@@ -1,0 +1,52 @@
+"""Replace a setpoint that the wheels cannot hold by the nearest one that they can."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurosat_ros.arrays import Floats
+from neurosat_ros.spec.satellite import Satellite
+
+HOLDING_SPEED = 0.97  # of a wheel's limit; the rest is left for control
+
+
+class Governor:
+    """Momentum is kept, so the rates within reach are `resting + effect @ load`, each load within plus or minus one."""
+
+    def __init__(self, satellite: Satellite) -> None:
+        self._limit = HOLDING_SPEED * satellite.per_wheel("max_speed")
+        held = satellite.axes * satellite.per_wheel("inertia") * self._limit
+        self._effect = -np.linalg.solve(np.array(satellite.inertia), held)
+        self._inverse = np.linalg.pinv(self._effect)
+
+    def resting(self, rate: Floats, speeds: Floats) -> Floats:
+        """The rate that the body would have with its wheels stopped."""
+        return rate - (speeds / self._limit) @ self._effect.T
+
+    def nearest(
+        self, setpoint: Floats, resting: Floats, speeds: Floats, working: NDArray[np.bool_]
+    ) -> tuple[Floats, NDArray[np.bool_]]:
+        """The setpoints to follow, (batch, 3), and which of them were out of reach. A failed wheel keeps its speed."""
+        wanted = setpoint - resting
+        margin = np.where(working.all(axis=1), 1, 0.25)
+        doubtful = np.flatnonzero(np.abs(wanted @ self._inverse.T).max(axis=1) > margin)
+        goal, limited = setpoint.copy(), np.zeros(len(setpoint), bool)
+        for row in doubtful:
+            usable, effect = working[row], self._effect
+            if usable.sum() < 3:  # then momentum is not what is lacking
+                usable = np.ones_like(usable)
+            rest = wanted[row] - effect[:, ~usable] @ (speeds[row] / self._limit)[~usable]
+            miss = _miss(effect[:, usable], rest)
+            if np.abs(miss).max() > 1e-6 * np.abs(effect).max():
+                goal[row], limited[row] = setpoint[row] - miss, True
+        return goal, limited
+
+
+def _miss(effect: Floats, wanted: Floats) -> Floats:
+    """From the nearest point that loads within plus or minus one give, to `wanted`."""
+    size = np.abs(effect).max()
+    load = np.linalg.lstsq(effect, wanted, rcond=None)[0]
+    if np.abs(load).max() > 1:
+        from scipy.optimize import lsq_linear  # slow to import, and most flights never come here
+
+        load = lsq_linear(effect / size, wanted / size, bounds=(-1, 1), method="bvls").x
+    return np.asarray(wanted - effect @ load)

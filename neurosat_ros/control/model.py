@@ -1,0 +1,109 @@
+"""A satellite as a control law sees it: without kilograms or seconds.
+
+Time is counted in periods, and torque in shares of each wheel's limit. A wheel's speed is counted in ticks: the
+change that one period at full torque makes. A rate is taken about the principal axes and counted in reaches: the
+change that one period of the wheels' full torque makes about that axis.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from neurosat_ros.arrays import Array, Floats, times
+from neurosat_ros.errors import UserError
+from neurosat_ros.spec.satellite import Satellite
+
+FASTEST_FILL = 2.5  # periods; torque that would fill a wheel sooner cannot be steered, so it is left unused
+_LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3))
+
+
+class Reading(NamedTuple):
+    goal: Array  # (3,) reaches
+    rate: Array  # (3,) reaches
+    speeds: Array  # (wheels,) ticks
+    applied: Array  # (wheels,) shares; the command of the period that has just ended
+
+
+class Model(NamedTuple):
+    effect: Array  # (3, wheels) reaches of rate for a tick of speed
+    shares: Array  # (wheels, 3) its pseudo-inverse
+    coupling: Array  # (3, 3, 3) see `nutation`
+    stretch: Array  # (3,) each axis's reach over the median one
+    leverage: Array  # (3, 3) how much an error in a product of inertia carries from axis j to axis i; 1 in a cube
+    top: Array  # (wheels,) ticks; the speed limit
+    idle_side: Array  # (wheels,) +1 or -1: directions in which spare wheels can leave zero together
+    gain: Array  # (wheels,) as stated
+    coulomb: Array  # (wheels,) shares, as stated
+    latency: Array  # (1,) periods of stated lag and delay
+
+
+def nutation(model: Model, rate: Array, speeds: Array) -> Array:
+    """(3, 3): with the present momentum, a period's gyroscopic change of rate is this matrix times the rate."""
+    return times(model.coupling, (rate - times(model.effect, speeds))[..., None, :])
+
+
+def require_three_axes(satellite: Satellite) -> None:
+    blind = satellite.blind_axis()
+    if not satellite.wheels:
+        raise UserError("the satellite has no wheels, so it cannot be turned about the axes x, y or z")
+    if blind is not None:
+        vector = "[" + ", ".join(f"{part + 0:g}" for part in blind.round(3)) + "]"
+        name = f"{'xyz'[blind.argmax()]} {vector}" if blind.max() > 0.9999 else vector
+        raise UserError(f"the wheels cannot turn the satellite about the axis {name}; control needs all three")
+
+
+@dataclass(frozen=True)
+class Scales:
+    """The way between SI and a model's units, and the model itself."""
+
+    model: Model
+    to_axes: Floats  # (3, 3) body rad/s to reaches
+    reach: float  # rad/s, of the median axis
+    tick: Floats  # (wheels,) rad/s
+    torque: Floats  # (wheels,) N m
+    gyro_noise: float  # reaches of the weakest axis, as stated
+    speed_noise: float  # ticks, as stated
+
+    @classmethod
+    def of(cls, satellite: Satellite, period: float) -> "Scales":
+        require_three_axes(satellite)
+        each, gyro = satellite.per_wheel, satellite.gyro
+        torque = np.minimum(each("max_torque"), each("inertia") * each("max_speed") / (FASTEST_FILL * period))
+        tick = torque * period / each("inertia")
+        moments, frame = np.linalg.eigh(np.array(satellite.inertia))
+        frame = frame * np.sign(np.linalg.det(frame))
+        effect = -period * (frame.T @ satellite.axes) * torque / moments[:, None]
+        shares = np.linalg.pinv(effect)
+        reach = 1 / np.abs(shares).max(axis=0)
+        heft = moments * reach
+        irregular = np.cos(2.4 * np.arange(len(tick)) + 0.3)  # has a part in every null space of a real layout
+        model = Model(
+            effect=effect / reach[:, None],
+            shares=shares * reach,
+            coupling=period * np.einsum("ikj,k,j,i->ijk", _LEVI_CIVITA, heft, reach, 1 / heft),
+            stretch=reach / np.median(reach),
+            leverage=np.maximum(1, reach / reach[:, None]) ** 0.6,
+            top=each("max_speed") / tick,
+            idle_side=np.where(irregular - shares @ effect @ irregular < -1e-9, -1.0, 1.0),
+            gain=each("gain"),
+            coulomb=each("coulomb_friction") / torque,
+            latency=np.array([np.max(each("lag") + each("delay")) / period]),
+        )
+        return cls(
+            model,
+            to_axes=frame.T / reach[:, None],
+            reach=float(np.median(reach)),
+            tick=tick,
+            torque=torque,
+            gyro_noise=float(np.hypot(gyro.white_noise(period), gyro.resolution / 12**0.5) / reach.min()),
+            speed_noise=float(np.max(np.hypot(each("speed_noise"), each("speed_resolution") / 12**0.5) / tick)),
+        )
+
+    def slowdown(self, latency: float, noise: float) -> float:
+        """How many periods make one in which the stated latency and noise are no larger than these.
+
+        A longer period has a longer reach and averages more samples, so noise falls with its power 1.5.
+        """
+        noisy = (max(self.gyro_noise, self.speed_noise) / noise) ** (2 / 3)
+        return float(max(1, (self.model.latency[0] + 0.5) / (latency + 0.5), noisy))

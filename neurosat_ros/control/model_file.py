@@ -1,0 +1,86 @@
+"""A model: one safetensors file of weights, with what they were made for and how."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from neurosat_ros.arrays import Floats
+from neurosat_ros.errors import UserError
+from neurosat_ros.spec.base import Block, validate
+from neurosat_ros.spec.satellite import Satellite
+
+FORMAT_VERSION = 1
+MAX_BYTES = 64_000_000
+
+
+class Coverage(Block):
+    """The satellites that a model was trained for."""
+
+    wheels: tuple[int, int]
+    period: tuple[float, float]  # s
+    axes: tuple[tuple[float, float, float], ...] | None = None  # if it was made for one layout
+
+    @classmethod
+    def just(cls, satellite: Satellite, period: float) -> "Coverage":
+        count, axes = len(satellite.wheels), tuple(wheel.axis for wheel in satellite.wheels)
+        return cls(wheels=(count, count), period=(period / 2, period * 2), axes=axes)
+
+    def gap(self, satellite: Satellite, period: float) -> str | None:
+        """How this satellite falls outside, if it does."""
+        (fewest, most), (shortest, longest) = self.wheels, self.period
+        if not fewest <= len(satellite.wheels) <= most:
+            return f"{fewest if fewest == most else f'{fewest} to {most}'} wheels, not {len(satellite.wheels)}"
+        if self.axes and np.abs(np.transpose(self.axes) - satellite.axes).max() > 0.35:
+            return "another wheel layout"
+        if not shortest <= period <= longest:
+            return f"periods from {shortest:g} s to {longest:g} s, not {period:g} s"
+        return None
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    method: str
+    weights: dict[str, Floats]
+    coverage: Coverage
+    command: str  # that made it
+    seed: int
+
+    def to_bytes(self) -> bytes:
+        metadata = {
+            "format_version": str(FORMAT_VERSION),
+            "method": self.method,
+            "trained_for": json.dumps(self.coverage.plain()),
+            "command": self.command,
+            "seed": str(self.seed),
+        }
+        return safetensors.numpy.save({key: np.ascontiguousarray(x) for key, x in self.weights.items()}, metadata)
+
+
+def read_model(path: Path) -> ModelFile:
+    with path.open("rb") as file:
+        start = file.read(4)
+    if path.stat().st_size > MAX_BYTES:
+        raise UserError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes for a model")
+    try:
+        with safetensors.safe_open(path, "np") as tensors:
+            metadata: dict[str, Any] = tensors.metadata() or {}
+            weights = {key: tensors.get_tensor(key).astype(float) for key in tensors.keys()}  # noqa: SIM118
+    except (safetensors.SafetensorError, TypeError) as error:
+        pickled = start == b"PK\x03\x04" or start[:2] in (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
+        cause = "it is a pickle, which is never loaded" if pickled else f"it is truncated or damaged ({error})"
+        raise UserError(f"{path}: not a safetensors model: {cause}") from None
+    try:
+        version, method, coverage = int(metadata["format_version"]), metadata["method"], json.loads(metadata["trained_for"])
+        command, seed = metadata["command"], int(metadata["seed"])
+    except (KeyError, ValueError) as error:
+        raise UserError(f"{path}: not a model of this package: its metadata lacks a valid {error}") from None
+    if version != FORMAT_VERSION:
+        raise UserError(f"{path}: has format version {version}, and this release reads version {FORMAT_VERSION}")
+    if not all(np.isfinite(array).all() for array in weights.values()):
+        raise UserError(f"{path}: some of its weights are not finite")
+    return ModelFile(method, weights, validate(Coverage, coverage, path), command, seed)

@@ -1,0 +1,155 @@
+"""The default controller: two recurrent networks that steer an estimator and set the gains of a predictive law.
+
+The wheel network is shared by all wheels and the axis network by the three axes, and neither sees a unit, so one set
+of weights flies any satellite. Each period they decide how far to believe each reading and what to forget
+(`estimator.Doubt`), how much to use each wheel, and the gain on each signal of the forecast.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from neurosat_ros.arrays import Array, Floats, clip, dot, namespace, sigmoid, times
+from neurosat_ros.control import estimator, self_tuning
+from neurosat_ros.control.allocation import start_plan, update_plan
+from neurosat_ros.control.contract import Law
+from neurosat_ros.control.estimator import Belief, Doubt, News, Tables
+from neurosat_ros.control.forecast import Forecast, forecast
+from neurosat_ros.control.layers import compress, dense, gru, new_dense, new_gru
+from neurosat_ros.control.model import Model, Reading
+from neurosat_ros.control.trend import Trend, follow_trend, start_trend
+
+WHEEL_UNITS = 12
+AXIS_UNITS = 32
+SHARED_UNITS = 6  # of the axis network, averaged over the axes and fed back
+HEAD_UNITS = 24
+SLEW_GAIN = 0.4  # the same on every axis, so that a long slew keeps its direction
+
+
+class State(NamedTuple):
+    core: self_tuning.State
+    wheel_memory: Array  # (wheels, WHEEL_UNITS)
+    axis_memory: Array  # (3, AXIS_UNITS)
+    move: Array  # (3,) the last feedback
+    load_trend: Array  # (3,) reaches a period, a period
+
+
+def _amend(doubt: Doubt, outputs: Array) -> Doubt:
+    """The network may move each of the rule's doubts by a factor of up to e^6 either way."""
+    factors = namespace(outputs).exp(6 * outputs / (2 + namespace(outputs).abs(outputs)))
+    return Doubt(doubt.reading * factors[..., 0], doubt.level * factors[..., 1], doubt.terms * factors[..., 2:])
+
+
+class Neural(Law):
+    name = "neural"
+    latency = 2.8
+    noise = 0.08
+    tables = Tables()
+
+    @classmethod
+    def new_weights(cls, rng: np.random.Generator) -> dict[str, Floats]:
+        return {
+            "wheel_tuning": np.log(self_tuning.WHEEL_TUNING),
+            "axis_tuning": np.log(self_tuning.AXIS_TUNING),
+            **new_gru(rng, "wheel", 11, WHEEL_UNITS),
+            **new_dense(rng, "wheel.output", WHEEL_UNITS, 10, 0.02),
+            **new_gru(rng, "axis", 16 + SHARED_UNITS, AXIS_UNITS),
+            **new_dense(rng, "axis.output", AXIS_UNITS, 6, 0.02),
+            **new_dense(rng, "head", AXIS_UNITS + 6, HEAD_UNITS),
+            **new_dense(rng, "head.output", HEAD_UNITS, 11, 0.02),
+        }
+
+    def start(self, model: Model, reading: Reading) -> State:
+        xp, zero = namespace(reading.rate), 0 * reading.rate
+        belief = estimator.start_belief(model, self.tables, reading)
+        core = self_tuning.State(belief, start_trend(reading.goal), start_plan(reading.speeds))
+        wheels, axes = xp.stack([0 * reading.speeds] * WHEEL_UNITS, axis=-1), xp.stack([zero] * AXIS_UNITS, axis=-1)
+        return State(core, wheels, axes, zero, zero)
+
+    def _read_wheels(self, model: Model, belief: Belief, news: News, memory: Array) -> Array:
+        xp, old = namespace(memory), belief.wheels
+        signals = [
+            news.surprise / 5,
+            news.innovation,
+            news.regressors[..., 0],
+            belief.commands[..., 0],
+            old.terms[..., 0] - 1,
+            10 * old.terms[..., 1],
+            old.level / (xp.abs(old.level) + 0.5),
+            old.level / model.top,
+            xp.log(old.noise) / 4 + 2,
+            10 * news.unsure,
+            20 * old.covariance[..., 0, 0],
+        ]
+        return gru(self.weights, "wheel", compress(signals), memory)
+
+    def _read_axes(self, model: Model, state: State, belief: Belief, news: News, trend: Trend, rate: Array) -> Array:
+        xp, old, zero = namespace(rate), belief.axes, 0 * rate
+        signals = [
+            news.surprise / 5,
+            3 * news.innovation,
+            trend.goal - rate,
+            trend.slope,
+            5 * trend.curvature,
+            trend.first - trend.slope,
+            dot(news.regressors[..., 1:], self.tables.eye),
+            times(model.effect, belief.commands[..., 0]),
+            state.move,
+            5 * old.terms[..., 0],
+            100 * state.load_trend,
+            dot(old.terms[..., 1:], self.tables.eye),
+            xp.log(old.noise) / 4 + 2,
+            xp.log(model.stretch) / 2 + zero,
+            (belief.odds @ self.tables.latencies)[..., None] / 2 - 1 + zero,
+            10 * times(model.effect**2, belief.wheels.variance) ** 0.5,
+        ]
+        shared = state.axis_memory[..., :SHARED_UNITS].mean(-2)[..., None, :] + zero[..., None]
+        return gru(self.weights, "axis", xp.concat([compress(signals), shared], axis=-1), state.axis_memory)
+
+    def _command(self, state: State, ahead: Forecast, innovation: Array) -> tuple[Array, Array]:
+        """The change of rate that keeps up with the setpoint, and the one that removes the error."""
+        xp, trend, straight = namespace(innovation), state.core.trend, state.core.plan.straight
+        early = ahead.coming - ahead.latency * trend.slope
+        size = xp.sqrt(dot(ahead.error, ahead.error) + 1e-6)[..., None] + 0 * early
+        seen = compress([ahead.error, xp.abs(ahead.error), size, early, ahead.turning, xp.abs(ahead.turning)])
+        hidden = xp.tanh(dense(self.weights, "head", xp.concat([state.axis_memory, seen], axis=-1)))
+        gains = dense(self.weights, "head.output", hidden)
+        forward = [0.1 * trend.slope, trend.curvature, 3 * trend.jerk, 0.3 * ahead.turning, 5 * state.load_trend]
+        backward = [0.2 * early, 0.3 * state.move, 0.3 * innovation, 0.2 * (trend.first - trend.slope)]
+        hold = ahead.feed + dot(gains[..., 1:6], xp.stack(forward, axis=-1))
+        move = 1.5 * sigmoid(gains[..., 0] - 1) * ahead.error + dot(gains[..., 6:10], xp.stack(backward, axis=-1))
+        move = move + 0.1 * gains[..., 10] * xp.tanh(ahead.error)
+        return hold + straight * (ahead.feed - hold), move + straight * (SLEW_GAIN * ahead.error - move)
+
+    def advance(self, model: Model, state: State, reading: Reading) -> tuple[Array, State]:
+        xp, weights, tables = namespace(reading.rate), self.weights, self.tables
+        before = estimator.remember(state.core.belief, reading.applied)
+        news, candidates = estimator.wheel_news(model, tables, before, reading.speeds)
+        wheel_memory = self._read_wheels(model, before, news, state.wheel_memory)
+        wheel = dense(weights, "wheel.output", wheel_memory)
+        doubt = _amend(estimator.wheel_doubt(before, news, xp.exp(weights["wheel_tuning"])), wheel[..., :5])
+        belief = estimator.learn_wheels(model, tables, before, news, candidates, doubt, reading.speeds)
+
+        trend = follow_trend(state.core.trend, reading.goal)
+        news = estimator.axis_news(model, before, belief, reading.rate)
+        axis_memory = self._read_axes(model, state, belief, news, trend, reading.rate)
+        doubt = estimator.axis_doubt(belief, news, xp.exp(weights["axis_tuning"]))
+        doubt = _amend(doubt, dense(weights, "axis.output", axis_memory))
+        belief = estimator.learn_axes(tables, belief, news, doubt, reading.rate)
+        load_trend = state.load_trend + 0.1 * (belief.axes.terms[..., 0] - before.axes.terms[..., 0] - state.load_trend)
+
+        stuck = sigmoid(3 * wheel[..., 9] - 2) / (1 + (belief.wheels.level / 0.2) ** 2)  # its commands will be lost
+        ahead = forecast(model, tables, belief._replace(commands=belief.commands * (1 - stuck[..., None])), trend)
+        core = self_tuning.State(belief, trend, update_plan(model, state.core.plan, ahead.error, ahead.speeds))
+        state = State(core, wheel_memory, axis_memory, state.move, load_trend)
+        hold, move = self._command(state, ahead, news.innovation)
+
+        # A wheel near zero may stick: the network adjusts its friction, and may add a kick in the asked direction.
+        slow = 1 / (1 + (ahead.speeds / 0.2) ** 2)
+        ahead = ahead._replace(friction=ahead.friction * (1 + slow * wheel[..., 5]) + 0.02 * slow * wheel[..., 6])
+        shares = self_tuning.drive_wheels(model, core, ahead, hold, move, 2 * sigmoid(2 * wheel[..., 7]) + 0.01)
+        shares = clip(shares + 0.05 * slow * wheel[..., 8] * xp.tanh(30 * shares), -1.0, 1.0)
+        return shares, state._replace(move=clip(move, -1.0, 1.0))
+
+    def health(self, state: State) -> Array:
+        return state.core.belief.wheels.terms[..., 0]

@@ -1,0 +1,54 @@
+"""The controllers by name."""
+
+import math
+import shlex
+from pathlib import Path
+
+import numpy as np
+
+from neurosat_ros.control.contract import Law
+from neurosat_ros.control.controller import Controller
+from neurosat_ros.control.feedback_linearization import FeedbackLinearization
+from neurosat_ros.control.model import require_three_axes
+from neurosat_ros.control.model_file import ModelFile, read_model
+from neurosat_ros.control.neural import Neural
+from neurosat_ros.control.pid import Pid
+from neurosat_ros.control.self_tuning import SelfTuning
+from neurosat_ros.errors import UserError, suggest
+from neurosat_ros.spec.presets import PRESETS
+from neurosat_ros.spec.satellite import Satellite
+
+LAWS: dict[str, type[Law]] = {law.name: law for law in (Neural, Pid, FeedbackLinearization, SelfTuning)}
+
+
+def shipped(name: str) -> Path:
+    return PRESETS / "models" / f"{name}.safetensors"
+
+
+def load_model(source: str | Path) -> ModelFile:
+    """The shipped model of that name, or the one at that path, checked against its method."""
+    path = shipped(source) if isinstance(source, str) and source in LAWS else Path(source).expanduser()
+    if not path.is_file():
+        hint = "" if path.suffix else f" or name; {suggest(str(source), LAWS)}"
+        raise UserError(f"controller '{source}': no such file{hint}")
+    model = read_model(path)
+    if model.method not in LAWS:
+        raise UserError(f"{path}: unknown method '{model.method}'; {suggest(model.method, LAWS)}")
+    expected = {key: x.shape for key, x in LAWS[model.method].new_weights(np.random.default_rng(0)).items()}
+    found = {key: x.shape for key, x in model.weights.items()}
+    for key in sorted(expected.keys() | found.keys()):
+        if expected.get(key) != found.get(key):
+            raise UserError(f"{path}: '{key}' has shape {found.get(key)}, and {model.method} needs {expected.get(key)}")
+    return model
+
+
+def load_controller(source: str | Path, satellite: Satellite, period: float = 0.1) -> Controller:
+    """A controller from its name or a model's path, for this satellite and period (s)."""
+    if not (math.isfinite(period) and period > 0):
+        raise UserError(f"the period must be a positive number of seconds, not {period}")
+    require_three_axes(satellite)
+    model = load_model(source)
+    if gap := model.coverage.gap(satellite, period):
+        command = f"neurosat train {shlex.quote(model.method)} --satellite FILE --period {period:g} --out MODEL"
+        raise UserError(f"controller '{source}' was trained for {gap}. Train one for this satellite: {command}")
+    return Controller(LAWS[model.method], model.weights, satellite, period)

@@ -1,0 +1,85 @@
+"""A self-tuning regulator: it learns gain, delay, friction and inertia, and acts as if what it has learnt were true.
+
+    change of rate = kp * forecast error + feed-forward - forecast drift
+
+A dead wheel is one whose gain has been learnt to be zero.
+"""
+
+from collections.abc import Mapping
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from neurosat_ros.arrays import Array, Floats, clip, namespace, times
+from neurosat_ros.control import estimator
+from neurosat_ros.control.allocation import Plan, allocate, start_plan, update_plan
+from neurosat_ros.control.contract import Law
+from neurosat_ros.control.estimator import Belief, Tables
+from neurosat_ros.control.forecast import Forecast, forecast
+from neurosat_ros.control.model import Model, Reading
+from neurosat_ros.control.trend import Trend, follow_trend, start_trend
+
+PROBE = 0.15  # share with which a failed wheel is still tried, so that it is noticed when it turns again
+WHEEL_TUNING = np.array([3.0, 0.02, 0.3, 2e-5, 2e-4, 1e-4, 0.5, 0.1, 0.01])  # see estimator.wheel_doubt
+AXIS_TUNING = np.array([1.0, 0.01, 0.3, 1e-4, 0.05, 1e-6, 0.02])  # see estimator.axis_doubt
+
+
+class State(NamedTuple):
+    belief: Belief
+    trend: Trend
+    plan: Plan
+
+
+def drive_wheels(
+    model: Model, state: State, ahead: Forecast, hold: Array, move: Array, weights: Array | None = None
+) -> Array:
+    """Allocate with the wheels as they have been learnt, their friction made up for."""
+    xp, gain = namespace(hold), state.belief.wheels.terms[..., 0]
+    failed = clip(2 - 5 * gain, 0.0, 1.0)
+    return allocate(
+        model,
+        state.plan,
+        hold - ahead.drift + times(ahead.effect, ahead.friction),
+        move,
+        ahead.speeds,
+        effect=ahead.effect * gain[..., None, :],
+        weights=weights,
+        preferred=state.plan.idle + ahead.friction + failed * (PROBE * xp.tanh(100 * state.plan.idle) - ahead.friction),
+        approach=0.6,
+    )
+
+
+class SelfTuning(Law):
+    name = "self-tuning"
+    latency = 2.6
+    tables = Tables()
+    start_gains: ClassVar[Mapping[str, Floats]] = {
+        "wheel_tuning": WHEEL_TUNING,
+        "axis_tuning": AXIS_TUNING,
+        "kp": np.array([0.4]),
+        "feed": np.array([1.0]),
+        "lead": np.array([0.05]),
+    }
+
+    def start(self, model: Model, reading: Reading) -> State:
+        belief = estimator.start_belief(model, self.tables, reading)
+        return State(belief, start_trend(reading.goal), start_plan(reading.speeds))
+
+    def advance(self, model: Model, state: State, reading: Reading) -> tuple[Array, State]:
+        k, tables = self.weights, self.tables
+        before = estimator.remember(state.belief, reading.applied)
+        news, candidates = estimator.wheel_news(model, tables, before, reading.speeds)
+        doubt = estimator.wheel_doubt(before, news, k["wheel_tuning"])
+        belief = estimator.learn_wheels(model, tables, before, news, candidates, doubt, reading.speeds)
+        news = estimator.axis_news(model, before, belief, reading.rate)
+        doubt = estimator.axis_doubt(belief, news, k["axis_tuning"])
+        belief = estimator.learn_axes(tables, belief, news, doubt, reading.rate)
+
+        trend = follow_trend(state.trend, reading.goal)
+        ahead = forecast(model, tables, belief, trend)
+        state = State(belief, trend, update_plan(model, state.plan, ahead.error, ahead.speeds))
+        move = k["kp"] * ahead.error + k["lead"] * (ahead.coming - ahead.latency * trend.slope)
+        return drive_wheels(model, state, ahead, k["feed"] * ahead.feed, move), state
+
+    def health(self, state: State) -> Array:
+        return state.belief.wheels.terms[..., 0]

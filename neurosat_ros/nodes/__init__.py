@@ -1,0 +1,1 @@
+"""The ROS nodes and the description of their graph."""

@@ -1,0 +1,1 @@
+"""Wheels, sensors and the equations of motion."""

@@ -1,0 +1,60 @@
+# What the shipped network was trained on: wider than `standard` in every respect. Suites are drawn equally often.
+periods: 300
+suites:
+  mild: &mild
+    inertia_scale: [0.9, 1.1]
+    inertia_shape: 0.03
+    wheel_gain: [0.95, 1.05]
+    coulomb_friction: [0, 0.035]
+    viscous_friction: [0, 0.05]
+    lag: [0, 1.1]
+    delay: [0, 2.2]
+    gyro_noise: [0.001, 0.03]
+    gyro_bias: 0.25
+    speed_noise: [0.002, 0.05]
+    stored_momentum: [0, 0.2]
+    idle_speed: 0.25
+    disturbance: [0.003, 0.025]
+    size: [0.3, 8]
+  dispersed: &dispersed
+    <<: *mild
+    inertia_scale: [0.75, 1.35]
+    inertia_shape: 0.13
+    axis_tilt: 3.5 deg
+    wheel_gain: [0.8, 1.2]
+    gyro_noise: [0.002, 0.06]
+    speed_noise: [0.004, 0.05]
+    stored_momentum: [0, 0.55]
+    size: [0.7, 8]
+  failing: &failing
+    <<: *dispersed
+    dead_wheel: 1
+  unreliable:
+    <<: *dispersed
+    dead_wheel: 0.4
+    weak_wheel: 0.3
+    stalled_wheel: 0.3
+    speed_spikes: 0.002
+    shapes: [steps, ramps, sine, pulses]
+  rough: &rough
+    <<: *dispersed
+    gyro_noise: [0.005, 0.1]
+    breakaway_friction: [0.02, 0.14]
+    speed_spikes: 0.006
+    stored_momentum: [0, 0.12]
+    idle_speed: 0.03
+  rough_and_fine:
+    <<: *rough
+    size: [0.2, 6]
+  extreme:
+    <<: *dispersed
+    inertia_scale: [0.42, 2.3]
+    lag: [0, 1.5]
+    delay: [0.5, 4.5]
+    gyro_noise: [0.004, 0.25]
+    speed_noise: [0.004, 0.2]
+    disturbance: [0.003, 0.08]
+    axis_tilt: 8 deg
+    size: [0.5, 20]
+    hold: [50, 130]
+    sine_period: [70, 500]

@@ -1,0 +1,80 @@
+"""What every block of a user's file shares: unknown keys are refused, and an error says where it is."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from neurosat_ros.errors import UserError, suggest
+from neurosat_ros.spec.units import Number
+
+T = TypeVar("T")
+Triple = tuple[T, T, T]
+Positive = Annotated[T, Field(ge=1e-12)]
+NonNegative = Annotated[T, Field(ge=0)]
+Count = Annotated[int, Field(ge=0, strict=True)]
+ZERO = (0.0, 0.0, 0.0)
+
+
+def normalised(vector: tuple[float, ...]) -> tuple[float, ...]:
+    length = math.hypot(*vector)
+    if length < 1e-12:
+        raise ValueError("must not be zero")
+    # Dividing again would move the last bit, and a file that we wrote must read back exactly.
+    return vector if abs(length - 1) < 1e-15 else tuple(part / length for part in vector)
+
+
+Direction = Annotated[Triple[Number], AfterValidator(normalised)]
+
+
+class Block(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        for key in data:
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key '{key}'; {suggest(str(key), cls.model_fields)}")
+        return cls.expand({key: value for key, value in data.items() if value is not None})
+
+    @classmethod
+    def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """Rewrite the shorthands that this block allows. A key with nothing after it counts as left out."""
+        return data
+
+    def plain(self) -> dict[str, Any]:
+        """The block as it would stand in a file, in SI numbers."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+
+B = TypeVar("B", bound=Block)
+
+
+def _describe(error: Any) -> str:
+    place, message = list(error["loc"]), error["msg"].removeprefix("Value error, ")
+    if error["type"] == "missing":
+        message = "is missing"
+        if isinstance(place[-1], int):
+            message = f"has too few values ({len(error['input'])})"
+            place.pop()
+    elif error["type"] == "too_long":
+        message = f"has more than {error['ctx']['max_length']} values"
+    elif error["type"] == "tuple_type":
+        message = "must be a list, such as [1, 2, 3]"
+    elif error["type"] == "model_type":
+        message = "must be a block of `key: value` lines"
+    elif error["type"] == "greater_than_equal" and error["ctx"]["ge"] == 1e-12:
+        message = "must be positive"
+    where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place).lstrip(".")
+    return f"{where}: " * bool(where) + message.replace("Input should", "must")
+
+
+def validate(kind: type[B], data: Any, source: str | Path) -> B:
+    try:
+        return kind.model_validate(data)
+    except ValidationError as error:
+        raise UserError(f"{source}: {_describe(error.errors()[0])}") from None

@@ -1,0 +1,148 @@
+"""The satellite file. All is SI, in the body frame."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from neurosat_ros.arrays import Floats
+from neurosat_ros.spec import units as u
+from neurosat_ros.spec.base import ZERO, Block, Direction, NonNegative, Positive, Triple, validate
+from neurosat_ros.spec.mass import check_inertia, mass_properties
+from neurosat_ros.spec.presets import locate
+from neurosat_ros.spec.yaml_file import read_yaml
+
+MAX_WHEELS = 32
+MAX_DELAY = 10.0  # s
+
+
+class Wheel(Block):
+    axis: Direction
+    max_torque: Positive[u.Torque]
+    max_speed: Positive[u.Rate]  # relative to the body
+    max_momentum: Positive[u.Momentum] | None = Field(None, exclude=True)  # at max_speed; stands in for inertia
+    inertia: Positive[u.Inertia]  # of the rotor, about its axis
+    name: str | None = None  # of its joint
+    gain: NonNegative[u.Number] = 1.0  # delivered over commanded torque
+    coulomb_friction: NonNegative[u.Torque] = 0.0
+    viscous_friction: NonNegative[u.Momentum] = 0.0  # N m per rad/s
+    breakaway_friction: NonNegative[u.Torque] = 0.0  # holds a stopped wheel; at least the Coulomb friction
+    lag: NonNegative[u.Time] = 0.0  # the motor's time constant
+    delay: Annotated[u.Time, Field(ge=0, le=MAX_DELAY)] = 0.0  # from command to motor
+    torque_resolution: NonNegative[u.Torque] = 0.0
+    speed_noise: NonNegative[u.Rate] = 0.0  # standard deviation of a reading
+    speed_resolution: NonNegative[u.Rate] = 0.0
+
+    @classmethod
+    def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
+        if "max_momentum" in data and "max_speed" in data:
+            if "inertia" in data:
+                raise ValueError("give inertia or max_momentum, not both")
+            speed = u.to_si(data["max_speed"], "rad/s")
+            data["inertia"] = u.to_si(data["max_momentum"], "N m s") / (speed or 1)
+        return data
+
+
+class Gyro(Block):
+    noise_density: NonNegative[u.NoiseDensity] = 0.0  # angle random walk, rad/sqrt(s)
+    noise: NonNegative[u.Rate] = 0.0  # standard deviation of a reading, whatever the period
+    bias: Triple[u.Rate] = ZERO
+    bias_walk: NonNegative[u.WalkDensity] = 0.0  # rad/s/sqrt(s)
+    resolution: NonNegative[u.Rate] = 0.0
+    range: Positive[u.Rate] | None = None
+
+    def white_noise(self, period: float) -> float:
+        """The standard deviation of one reading, rad/s."""
+        return float(np.hypot(self.noise, self.noise_density / np.sqrt(period)))
+
+
+class Thruster(Block):
+    position: Triple[u.Length]
+    direction: Direction  # of the force on the satellite
+    max_force: Positive[u.Force]
+
+
+class MassPoint(Block):
+    mass: Positive[u.Mass]
+    position: Triple[u.Length]
+
+
+class Satellite(Block):
+    mass_points: tuple[MassPoint, ...] = Field((), exclude=True)  # stand in for the next three
+    mass: Positive[u.Mass]
+    inertia: Triple[Triple[u.Inertia]]  # whole satellite, wheels locked, about the centre of mass
+    center_of_mass: Triple[u.Length] = ZERO  # in the frame of the thrusters' positions
+    wheels: Annotated[tuple[Wheel, ...], Field(max_length=MAX_WHEELS)] = ()
+    thrusters: tuple[Thruster, ...] = ()
+    gyro: Gyro = Gyro()
+
+    @classmethod
+    def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
+        points, inertia = data.get("mass_points"), data.get("inertia")
+        if points and isinstance(points, list):
+            if given := data.keys() & {"mass", "inertia", "center_of_mass"}:
+                raise ValueError(f"give mass_points or {min(given)}, not both")
+            parsed = [validate(MassPoint, point, f"mass_points[{n}]") for n, point in enumerate(points)]
+            mass, centre, tensor = mass_properties(
+                np.array([point.mass for point in parsed]), np.array([point.position for point in parsed])
+            )
+            data |= {"mass": mass, "center_of_mass": centre.tolist(), "inertia": tensor.tolist()}
+        elif isinstance(inertia, list) and len(inertia) == 3 and all(isinstance(x, int | float | str) for x in inertia):
+            data["inertia"] = [[inertia[row] if row == column else 0 for column in range(3)] for row in range(3)]
+        return data
+
+    @model_validator(mode="after")
+    def _physical(self) -> "Satellite":
+        inertia = np.array(self.inertia)
+        check_inertia(inertia)
+        rotors = (self.axes * self.per_wheel("inertia")) @ self.axes.T
+        if np.linalg.eigvalsh(0.99 * inertia - rotors)[0] <= 0:
+            raise ValueError("the rotors' inertia exceeds the satellite's, which must include them; check the units")
+        if len(set(self.joint_names)) < len(self.wheels):
+            raise ValueError("two wheels have the same name")
+        return self
+
+    @property
+    def axes(self) -> Floats:
+        """(3, wheels)"""
+        return self.per_wheel("axis").reshape(-1, 3).T
+
+    @property
+    def joint_names(self) -> list[str]:
+        return [wheel.name or f"wheel_{index}" for index, wheel in enumerate(self.wheels)]
+
+    def per_wheel(self, key: str) -> Floats:
+        return np.array([getattr(wheel, key) for wheel in self.wheels], float)
+
+    def blind_axis(self, without: int | None = None) -> Floats | None:
+        """An axis about which the wheels, less one if it is given, cannot turn the body."""
+        axes = self.axes if without is None else np.delete(self.axes, without, axis=1)
+        strengths, directions = np.linalg.eigh(axes @ axes.T)
+        weakest = directions[:, 0] * np.sign(directions[np.abs(directions[:, 0]).argmax(), 0])
+        return weakest if strengths[0] < 1e-4 else None
+
+    @property
+    def spare_wheels(self) -> list[int]:
+        """The wheels of which any one may fail."""
+        return [index for index in range(len(self.wheels)) if self.blind_axis(without=index) is None]
+
+
+class Layout(Block):
+    wheels: Annotated[tuple[dict[str, Any], ...], Field(max_length=MAX_WHEELS)]
+
+
+def with_layout(satellite: Satellite, layout: str | Path) -> Satellite:
+    """Replace the wheels. A layout's wheel that gives only an axis (and a name) is a copy of the satellite's first."""
+    path = locate("layout", layout)
+    template = satellite.wheels[0].plain() | {"name": None} if satellite.wheels else {}
+    wheels = validate(Layout, read_yaml(path), path).wheels
+    filled = [template | wheel if wheel.keys() <= {"axis", "name"} else wheel for wheel in wheels]
+    return validate(Satellite, satellite.plain() | {"wheels": filled}, path)
+
+
+def load_satellite(source: str | Path, wheels: str | Path | None = None) -> Satellite:
+    """Read a satellite from a preset's name or a file; `wheels` names a layout to replace its own."""
+    path = locate("satellite", source)
+    satellite = validate(Satellite, read_yaml(path), path)
+    return with_layout(satellite, wheels) if wheels else satellite

@@ -1,0 +1,1 @@
+"""Closed-loop runs, metrics and Monte Carlo campaigns."""

@@ -1,0 +1,1 @@
+"""Recordings, CSV files and plots."""
