@@ -1,8 +1,21 @@
 """Turn a satellite at commanded rates with a neural network driving its reaction wheels."""
 
-from neurosat_ros.control.registry import load_controller
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from neurosat_ros.errors import UserError
-from neurosat_ros.spec.satellite import load_satellite
-from neurosat_ros.spec.scenario import load_scenario
+
+if TYPE_CHECKING:
+    from neurosat_ros.control.registry import load_controller
+    from neurosat_ros.spec.satellite import load_satellite
+    from neurosat_ros.spec.scenario import load_scenario
 
 __all__ = ["UserError", "load_controller", "load_satellite", "load_scenario"]
+_HOMES = {"load_controller": "control.registry", "load_satellite": "spec.satellite", "load_scenario": "spec.scenario"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that a driver which wants only `neurosat_ros.msg` needs none of our libraries."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'neurosat_ros' has no attribute '{name}'")
+    return getattr(import_module(f"neurosat_ros.{_HOMES[name]}"), name)

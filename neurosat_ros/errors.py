@@ -1,7 +1,14 @@
 """The one exception that is the user's to mend, and how a process reports it."""
 
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+REFUSED = 2  # the exit status of a command or node that could not start
+_EXTRAS = {"torch": "train", "distributed": "cluster", "dask": "cluster"}
 
 
 class UserError(ValueError):
@@ -15,7 +22,40 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     return f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(known)}"
 
 
-def explain(error: UserError | OSError) -> str:
+def _how_to_install(module: str) -> str:
+    pip = f"{sys.executable} -m pip install"
+    if module in _EXTRAS:
+        return f"in the repository, run: {pip} '.[{_EXTRAS[module]}]'"
+    if module in ("rclpy", "neurosat_ros") or module.endswith("_msgs"):
+        return "it needs a sourced ROS 2 distribution, or `make install` on Linux x86-64; `neurosat simulate` does not"
+    return f"run: {pip} -r {Path(__file__).with_name('requirements.txt')}"
+
+
+def explain(error: UserError | OSError | ModuleNotFoundError) -> str:
+    if isinstance(error, ModuleNotFoundError):
+        return f"{error.name} is not installed; {_how_to_install(str(error.name).partition('.')[0])}"
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     return str(error)
+
+
+def import_or_explain(module: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise UserError(explain(error)) from None
+
+
+def run_main(module: str) -> None:
+    """Run a module's `main`. What the user can mend ends the process with one line."""
+    try:
+        sys.exit(import_module(module).main())
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except (UserError, OSError, ModuleNotFoundError) as error:
+        print(f"error: {explain(error)}", file=sys.stderr, flush=True)
+        sys.exit(REFUSED)
+
+
+def neurosat() -> None:
+    run_main("neurosat_ros.cli.main")

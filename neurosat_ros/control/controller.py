@@ -37,7 +37,7 @@ def _choose(rows: Flags, these: Any, others: Any) -> Any:
 class Controller:
     """Call `step` once a period.
 
-    After a step, `limited` says whether the setpoint was beyond the wheels' momentum, and `goal` is the rate that is
+    After a step, `limited` says whether the setpoint was beyond the wheels' momentum or the rate limit, and `goal` is the rate that is
     followed in its place.
     """
 
@@ -58,6 +58,15 @@ class Controller:
         self._window: list[Floats] = []  # the samples since the law last ran
         self.limited: Flags = np.zeros((), bool)
         self.goal: Floats = np.zeros(3)
+
+    def warm_up(self) -> None:
+        """Do all the loading and compiling now, so that no step in flight is slow."""
+        self.step(np.full(3, LARGEST_READING / 2), np.zeros(3), np.zeros(self._widths[2]))
+        self.reset()
+
+    def restart(self, rows: Flags) -> None:
+        """Forget everything about these members of the batch."""
+        self._fresh = self._fresh | rows.reshape(-1)
 
     @property
     def health(self) -> Floats | None:

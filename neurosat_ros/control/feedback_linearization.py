@@ -14,6 +14,7 @@ import numpy as np
 from neurosat_ros.arrays import Array, Floats, clip, sigmoid, times
 from neurosat_ros.control.allocation import Plan, allocate, start_plan, update_plan
 from neurosat_ros.control.contract import Law
+from neurosat_ros.control.health import Health, start_health, watch_health
 from neurosat_ros.control.model import Model, Reading, nutation
 from neurosat_ros.control.trend import Trend, follow_trend, start_trend
 
@@ -26,9 +27,7 @@ class State(NamedTuple):
     speeds: Array  # (wheels,)
     earlier: Array  # (wheels,) the command before the last
     motor: Array  # (wheels,) the commands through a model of the lag
-    asked: Array  # (wheels,) that, smoothed
-    given: Array  # (wheels,) the torque seen in the speeds, smoothed
-    health: Array  # (wheels,) delivered over commanded torque
+    health: Health
 
 
 class FeedbackLinearization(Law):
@@ -44,19 +43,15 @@ class FeedbackLinearization(Law):
 
     def start(self, model: Model, reading: Reading) -> State:
         idle, plan = 0 * reading.speeds, start_plan(reading.speeds)
-        return State(start_trend(reading.goal), plan, reading.rate, 0 * reading.rate, reading.speeds, *[idle] * 4, idle + 1)
+        return State(start_trend(reading.goal), plan, reading.rate, 0 * reading.rate, reading.speeds, idle, idle, start_health(idle))
 
     def advance(self, model: Model, state: State, reading: Reading) -> tuple[Array, State]:
         k = self.weights
         arriving = state.earlier + clip(k["prompt"], 0.0, 1.0) * (reading.applied - state.earlier)
         motor = state.motor + clip(k["brisk"], 0.0, 1.0) * (arriving - state.motor)
         delivered = clip(reading.speeds - state.speeds, -1.5, 1.5)
-        # Both are smoothed before they are compared, so that an unknown delay does not look like a failure.
-        smooth = clip(k["smooth"], 0.0, 1.0)
-        asked, given = state.asked + smooth * (motor - state.asked), state.given + smooth * (delivered - state.given)
-        evidence = asked * (given - state.health * asked) / (asked**2 + k["floor"] + (motor - asked) ** 2)
-        health = clip(state.health + k["learn"] * evidence + 1e-3 * (1 - state.health), 0.0, 1.2)
-        working = 0.02 + 0.98 * sigmoid(12 * (health - k["failed"]))
+        health = watch_health(state.health, motor, delivered, clip(k["smooth"], 0.0, 1.0), k["learn"], k["floor"])
+        working = 0.02 + 0.98 * sigmoid(12 * (health.gain - k["failed"]))
         effect = model.effect * (model.gain * working)[..., None, :]
 
         speeds = state.speeds + delivered
@@ -71,7 +66,7 @@ class FeedbackLinearization(Law):
         hold = k["feed"] * trend.slope + k["lead"] * trend.curvature - turning - disturbance
         plan = update_plan(model, state.plan, error, speeds)
         shares = allocate(model, plan, hold, k["kp"] * error, speeds, effect=effect + 0 * rate[..., None], approach=0.2)
-        return shares, State(trend, plan, rate, disturbance, speeds, reading.applied, motor, asked, given, health)
+        return shares, State(trend, plan, rate, disturbance, speeds, reading.applied, motor, health)
 
     def health(self, state: State) -> Array:
-        return state.health
+        return state.health.gain

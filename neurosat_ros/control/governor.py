@@ -1,4 +1,4 @@
-"""Replace a setpoint that the wheels cannot hold by the nearest one that they can."""
+"""Replace a setpoint beyond the wheels' momentum or the rate limit by the nearest one within them."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,13 +6,21 @@ from numpy.typing import NDArray
 from neurosat_ros.arrays import Floats
 from neurosat_ros.spec.satellite import Satellite
 
+HOLDING_RATE = 0.95  # of the satellite's limit
 HOLDING_SPEED = 0.97  # of a wheel's limit; the rest is left for control
+
+
+def within_rate_limit(setpoint: Floats, limit: float) -> Floats:
+    if limit == np.inf:
+        return setpoint
+    return np.asarray(setpoint / np.maximum(np.linalg.norm(setpoint, axis=-1, keepdims=True) / (HOLDING_RATE * limit), 1))
 
 
 class Governor:
     """Momentum is kept, so the rates within reach are `resting + effect @ load`, each load within plus or minus one."""
 
     def __init__(self, satellite: Satellite) -> None:
+        self._rate_limit = satellite.rate_limit
         self._limit = HOLDING_SPEED * satellite.per_wheel("max_speed")
         held = satellite.axes * satellite.per_wheel("inertia") * self._limit
         self._effect = -np.linalg.solve(np.array(satellite.inertia), held)
@@ -26,10 +34,11 @@ class Governor:
         self, setpoint: Floats, resting: Floats, speeds: Floats, working: NDArray[np.bool_]
     ) -> tuple[Floats, NDArray[np.bool_]]:
         """The setpoints to follow, (batch, 3), and which of them were out of reach. A failed wheel keeps its speed."""
+        asked, setpoint = setpoint, within_rate_limit(setpoint, self._rate_limit)
         wanted = setpoint - resting
         margin = np.where(working.all(axis=1), 1, 0.25)
         doubtful = np.flatnonzero(np.abs(wanted @ self._inverse.T).max(axis=1) > margin)
-        goal, limited = setpoint.copy(), np.zeros(len(setpoint), bool)
+        goal, limited = setpoint.copy(), (asked != setpoint).any(axis=1)
         for row in doubtful:
             usable, effect = working[row], self._effect
             if usable.sum() < 3:  # then momentum is not what is lacking

@@ -58,6 +58,7 @@ class Scales:
     """The way between SI and a model's units, and the model itself."""
 
     model: Model
+    period: float  # s
     to_axes: Floats  # (3, 3) body rad/s to reaches
     reach: float  # rad/s, of the median axis
     tick: Floats  # (wheels,) rad/s
@@ -92,6 +93,7 @@ class Scales:
         )
         return cls(
             model,
+            period,
             to_axes=frame.T / reach[:, None],
             reach=float(np.median(reach)),
             tick=tick,

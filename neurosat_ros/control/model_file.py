@@ -12,7 +12,7 @@ import safetensors.numpy
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
 from neurosat_ros.spec.base import Block, validate
-from neurosat_ros.spec.satellite import Satellite
+from neurosat_ros.spec.satellite import MAX_WHEELS, Satellite
 
 FORMAT_VERSION = 1
 MAX_BYTES = 64_000_000
@@ -40,6 +40,9 @@ class Coverage(Block):
         if not shortest <= period <= longest:
             return f"periods from {shortest:g} s to {longest:g} s, not {period:g} s"
         return None
+
+
+ANY_SATELLITE = Coverage(wheels=(3, MAX_WHEELS), period=(0, 1e6))
 
 
 @dataclass(frozen=True)

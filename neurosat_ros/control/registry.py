@@ -42,8 +42,14 @@ def load_model(source: str | Path) -> ModelFile:
     return model
 
 
-def load_controller(source: str | Path, satellite: Satellite, period: float = 0.1) -> Controller:
-    """A controller from its name or a model's path, for this satellite and period (s)."""
+def load_fallback(source: str | Path, satellite: Satellite, period: float) -> Controller:
+    """The PID to fly beside the controller `source`: that one itself if it is a PID, and otherwise the shipped one."""
+    own = source not in LAWS and load_model(source).method == Pid.name
+    return load_controller(source if own else Pid.name, satellite, period)
+
+
+def model_for(source: str | Path, satellite: Satellite, period: float) -> ModelFile:
+    """The model of that name or path, if it was trained for this satellite and period."""
     if not (math.isfinite(period) and period > 0):
         raise UserError(f"the period must be a positive number of seconds, not {period}")
     require_three_axes(satellite)
@@ -51,4 +57,13 @@ def load_controller(source: str | Path, satellite: Satellite, period: float = 0.
     if gap := model.coverage.gap(satellite, period):
         command = f"neurosat train {shlex.quote(model.method)} --satellite FILE --period {period:g} --out MODEL"
         raise UserError(f"controller '{source}' was trained for {gap}. Train one for this satellite: {command}")
+    return model
+
+
+def make_controller(model: ModelFile, satellite: Satellite, period: float) -> Controller:
     return Controller(LAWS[model.method], model.weights, satellite, period)
+
+
+def load_controller(source: str | Path, satellite: Satellite, period: float = 0.1) -> Controller:
+    """A controller from its name or a model's path, for this satellite and period (s)."""
+    return make_controller(model_for(source, satellite, period), satellite, period)

@@ -1,5 +1,6 @@
 """Train a law by back-propagation through the simulator, a window of periods at a time."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -43,6 +44,7 @@ class Backprop:
         if hasattr(self._law, "tables"):
             self._law.tables = tensors(self._law.tables)
         self._optimiser = torch.optim.Adam(self._weights.values(), betas=(0.9, 0.99))
+        warnings.filterwarnings("ignore", "Dynamo detected a call to a `functools.lru_cache`")  # pure look-ups
         self._period = torch.compile(fly_period, dynamic=False, fullgraph=True) if compiled else fly_period
 
     @property

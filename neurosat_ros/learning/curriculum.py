@@ -11,7 +11,6 @@ from neurosat_ros.learning import family
 from neurosat_ros.learning.world import Moment, Motion, World, build
 from neurosat_ros.spec.campaign import Campaign
 from neurosat_ros.spec.satellite import Satellite
-from neurosat_ros.spec.scenario import Scenario
 from neurosat_ros.studies.episodes import Episodes
 
 
@@ -39,14 +38,13 @@ class Curriculum:
     def slowdown(self, kind: type[Law]) -> float:
         return slowdown_for(kind, self.satellite, self.period) if self.satellite else 1.0
 
-    def scenarios(self, kind: type[Law], rng: np.random.Generator, count: int) -> list[Scenario]:
+    def batch(self, kind: type[Law], rng: np.random.Generator, count: int) -> tuple[World, Moment, Motion]:
         suites, periods = list(self.campaign.suites.values()), self.campaign.periods
         if self.satellite:
-            stride = stride_for(kind, self.satellite, self.period)
-            sources = [Episodes(_averaged(self.satellite, self.period, stride), self.period * stride, periods)] * count
+            stride, pace = stride_for(kind, self.satellite, self.period), round(self.slowdown(kind))
+            craft = _averaged(self.satellite, self.period, stride)
+            sources = [Episodes(craft, self.period * stride, min(periods, max(100, 900 // pace)), pace)] * count
         else:
             sources = [Episodes(family.draw_satellite(rng), family.PERIOD, periods) for _ in range(count)]
-        return [source.draw(suites[n % len(suites)], rng) for n, source in enumerate(sources)]
-
-    def batch(self, kind: type[Law], rng: np.random.Generator, count: int) -> tuple[World, Moment, Motion]:
-        return build(self.scenarios(kind, rng, count), self.campaign.periods, self.coverage.wheels[1])
+        scenarios = [source.draw(suites[n % len(suites)], rng) for n, source in enumerate(sources)]
+        return build(scenarios, sources[0].unit, self.coverage.wheels[1])

@@ -16,7 +16,7 @@ from neurosat_ros.physics.vehicle import RATE, SPEEDS, Vehicle
 from neurosat_ros.spec.scenario import Scenario
 from neurosat_ros.studies.metrics import settled_samples
 
-LONGEST_DELAY = 8  # periods of the law
+LEAST_DEPTH = 8  # commands remembered; the same for most batches, so that one compiled graph serves them
 
 
 class World(NamedTuple):
@@ -29,7 +29,7 @@ class World(NamedTuple):
     torque: Array
     reach: Array  # (1,)
     period: Array  # (1,)
-    older: Array  # (wheels, LONGEST_DELAY) picks the command that acts in the first part of a period
+    older: Array  # (wheels, depth) picks the command that acts in the first part of a period
     newer: Array  # and the one for the rest
     switch: Array  # (wheels,) the share of a period that is the first part
 
@@ -49,7 +49,7 @@ class Moment(NamedTuple):
 class Motion(NamedTuple):
     spin: Array  # the rate and the wheel speeds
     motor: Array
-    sent: Array  # (wheels, LONGEST_DELAY) shares, newest first
+    sent: Array  # (wheels, depth) shares, newest first
 
 
 def _widen(array: Array, axis: int, width: int, fill: float) -> Array:
@@ -58,16 +58,17 @@ def _widen(array: Array, axis: int, width: int, fill: float) -> Array:
     return np.pad(array, padding, constant_values=fill)
 
 
-def _same_count(scenarios: Sequence[Scenario], samples: int) -> tuple[World, Moment, Motion]:
+def _same_count(scenarios: Sequence[Scenario], unit: float, depth: int) -> tuple[World, Moment, Motion]:
     plant, period = Plant(scenarios), scenarios[0].period
+    samples = round((scenarios[0].duration or 0) / period)
     scales = [Scales.of(scenario.satellite, period) for scenario in scenarios]
-    whole, part = np.divmod(np.minimum(plant.delays / nanos(period), LONGEST_DELAY - 1.001), 1)
-    picks = np.eye(LONGEST_DELAY)
+    whole, part = np.divmod(plant.delays / nanos(period), 1)
+    picks = np.eye(depth)
     world = World(
         plant.vehicle,
         stack_trees([each.model for each in scales]),
         *(np.array([getattr(each, key) for each in scales]) for key in ("to_axes", "tick", "torque")),
-        reach=np.array([[each.reach] for each in scales]),
+        reach=np.array([[each.reach * unit / period] for each in scales]),
         period=np.full((len(scales), 1), period),
         older=picks[whole.astype(int) + 1],
         newer=picks[whole.astype(int)],
@@ -81,7 +82,7 @@ def _same_count(scenarios: Sequence[Scenario], samples: int) -> tuple[World, Mom
         strength=plant.faults.strength(instants) * plant.vehicle.gain[:, None],
         brake=plant.faults.seized(instants) * plant.vehicle.max_torque[:, None],
         external=plant.external_torque(middles),
-        settled=settled_samples(scenarios, samples).astype(float),
+        settled=settled_samples(scenarios, scales, unit, samples).astype(float),
     )
     spin = np.hstack([plant.state[:, RATE], plant.state[:, SPEEDS]])
     return world, moments, Motion(spin, 0 * part, 0 * world.older)
@@ -106,11 +107,12 @@ def _with_ghosts(world: World, moments: Moment, motion: Motion, width: int) -> t
     return widen(world), widen(moments), widen(motion)
 
 
-def build(scenarios: Sequence[Scenario], samples: int, width: int) -> tuple[World, Moment, Motion]:
-    """The scenarios share a period, and have at most `width` wheels. They are reordered by their number of wheels."""
+def build(scenarios: Sequence[Scenario], unit: float, width: int) -> tuple[World, Moment, Motion]:
+    """The scenarios share their timing, and have at most `width` wheels. They are reordered by number of wheels."""
+    depth = max(LEAST_DEPTH, *(int(each.truth.per_wheel("delay").max() / each.period) + 3 for each in scenarios))
     counts = sorted({len(scenario.truth.wheels) for scenario in scenarios})
     groups = [
-        _with_ghosts(*_same_count([each for each in scenarios if len(each.truth.wheels) == count], samples), width)
+        _with_ghosts(*_same_count([each for each in scenarios if len(each.truth.wheels) == count], unit, depth), width)
         for count in counts
     ]
     world, moments, motion = (tree_map(lambda *x: np.concatenate(x), *trees) for trees in zip(*groups, strict=True))
@@ -156,4 +158,4 @@ def cost(errors: Array, changes: Array, settled: Array) -> Array:
     xp = namespace(errors)
     calm = xp.sqrt((errors * settled).sum(0) / (settled.sum(0) + 1e-3) + 1e-8)
     whole, chatter = xp.sqrt(errors.mean(0) + 1e-8), xp.sqrt(changes.mean(0) + 1e-8)
-    return xp.log(calm + 0.04) + 2 * xp.log(whole + 0.3) + 0.6 * xp.log(chatter + 0.06)
+    return xp.log(calm + 0.04) + 3 * xp.log(whole + 0.3) + 0.35 * xp.log(chatter + 0.06)

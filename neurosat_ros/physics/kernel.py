@@ -47,7 +47,7 @@ def integrate(
     state: Floats,  # (batch, size), updated
     motor: Floats,  # (batch, wheels) N m, updated
     spans: Floats,  # (batch, intervals) s; all that follows is constant over an interval
-    target: Floats,  # (batch, intervals, wheels) N m
+    target: Floats,  # (batch, intervals, wheels) N m, or rad/s for a servo
     strength: Floats,  # (batch, intervals, wheels) the share of the motor's torque that faults leave
     brake: Floats,  # (batch, intervals, wheels) N m
     loads: Floats,  # (batch, intervals, 9) mean external torque, its slope, and force over mass
@@ -74,7 +74,8 @@ def integrate(
                 for i in range(wheels):
                     spin = rotor[i] * x[13 + i]
                     h = (h[0] + axes[0, i] * spin, h[1] + axes[1, i] * spin, h[2] + axes[2, i] * spin)
-                    effort += abs(target[b, k, i]) + abs(motor[b, i]) + brake[b, k, i]
+                    pull = abs(target[b, k, i] - x[13 + i]) * rotor[i] / span
+                    effort += brake[b, k, i] + (pull if vehicle.servo[b, i] else abs(target[b, k, i]) + abs(motor[b, i]))
                     damping = max(damping, viscous[i] * (per_rotor[i] + lightness))
                 pace = math.sqrt(x[4] ** 2 + x[5] ** 2 + x[6] ** 2) + damping
                 pace += lightness * (math.sqrt(h[0] ** 2 + h[1] ** 2 + h[2] ** 2) + effort * span)
@@ -90,11 +91,19 @@ def integrate(
                     for i in range(wheels):
                         gap = motor[b, i] - target[b, k, i]
                         motor[b, i] -= gap * settled[i] if abs(gap) > 1e-100 else gap  # subnormal numbers are slow
+                        drive = target[b, k, i] + gap * averaged[i]
+                        if vehicle.servo[b, i]:
+                            speed, dry, most = x[13 + i], vehicle.coulomb[b, i], vehicle.max_torque[b, i]
+                            gap = (target[b, k, i] - speed) * settled[i]
+                            drive = rotor[i] * gap / step + viscous[i] * speed + dry * np.sign(speed + gap / 2)
+                            if speed == 0:
+                                drive += 1.01 * (vehicle.breakaway[b, i] - dry) * np.sign(gap)
+                            drive = min(max(drive, -most), most)
                         coulomb = vehicle.coulomb[b, i] + brake[b, k, i]
                         torque[i] = _net_torque(
                             rotor[i] * x[13 + i] / step,
                             rotor[i] * max_speed[i] / step + coulomb + viscous[i] * max_speed[i],
-                            (target[b, k, i] + gap * averaged[i]) * strength[b, k, i],
+                            drive * strength[b, k, i],
                             coulomb,
                             vehicle.breakaway[b, i] + brake[b, k, i],
                         )

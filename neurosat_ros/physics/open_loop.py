@@ -26,6 +26,7 @@ def _thrust(scenario: Scenario, forces: Floats) -> Floats:
 def fly_open_loop(scenario: Scenario) -> Iterator[tuple[Nanos, Floats]]:
     """Yield the sample times and their states, a stretch at a time."""
     plant, commands = Plant([scenario]), scenario.commands or ()
+    plant.vehicle.servo[:] = False  # a list of commands gives the motors' torques, whatever the driver takes
     wheels, thrusters = len(scenario.truth.wheels), len(scenario.truth.thrusters)
     switches = nanos([command.time for command in commands])
     torques = np.array([[0.0] * wheels, *(command.wheel_torques or [0.0] * wheels for command in commands)])

@@ -29,6 +29,7 @@ class Vehicle(NamedTuple):
     viscous: Array  # (wheels,) N m s
     lag: Array  # (wheels,) s; tiny, not zero, for an ideal motor
     resolution: Array  # (wheels,) N m
+    servo: Array  # (wheels,) true of a wheel that is commanded in speed; `lag` is then its speed loop's
 
     @classmethod
     def of(cls, satellite: Satellite) -> "Vehicle":
@@ -46,6 +47,7 @@ class Vehicle(NamedTuple):
             viscous=each("viscous_friction"),
             lag=np.maximum(each("lag"), 1e-18),
             resolution=each("torque_resolution"),
+            servo=np.full(len(satellite.wheels), satellite.driver.command == "velocity"),
         )
 
 

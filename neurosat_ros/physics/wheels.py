@@ -28,6 +28,15 @@ def follow(lag: Array, motor: Array, target: Array, step: Array) -> tuple[Array,
     return target + (motor - target) * settled * lag / step, motor + (target - motor) * settled
 
 
+def servo_torque(vehicle: Vehicle, speeds: Array, target: Array, step: Array) -> Array:
+    """The mean torque of a first-order speed loop that makes up for friction."""
+    xp = namespace(speeds)
+    gap = (target - speeds) * -xp.expm1(-step / vehicle.lag)
+    torque = vehicle.rotor * gap / step + vehicle.viscous * speeds + vehicle.coulomb * xp.sign(speeds + gap / 2)
+    torque = xp.where(speeds == 0, torque + 1.01 * (vehicle.breakaway - vehicle.coulomb) * xp.sign(gap), torque)
+    return clip(torque, -vehicle.max_torque, vehicle.max_torque)
+
+
 def net_torque(vehicle: Vehicle, speeds: Array, motor: Array, brake: Array, step: Array) -> Array:
     """The motor's mean torque less dry friction. `brake` is extra dry friction: that of a seized bearing."""
     xp = namespace(speeds)

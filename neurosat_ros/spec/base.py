@@ -1,6 +1,7 @@
 """What every block of a user's file shares: unknown keys are refused, and an error says where it is."""
 
 import math
+import re
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -25,7 +26,16 @@ def normalised(vector: tuple[float, ...]) -> tuple[float, ...]:
     return vector if abs(length - 1) < 1e-15 else tuple(part / length for part in vector)
 
 
+def ros_name(name: str) -> str:
+    if not re.fullmatch(r"(/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*)?/?", name, re.ASCII) or len(name) > 120:
+        raise ValueError(f"'{name}' is no ROS name: use letters, digits and _, and begin each part with a letter")
+    return name.rstrip("/")
+
+
 Direction = Annotated[Triple[Number], AfterValidator(normalised)]
+Quaternion = Annotated[tuple[Number, Number, Number, Number], AfterValidator(normalised)]  # x, y, z, w
+UNTURNED = (0.0, 0.0, 0.0, 1.0)
+RosName = Annotated[str, AfterValidator(ros_name)]
 
 
 class Block(BaseModel):

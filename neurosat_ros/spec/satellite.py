@@ -1,14 +1,14 @@
 """The satellite file. All is SI, in the body frame."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.spec import units as u
-from neurosat_ros.spec.base import ZERO, Block, Direction, NonNegative, Positive, Triple, validate
+from neurosat_ros.spec.base import UNTURNED, ZERO, Block, Direction, NonNegative, Positive, Quaternion, RosName, Triple, validate
 from neurosat_ros.spec.mass import check_inertia, mass_properties
 from neurosat_ros.spec.presets import locate
 from neurosat_ros.spec.yaml_file import read_yaml
@@ -68,6 +68,27 @@ class MassPoint(Block):
     position: Triple[u.Length]
 
 
+class Driver(Block):
+    """How real wheels and a real gyro are reached. Topics are relative to the namespace."""
+
+    command: Literal["wheel_torque", "effort", "velocity"] = "wheel_torque"  # the last two: Float64MultiArray
+    command_topic: RosName = "commands"  # of those two
+    states_topic: RosName = "wheel_states"
+    rate: Literal["attitude_rate", "imu"] = "attitude_rate"
+    rate_topic: RosName = "rate"
+    mounting: Quaternion = UNTURNED  # takes the gyro's vectors to the body's
+    timeout: Positive[u.Time] | None = None  # after which a reading or a command is stale
+    holds_last_command: bool | None = None  # then a watchdog sends the zero; assumed of `effort`
+
+    @property
+    def needs_watchdog(self) -> bool:
+        holds = self.command == "effort" if self.holds_last_command is None else self.holds_last_command
+        return holds and self.command != "velocity"
+
+    def stale_after(self, period: float) -> float:
+        return self.timeout or max(3 * period, 0.15)
+
+
 class Satellite(Block):
     mass_points: tuple[MassPoint, ...] = Field((), exclude=True)  # stand in for the next three
     mass: Positive[u.Mass]
@@ -76,6 +97,8 @@ class Satellite(Block):
     wheels: Annotated[tuple[Wheel, ...], Field(max_length=MAX_WHEELS)] = ()
     thrusters: tuple[Thruster, ...] = ()
     gyro: Gyro = Gyro()
+    max_rate: Positive[u.Rate] | None = None  # the size of the body rate that control must stay within
+    driver: Driver = Driver()
 
     @classmethod
     def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
@@ -111,6 +134,11 @@ class Satellite(Block):
     @property
     def joint_names(self) -> list[str]:
         return [wheel.name or f"wheel_{index}" for index, wheel in enumerate(self.wheels)]
+
+    @property
+    def rate_limit(self) -> float:
+        """A gyro at the end of its range would blind the controller, so that is a limit too."""
+        return min(self.max_rate or np.inf, self.gyro.range or np.inf)
 
     def per_wheel(self, key: str) -> Floats:
         return np.array([getattr(wheel, key) for wheel in self.wheels], float)

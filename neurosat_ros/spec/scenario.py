@@ -4,11 +4,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from neurosat_ros.errors import UserError
 from neurosat_ros.spec import units as u
-from neurosat_ros.spec.base import ZERO, Block, Count, NonNegative, Positive, Triple, normalised, validate
+from neurosat_ros.spec.base import UNTURNED, ZERO, Block, Count, Quaternion, Triple, validate
 from neurosat_ros.spec.presets import locate
 from neurosat_ros.spec.satellite import Satellite, with_layout
 from neurosat_ros.spec.yaml_file import read_yaml
@@ -86,7 +86,7 @@ class Fault(Block):
 
 
 class Initial(Block):
-    quaternion: Annotated[tuple[u.Number, u.Number, u.Number, u.Number], AfterValidator(normalised)] = (0, 0, 0, 1)
+    quaternion: Quaternion = UNTURNED
     rate: Triple[u.Rate] = ZERO
     wheel_speeds: tuple[u.Rate, ...] = ()
 

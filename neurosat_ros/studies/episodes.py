@@ -1,5 +1,6 @@
 """Draw one episode of a campaign. It is an ordinary scenario, so it can be saved and flown again."""
 
+import math
 from itertools import pairwise
 from typing import Any
 
@@ -24,12 +25,21 @@ def _spread(rng: np.random.Generator, span: tuple[float, float], count: int | No
     return low * (high / low) ** rng.random(count) if low > 0 else rng.uniform(low, high, count)
 
 
-class Episodes:
-    """The episodes of one satellite and period, each `periods` long."""
+def pace_for(satellite: Satellite, period: float) -> int:
+    """A fast loop around slow or noisy hardware is not asked for more than a slower loop could do."""
+    return math.ceil(Scales.of(satellite, period).slowdown(latency=2.0, noise=0.05) - 0.05)
 
-    def __init__(self, satellite: Satellite, period: float, periods: int) -> None:
-        self.satellite, self.period, self.periods = satellite, period, periods
-        self.scales = Scales.of(satellite, period)
+
+class Episodes:
+    """The episodes of one satellite and period, each `periods` long.
+
+    With a `pace`, a campaign's period is that many of the controller's; see `pace_for`.
+    """
+
+    def __init__(self, satellite: Satellite, period: float, periods: int, pace: int = 1) -> None:
+        self.satellite, self.period, self.periods, self._pace = satellite, period, periods, pace
+        self.unit = round(period, 9) * pace
+        self.scales = Scales.of(satellite, self.unit)
         self._spares = satellite.spare_wheels
         self._axes, self._inertia = satellite.axes, np.array(satellite.inertia)
         squares, frame = np.linalg.eigh(np.trace(self._inertia) / 2 * np.eye(3) - self._inertia)
@@ -55,7 +65,7 @@ class Episodes:
         )
 
     def _at(self, periods: float) -> float:
-        return round(int(periods) * round(self.period, 9), 9)
+        return round(int(periods) * self.unit, 9)
 
     def _truth(self, suite: Suite, rng: np.random.Generator) -> Satellite:
         craft, count = self.satellite, len(self._rotor)
@@ -69,7 +79,7 @@ class Episodes:
         axes = self._axes + tilts / np.linalg.norm(tilts, axis=0) * np.tan(suite.axis_tilt * rng.random(count))
         axes /= np.linalg.norm(axes, axis=0)
 
-        lag, delay = rng.uniform(*suite.lag) * self.period, round(rng.uniform(*suite.delay), 1) * self.period
+        lag, delay = rng.uniform(*suite.lag) * self.unit, round(rng.uniform(*suite.delay), 1) * self.unit
         speed_noise, noise = _spread(rng, suite.speed_noise), _spread(rng, suite.gyro_noise) * self.scales.reach
         spans = (suite.wheel_gain, suite.coulomb_friction, suite.viscous_friction, suite.breakaway_friction)
         draws = np.transpose([rng.uniform(*span, count) for span in spans]).tolist()
@@ -103,8 +113,8 @@ class Episodes:
     def _disturbances(self, suite: Suite, rng: np.random.Generator) -> tuple[Disturbance, ...]:
         size = _spread(rng, suite.disturbance) * np.median(self.scales.torque)
         # Over an episode the constant part must not fill the wheels, which no controller could help.
-        constant = min(size, 0.25 * self._capacity / (self.periods * self.period)) * rng.uniform(-1, 1, 3)
-        periods, phases = self.period * _spread(rng, (45, 900), 3), rng.uniform(0, 2 * np.pi, 3)
+        constant = min(size, 0.25 * self._capacity / (self.periods * self.unit)) * rng.uniform(-1, 1, 3)
+        periods, phases = self.unit * _spread(rng, (45, 900), 3), rng.uniform(0, 2 * np.pi, 3)
         amplitude = np.minimum(size, 0.4 * self._capacity / periods) * rng.random(3)
         sine: Any = Sine.model_construct(amplitude=_tuple(amplitude), period=_tuple(periods), phase=_tuple(phases))
         return (Disturbance.model_construct(time=0.0, torque=_tuple(constant), sine=sine),) if size else ()
@@ -115,7 +125,7 @@ class Episodes:
         size, first = _spread(rng, suite.size) * cap * self.scales.reach, rng.integers(0, 20)
         if shape == "sine":
             amplitude = _tuple(size * rng.uniform(0.2, 1, 3) * rng.choice([-1, 1], 3))
-            periods = _tuple(self.period * _spread(rng, suite.sine_period, 3))
+            periods = _tuple(self.unit * _spread(rng, suite.sine_period, 3))
             return (entry(time=self._at(first // 4), sine=Sine.model_construct(amplitude=amplitude, period=periods)),)
         holds = np.maximum(rng.uniform(*suite.hold, int(self.periods / max(suite.hold[0], 1)) + 2), 1).astype(int)
         if shape == "pulses":

@@ -1,21 +1,97 @@
-"""The figures of an episode."""
+"""Fly a batch of episodes, and measure each."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from neurosat_ros.arrays import Floats
+from neurosat_ros.control.controller import Controller
+from neurosat_ros.control.model import Scales
 from neurosat_ros.physics.signals import corners
+from neurosat_ros.physics.simulator import Simulator
+from neurosat_ros.physics.vehicle import RATE
 from neurosat_ros.spec.scenario import Scenario
 
 SETTLING_PERIODS = 25
+BAND = 0.05  # of a step: settled
+SMALLEST_STEP = 2.0  # reaches; the band of a smaller one is lost in the noise
+LOST = 0.5  # reaches of settled error, or
+LOST_SHARE = 0.3  # of the setpoint's rms if that is more
+FIGURES = {
+    "rms": "rad/s",
+    "settled": "rad/s",
+    "settling_time": "s",
+    "overshoot": "of the step",
+    "effort": "of full torque",
+    "chatter": "of full torque",
+    "saturation": "of the time",
+}
 
 
-def settled_samples(scenarios: Sequence[Scenario], samples: int) -> NDArray[np.bool_]:
-    """(batch, samples): those long enough after the start and after each corner of the setpoint."""
+def _steps(scenario: Scenario) -> list[tuple[float, Floats]]:
+    """The time and size of each plain step of the setpoint."""
+    levels = np.array([(0, 0, 0), *(entry.rate for entry in scenario.schedule)])
+    plain = [not (entry.ramp or entry.sine or entry.pulse) for entry in scenario.schedule]
+    return [(entry.time, levels[n + 1] - levels[n]) for n, entry in enumerate(scenario.schedule) if plain[n]]
+
+
+def settled_samples(scenarios: Sequence[Scenario], scales: Sequence[Scales], unit: float, samples: int) -> NDArray[np.bool_]:
+    """(batch, samples): those SETTLING_PERIODS of `unit` seconds after each corner, and longer after a long slew."""
     settled = np.ones((len(scenarios), samples), bool)
-    for row, scenario in zip(settled, scenarios, strict=True):
-        for time in (0, *corners(scenario.schedule, samples * scenario.period)):
-            first = round(time / scenario.period)
-            row[first : first + SETTLING_PERIODS] = False
+    for row, scenario, own in zip(settled, scenarios, scales, strict=True):
+        waits = dict.fromkeys((0, *corners(scenario.schedule, samples * scenario.period)), SETTLING_PERIODS * unit)
+        for time, step in _steps(scenario):
+            slew = np.abs(own.model.shares @ own.to_axes @ step).max() * own.period
+            waits[time] = max(SETTLING_PERIODS * unit, 10 * unit + 1.5 * slew)
+        for time, wait in waits.items():
+            row[round(time / scenario.period) : round((time + wait) / scenario.period)] = False
     return settled
+
+
+def _step_response(scenario: Scenario, errors: Floats, reach: float) -> tuple[float, float]:
+    """The mean settling time and overshoot of an episode's steps; NaN if it has none."""
+    ends = [round(entry.time / scenario.period) for entry in scenario.schedule] + [len(errors)]
+    found = []
+    for time, step in _steps(scenario):
+        first, size = round(time / scenario.period), np.linalg.norm(step)
+        after = errors[first : next(end for end in ends if end > first)] if first < len(errors) else errors[:0]
+        if size > SMALLEST_STEP * reach and len(after) > SETTLING_PERIODS:
+            outside = np.flatnonzero((after**2).sum(axis=1) > (BAND * size) ** 2)
+            found.append(((outside.max(initial=-1) + 1) * scenario.period, max(0, (-after @ step).max() / size**2)))
+    return tuple(np.mean(found, axis=0)) if found else (np.nan, np.nan)
+
+
+def measure(controller: Controller, scenarios: Sequence[Scenario], scales: Scales) -> dict[str, Floats]:
+    """FIGURES and `lost`, for each episode. The controller flies alone, with no fallback to hide its failures."""
+    simulator, limits = Simulator(scenarios), scenarios[0].satellite.per_wheel("max_torque")
+    samples = simulator.last_index
+    setpoints, rates = np.empty((2, samples, len(scenarios), 3))
+    shares = np.empty((samples, len(scenarios), len(limits)))
+    controller.reset()
+    for n in range(samples):
+        setpoints[n], rates[n] = simulator.sample.setpoint, simulator.plant.state[:, RATE]
+        torque = controller.step(*simulator.sample)
+        shares[n] = torque / limits
+        simulator.step(torque)
+
+    errors = setpoints - rates
+    squares = np.einsum("tbi,tbi->bt", errors, errors) / 3
+    calm = settled_samples(scenarios, [scales] * len(scenarios), scales.period, samples)
+    with np.errstate(invalid="ignore"):  # an episode may have no settled sample
+        settled = np.sqrt((squares * calm).sum(axis=1) / calm.sum(axis=1))
+    responses = np.array([_step_response(each, errors[:, n], scales.reach) for n, each in enumerate(scenarios)])
+    return {
+        "rms": np.sqrt(squares.mean(axis=1)),
+        "settled": settled,
+        "settling_time": responses[:, 0],
+        "overshoot": responses[:, 1],
+        "effort": _rms(shares),
+        "chatter": _rms(np.diff(shares, axis=0)),
+        "saturation": (np.abs(shares) > 0.999 * scales.torque / limits).any(axis=2).mean(axis=0),
+        "lost": (settled > np.maximum(LOST * scales.reach, LOST_SHARE * _rms(setpoints))).astype(float),
+    }
+
+
+def _rms(values: Floats) -> Floats:
+    return np.sqrt(np.einsum("tbi,tbi->b", values, values) / (values.shape[0] * values.shape[2]))

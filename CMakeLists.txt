@@ -1,0 +1,38 @@
+# The colcon build. The pip build (setup.py) drives this file too, for the messages.
+cmake_minimum_required(VERSION 3.20)
+project(neurosat_ros)
+
+find_package(ament_cmake REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(std_msgs REQUIRED)
+
+# The ROS wheels name include folders of the machine that built them.
+get_directory_property(imported IMPORTED_TARGETS)
+list(FILTER imported INCLUDE REGEX "__rosidl_generator_py$")
+foreach(target IN LISTS imported)
+  set_target_properties(${target} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "")
+endforeach()
+
+rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/AttitudeRate.msg msg/ControlSample.msg msg/TrueState.msg msg/WheelTorque.msg
+  DEPENDENCIES std_msgs)
+
+# rosidl has claimed the Python package's name, so ament_python_install_package cannot be used.
+install(DIRECTORY neurosat_ros/ DESTINATION ${PYTHON_INSTALL_DIR}/neurosat_ros USE_SOURCE_PERMISSIONS
+  PATTERN __pycache__ EXCLUDE PATTERN msg EXCLUDE)
+install(DIRECTORY launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY neurosat_ros/presets/ DESTINATION share/${PROJECT_NAME}/config)
+install(DIRECTORY neurosat_ros/nodes/bin/ DESTINATION lib/${PROJECT_NAME} FILE_PERMISSIONS
+  OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+install(PROGRAMS neurosat_ros/nodes/bin/neurosat DESTINATION bin)
+
+# `ros2` runs under the distribution's Python. Sourcing the workspace lets it see the libraries of the virtual
+# environment that was active during the build.
+if(DEFINED ENV{VIRTUAL_ENV})
+  set(libraries "$ENV{VIRTUAL_ENV}/lib/python${Python3_VERSION_MAJOR}.${Python3_VERSION_MINOR}/site-packages")
+  file(WRITE ${CMAKE_BINARY_DIR}/libraries.sh "export PYTHONPATH=\"\$PYTHONPATH:${libraries}\"\n")
+  ament_environment_hooks(${CMAKE_BINARY_DIR}/libraries.sh)
+endif()
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

@@ -1,0 +1,47 @@
+# make install | run | test | lint. With a ROS 2 distribution sourced, they build with colcon and use its rclpy.
+SHELL := bash
+PYTHON ?= python3
+PIP := .venv/bin/pip --quiet --disable-pip-version-check install --no-compile
+BUILT_FROM := CMakeLists.txt package.xml setup.py pyproject.toml ros-wheels.txt neurosat_ros/requirements.txt \
+	$(wildcard msg/* launch/*.py neurosat_ros/nodes/bin/*)
+
+.PHONY: install run test lint
+install: .venv/.installed
+
+ifdef ROS_DISTRO
+ENTER := source .venv/bin/activate && source install/setup.bash &&
+# colcon copies the source, so any change to it needs a build.
+.venv/.installed: $(BUILT_FROM) $(shell find neurosat_ros -type f -not -path '*/__pycache__/*')
+	$(PYTHON) -m venv --system-site-packages .venv
+	touch .venv/COLCON_IGNORE
+	$(PIP) -r neurosat_ros/requirements.txt "$$($(PYTHON) -c 'import numpy; print("numpy==" + numpy.__version__)')"
+	source .venv/bin/activate && colcon build --cmake-args -DBUILD_TESTING=OFF
+	printf '#!/bin/bash\nsource %q && source %q && exec %q "$$@"\n' "$$PWD/.venv/bin/activate" \
+		"$$PWD/install/setup.bash" "$$PWD/install/neurosat_ros/bin/neurosat" > .venv/bin/neurosat
+	chmod +x .venv/bin/neurosat
+	touch $@
+else
+.venv/.installed: $(BUILT_FROM)
+	@echo "Building .venv, which takes about a minute."
+	$(PYTHON) -m venv .venv
+	touch .venv/COLCON_IGNORE
+	$(PIP) --editable .
+	touch $@
+endif
+
+.venv/.tools: test/requirements.txt | .venv/.installed
+	$(PIP) -r test/requirements.txt
+	touch $@
+
+run: install
+	@.venv/bin/neurosat run $(ARGS)
+
+test: install .venv/.tools
+	$(ENTER) .venv/bin/pytest --numprocesses 2 --ignore test/graph $(ARGS)
+	$(ENTER) .venv/bin/pytest test/graph $(ARGS)
+
+lint: install .venv/.tools
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports

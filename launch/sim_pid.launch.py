@@ -1,0 +1,9 @@
+"""A simulated satellite under the PID."""
+
+from launch import LaunchDescription
+
+from neurosat_ros.errors import import_or_explain
+
+
+def generate_launch_description() -> LaunchDescription:
+    return import_or_explain("neurosat_ros.nodes.launching").describe(mode="pid")

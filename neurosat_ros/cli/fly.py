@@ -1,0 +1,65 @@
+"""`neurosat run` and `neurosat simulate`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from neurosat_ros.cli.common import console, progress_bar, run_options
+from neurosat_ros.errors import UserError
+from neurosat_ros.spec.options import Options
+
+
+@run_options()
+def run(**given: Any) -> None:
+    """Fly in the ROS graph, and leave a recording and a plot."""
+    from neurosat_ros.nodes.graph import Graph
+    from neurosat_ros.nodes.runner import Runner
+
+    graph = Graph(Options.read(given))
+    with progress_bar() as progress:
+        task = progress.add_task("Starting", total=graph.scenario.duration)
+        status = Runner(
+            graph, console.print, lambda time: progress.update(task, completed=time, description=f"Flying, {time:.0f} s")
+        ).run()
+    for line in graph.conclude():
+        console.print(line)
+    raise typer.Exit(status)
+
+
+@run_options("scenario", "record", "namespace", "plot", "network", "real_wheels")
+def simulate(
+    scenario: Annotated[str, typer.Argument(help="A preset's name or a file.")],
+    csv: Annotated[Path | None, typer.Option(help="The file to write the run to.")] = None,
+    picture: Annotated[Path | None, typer.Option(help="A .png, .svg or .pdf file to draw a closed loop in.")] = None,
+    **given: Any,
+) -> None:
+    """Fly in one process, without ROS, as fast as it goes."""
+    from neurosat_ros.telemetry.flight import state_table, write_csv
+
+    options = Options.read(given | {"scenario": scenario})
+    if options.plant != "sim":
+        raise UserError(f"plant {options.plant} needs the ROS graph: use `neurosat run`")
+    plan = options.load_scenario()
+    if plan.setpoints is None:
+        from neurosat_ros.physics.open_loop import fly_open_loop
+
+        if picture or not csv:
+            raise UserError(f"{scenario}: has no setpoints, so there is no control to sum up or draw; give only --csv")
+        stretches = (state_table(plan, times / 1e9, states) for times, states in fly_open_loop(plan))
+    else:
+        from neurosat_ros.studies.closed_loop import ClosedLoop
+
+        loop = ClosedLoop(plan, options.controller, options.mode)
+        stretches = (table for table in loop.stretches())
+        if picture or not csv:
+            from neurosat_ros.telemetry.plots import draw_flight, save
+            from neurosat_ros.telemetry.summary import summarise
+
+            flight = loop.fly()
+            stretches = (table for table in [flight.table])
+            console.print("\n".join(summarise(flight)))
+            if picture:
+                save(draw_flight(flight, Path(scenario).stem), picture)
+    if csv:
+        typer.echo(f"Wrote {write_csv(csv, stretches):,} rows to {csv}", err=not csv.is_file())

@@ -1,0 +1,26 @@
+"""The `neurosat` command. Each subcommand imports what it needs when it runs, so that all of them start quickly."""
+
+import typer
+
+from neurosat_ros.cli import bench, describe, fly, recordings, train
+
+app = typer.Typer(
+    help="Turn a satellite at commanded rates with a neural network driving its reaction wheels.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(fly.run)
+app.command()(fly.simulate)
+app.command()(recordings.plot)
+app.command()(recordings.export)
+app.command()(describe.check)
+app.command("list")(describe.list_presets)
+app.command()(train.train)
+app.command()(bench.bench)
+app.command()(bench.episode)
+
+
+def main() -> None:
+    app(prog_name="neurosat")

@@ -1,0 +1,22 @@
+"""A plain estimate of how much of its command each wheel delivers."""
+
+from typing import NamedTuple
+
+from neurosat_ros.arrays import Array, clip
+
+
+class Health(NamedTuple):
+    asked: Array  # (wheels,) shares, smoothed
+    given: Array  # (wheels,) the torque seen in the speeds, smoothed
+    gain: Array  # (wheels,) given over asked
+
+
+def start_health(speeds: Array) -> Health:
+    return Health(0 * speeds, 0 * speeds, 0 * speeds + 1)
+
+
+def watch_health(last: Health, command: Array, delivered: Array, smooth: Array, learn: Array, floor: Array) -> Health:
+    """Both sides are smoothed before they are compared, so that an unknown delay does not look like a failure."""
+    asked, given = last.asked + smooth * (command - last.asked), last.given + smooth * (delivered - last.given)
+    evidence = asked * (given - last.gain * asked) / (asked**2 + floor + (command - asked) ** 2)
+    return Health(asked, given, clip(last.gain + learn * evidence + 1e-3 * (1 - last.gain), 0.0, 1.2))

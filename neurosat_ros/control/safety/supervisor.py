@@ -1,0 +1,122 @@
+"""Who commands the wheels: the network, the PID, a blend of them, or nobody.
+
+For each sample call `prepare`, then `review` with the network's answer, then `command`. Where the network is not in
+command, `command` does not depend on `review` and may come first.
+"""
+
+from enum import IntEnum
+
+import numpy as np
+
+from neurosat_ros.arrays import Floats, clip
+from neurosat_ros.control.controller import LARGEST_READING, Controller
+from neurosat_ros.control.governor import within_rate_limit
+from neurosat_ros.control.model import nutation
+from neurosat_ros.control.safety.gyro_check import GyroCheck
+from neurosat_ros.control.safety.limits import Limits
+from neurosat_ros.control.safety.trust import Trust
+from neurosat_ros.spec.options import Mode
+from neurosat_ros.spec.satellite import Satellite
+
+AUTHORITY = 0.25  # of each wheel's full torque: the network's share in hybrid mode
+
+
+class Cause(IntEnum):
+    NONE = 0
+    LATE = 1
+    INVALID = 2
+    LOSING = 3
+    NO_READING = 4
+    FROZEN_GYRO = 5
+
+
+REASONS = {
+    Cause.NONE: "as the mode asks",
+    Cause.LATE: "the network is late or gone",
+    Cause.INVALID: "the network sent an invalid command (NaN or the wrong length)",
+    Cause.LOSING: "the network was losing the setpoint",
+    Cause.NO_READING: "the gyro or wheel reading is stale or NaN",
+    Cause.FROZEN_GYRO: "the gyro does not move under torque",
+}
+
+
+class Supervisor:
+    """Arrays are (batch, ...), in SI units."""
+
+    def __init__(self, pid: Controller, satellite: Satellite, mode: Mode, authority: float = AUTHORITY) -> None:
+        self.pid, self.mode, self.authority = pid, mode, authority
+        self._scales, self._rate_limit = pid.scales, satellite.rate_limit
+        effect = np.linalg.solve(pid.scales.to_axes, pid.scales.model.effect)
+        self._body_reach = 1 / np.abs(np.linalg.pinv(effect)).max(axis=0)
+        self._to_body = np.linalg.inv(pid.scales.to_axes) / self._body_reach[:, None]
+        self.reset()
+
+    def reset(self) -> None:
+        self.pid.reset()
+        self._started = False
+
+    def _start(self, rate: Floats, speeds: Floats) -> None:
+        scales, slowdown = self._scales, self.pid.law.slowdown
+        self._trust = Trust(scales.model, speeds, scales.gyro_noise, slowdown)
+        self._gyro = GyroCheck(rate / self._body_reach, scales.gyro_noise, slowdown)
+        self._limits = Limits(scales, self._rate_limit, speeds.shape)
+        self._rate, self._speeds, self._applied = rate, speeds, np.zeros_like(speeds)
+        self._network_cause, self._started = np.zeros(len(rate), int), True
+        self._blind = np.ones(len(rate), bool)
+
+    def prepare(self, setpoint: Floats, rate: Floats, wheel_speeds: Floats) -> None:
+        scales, model = self._scales, self._scales.model
+        unread = ~(np.abs(np.concatenate([setpoint, rate, wheel_speeds], axis=1)) < LARGEST_READING).all(axis=1)
+        speeds = wheel_speeds / scales.tick
+        if not self._started:
+            self._start(*(np.where(unread[:, None], 0.0, reading) for reading in (rate, speeds)))
+        if unread.any():
+            held = (self._rate, self._rate, self._speeds)
+            setpoint, rate, speeds = (np.where(unread[:, None], *pair) for pair in zip(held, (setpoint, rate, speeds), strict=True))
+        delivered = clip(speeds - self._speeds, -1.5, 1.5) * ~self._blind[:, None]  # the rest is a spike
+        self._rate, self._speeds = rate, np.where(self._blind[:, None], speeds, self._speeds + delivered)
+        self._blind = unread
+
+        error, turn = (within_rate_limit(setpoint, self._rate_limit) - rate), rate @ scales.to_axes.T
+        expected = delivered @ model.effect.T + (nutation(model, turn, self._speeds) @ turn[..., None])[..., 0]
+        frozen = self._gyro.frozen(rate / self._body_reach, expected @ self._to_body.T, error / self._body_reach)
+        self._sensor_cause = np.where(unread, Cause.NO_READING, frozen * Cause.FROZEN_GYRO)
+        self._trust.expect(error @ scales.to_axes.T * ~frozen[:, None], self._speeds, delivered, self._applied)
+        self._limits.expect(rate, self._speeds, self._applied)
+        seen = np.where(self._sensor_cause[:, None], np.nan, rate)
+        self._pid = self.pid.step(setpoint, seen, wheel_speeds, self._applied * scales.torque) / scales.torque
+        self._network = self._pid
+
+    def review(self, torque: Floats | None) -> None:
+        """`torque` is None if the network did not answer in time."""
+        if torque is not None and torque.shape == self._pid.shape:
+            failed, cause = ~np.isfinite(torque).all(axis=1), Cause.INVALID
+            limit = self._scales.torque
+            self._network = np.where(failed[:, None], self._pid, clip(torque, -limit, limit) / limit)
+        else:
+            failed, cause = np.ones(len(self._pid), bool), Cause.LATE if torque is None else Cause.INVALID
+        was_trusted = self._trust.trusted
+        losing = self._trust.review(self._network, self._pid, failed)
+        self._network_cause = np.where(failed, cause, np.where(losing, Cause.LOSING, self._network_cause))
+        if self.mode != "pid" and (losing & was_trusted).any():
+            self.pid.restart(losing & was_trusted)  # its integral has been following a wrong command
+
+    @property
+    def network_in_command(self) -> np.ndarray:
+        return np.asarray(self._trust.trusted & (self._sensor_cause == 0) & (self.mode != "pid"))
+
+    def command(self) -> Floats:
+        network = self._network
+        if self.mode == "hybrid":
+            network = self._pid + clip(network - self._pid, -self.authority, self.authority)
+        shares = self._limits.restrain(np.where(self.network_in_command[:, None], network, self._pid))
+        self._applied = np.where(self._sensor_cause[:, None], 0.0, shares)
+        return self._applied * self._scales.torque
+
+    def verdict(self, row: int = 0) -> tuple[str, Cause]:
+        """Who is in command (`neural`, `hybrid`, `pid` or `none`), and why."""
+        if self._sensor_cause[row]:
+            return "none", Cause(self._sensor_cause[row])
+        if self.mode == "pid" or self._trust.trusted[row]:
+            return self.mode, Cause.NONE
+        return "pid", Cause(self._network_cause[row])

@@ -1,0 +1,55 @@
+"""Between messages and arrays, and the qualities of service that the nodes agree on."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from neurosat_ros.arrays import Floats
+from neurosat_ros.msg import AttitudeRate, WheelTorque
+
+DEPTH = 400  # the most that Fast DDS keeps by default
+RELIABLE = QoSProfile(depth=DEPTH)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+SENSOR = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)  # accepts any publisher
+SENSOR_LOG = QoSProfile(depth=DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
+SIMULATED = "simulated"  # the frame of the simulator's wheel_states, which tells them from a driver's
+
+
+def stamp_of(message: Any) -> int:
+    stamp = message.header.stamp
+    return int(stamp.sec * 10**9 + stamp.nanosec)
+
+
+def to_time(stamp: int) -> Time:
+    return Time(sec=stamp // 10**9, nanosec=stamp % 10**9)
+
+
+def stamped(message: Any, stamp: int) -> Any:
+    time = message.header.stamp
+    time.sec, time.nanosec = divmod(stamp, 10**9)
+    return message
+
+
+def rate_message(stamp: int, rate: Floats) -> AttitudeRate:
+    message = stamped(AttitudeRate(), stamp)
+    message.x, message.y, message.z = rate.tolist()
+    return message
+
+
+def torque_message(stamp: int, torque: Floats) -> WheelTorque:
+    message = stamped(WheelTorque(), stamp)
+    message.torque.extend(torque.tolist())
+    return message
+
+
+def vector_of(message: Any) -> Floats:
+    return np.array([message.x, message.y, message.z])
+
+
+def speeds_of(message: Any, joints: Sequence[str]) -> Floats:
+    """By name, whatever the order and whatever other joints the message has. NaN for those that it lacks."""
+    speeds = dict(zip(message.name, message.velocity, strict=False))
+    return np.array([speeds.get(joint, np.nan) for joint in joints])

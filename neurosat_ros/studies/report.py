@@ -1,0 +1,94 @@
+"""A study's results as rows of text, and as one self-contained HTML page."""
+
+import base64
+import io
+from html import escape
+from typing import Any
+
+import numpy as np
+import polars as pl
+from matplotlib.figure import Figure
+
+from neurosat_ros.studies.metrics import BAND, LOST, LOST_SHARE, SETTLING_PERIODS
+from neurosat_ros.studies.study import Study
+from neurosat_ros.studies.tally import ERROR_BINS, Tally
+
+COLUMNS = {  # figure: title, factor
+    "rms": ("rms mrad/s", 1e3),
+    "settled": ("settled mrad/s", 1e3),
+    "settled_ratio": ("settled ratio", 1),
+    "settling_time": ("settling s", 1),
+    "overshoot": ("overshoot %", 100),
+    "effort": ("effort %", 100),
+    "chatter": ("chatter %", 100),
+    "saturation": ("saturated %", 100),
+}
+_STYLE = """body{font:15px system-ui,sans-serif;max-width:72em;margin:2em auto;padding:0 1em;color:#222}
+table{border-collapse:collapse;font-variant-numeric:tabular-nums}td,th{padding:.25em .6em;text-align:right}
+td:first-child,th:first-child{text-align:left}tr{border-bottom:1px solid #ddd}img{max-width:100%}"""
+_NOTES = f"""Figures are means over episodes, with 95% confidence intervals. Every controller flew the same episodes,
+alone, with no fallback. Errors are of the true rate. <b>Settled</b> leaves out at least {SETTLING_PERIODS} periods after
+each corner of the setpoint; its <b>ratio</b> is to the first controller's. <b>Settling</b> is the time to stay within
+{BAND:.0%} of a step. <b>Effort</b> is the rms command and <b>chatter</b> its rms change between periods. An episode is
+<b>lost</b> if its settled error exceeds both {LOST_SHARE:.0%} of the setpoint and {LOST:g} of the change that full torque
+makes in a period."""
+
+
+def _interval(mean: float | None, margin: float | None, factor: float) -> str:
+    if mean is None:
+        return "-"
+    digits = int(np.clip(2 - np.floor(np.log10(abs(mean * factor) or 1)), 0, 6))
+    return f"{mean * factor:.{digits}f}" + (f" ±{margin * factor:.{digits}f}" if margin else "")
+
+
+def titles() -> list[str]:
+    return ["controller", *(title for title, _ in COLUMNS.values()), "lost"]
+
+
+def cells(row: dict[str, Any]) -> list[str]:
+    figures = [_interval(row[key], row[f"{key}_margin"], factor) for key, (_, factor) in COLUMNS.items()]
+    return [row["controller"], *figures, f"{row['lost']} (<{100 * row['lost_share_high']:.2g}%)"]
+
+
+def groups(summary: pl.DataFrame) -> list[tuple[str, pl.DataFrame]]:
+    parts = summary.partition_by("layout", "suite", maintain_order=True)
+    return [(f"{part['suite'][0]}, {part['layout'][0]}: {part['episodes'][0]:,} episodes", part) for part in parts]
+
+
+def _picture(part: pl.DataFrame, tally: Tally) -> str:
+    figure = Figure(figsize=(11, 1.9 + 0.22 * len(part)), layout="constrained")
+    spread, *bars = figure.subplots(1, 4, width_ratios=(2, 1, 1, 1))
+    colours = [f"C{n}" for n in range(len(part))]
+    for n, key in enumerate(part["layout", "suite", "controller"].iter_rows()):
+        counts = tally.cells[key].histogram
+        used = np.flatnonzero(counts)
+        shares = np.cumsum(counts)[used] / counts.sum()
+        spread.semilogx(1e3 * ERROR_BINS[used + 1], shares, color=colours[n], linestyle="-" if n < 10 else "--")
+    spread.set(xlabel="settled error (mrad/s)", ylabel="share of episodes below", ylim=(0, 1.02))
+    spread.grid(alpha=0.25)
+    for panel, key in zip(bars, ("settled", "rms", "chatter"), strict=True):
+        title, factor = COLUMNS[key]
+        means, margins = (factor * part[column].fill_null(0).to_numpy() for column in (key, f"{key}_margin"))
+        panel.barh(-np.arange(len(part)), means, xerr=margins, color=colours)
+        panel.set(xlabel=title, yticks=[])
+    bars[0].set_yticks(-np.arange(len(part)), part["controller"].to_list(), parse_math=False)
+    data = io.BytesIO()
+    figure.savefig(data, format="png", dpi=100)
+    source = base64.b64encode(data.getvalue()).decode()
+    return f'<img alt="The spread of settled error, and means by controller" src="data:image/png;base64,{source}">'
+
+
+def _line(tag: str, texts: list[str]) -> str:
+    return "<tr>" + "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts) + "</tr>"
+
+
+def page(title: str, study: Study, tally: Tally, summary: pl.DataFrame) -> str:
+    parts = [
+        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(title)}</title><style>{_STYLE}</style>',
+        f"<h1>{escape(title)}</h1><p>Period {study.period:g} s, seed {study.seed}. {_NOTES}</p>",
+    ]
+    for heading, part in groups(summary):
+        rows = [_line("td", [*cells(row), str(row["worst_episode"])]) for row in part.iter_rows(named=True)]
+        head = _line("th", [*titles(), "worst episode"])
+        parts += [f"<h2>{escape(heading)}</h2><table>{head}{''.join(rows)}</table>", _picture(part, tally)]
+    return "\n".join([*parts, "</html>\n"])

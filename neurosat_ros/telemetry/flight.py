@@ -1,0 +1,59 @@
+"""What happened in a run, as a table with its events, and as a CSV file."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from neurosat_ros.arrays import Floats
+from neurosat_ros.files import check_free, replacing
+from neurosat_ros.physics.vehicle import POSITION, QUATERNION, RATE, SPEEDS, VELOCITY
+from neurosat_ros.spec.scenario import Scenario
+
+RATES = ["wx", "wy", "wz"]
+SETPOINTS = ["setpoint_x", "setpoint_y", "setpoint_z"]
+
+
+class Handover(NamedTuple):
+    time: float  # s
+    commander: str  # neural, hybrid, pid or none
+    reason: str
+
+
+@dataclass(frozen=True)
+class Flight:
+    scenario: Scenario
+    table: pl.DataFrame
+    handovers: list[Handover] = field(default_factory=list)  # the first says who began
+
+
+def numbered(prefix: str, count: int) -> list[str]:
+    return [f"{prefix}_{index}" for index in range(count)]
+
+
+def state_table(scenario: Scenario, times: Floats, states: Floats) -> pl.DataFrame:
+    names = ["time", "qx", "qy", "qz", "qw", *RATES, *numbered("wheel", len(scenario.truth.wheels))]
+    columns = [times[:, None], states[:, QUATERNION], states[:, RATE], states[:, SPEEDS]]
+    if scenario.truth.thrusters:
+        names += ["x", "y", "z", "vx", "vy", "vz"]
+        columns += [states[:, POSITION], states[:, VELOCITY]]
+    return pl.DataFrame(np.hstack(columns), schema=names, orient="row")
+
+
+def with_control(table: pl.DataFrame, setpoints: Floats, torques: Floats) -> pl.DataFrame:
+    names = SETPOINTS + numbered("torque", torques.shape[1])
+    return table.hstack(pl.DataFrame(np.hstack([setpoints, torques]), schema=names, orient="row"))
+
+
+def write_csv(path: Path, stretches: Iterable[pl.DataFrame]) -> int:
+    """Returns the number of rows. Numbers are written in full, so they read back exactly."""
+    check_free(path, ours=b"time,")
+    rows = 0
+    with replacing(path) as file:
+        for table in stretches:
+            table.write_csv(file, include_header=rows == 0)
+            rows += len(table)
+    return rows

@@ -1,0 +1,115 @@
+"""Read a recording back as a flight. It needs no ROS."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from rosbags.highlevel import AnyReader
+from rosbags.typesys import Stores, get_typestore
+
+from neurosat_ros.arrays import Floats
+from neurosat_ros.errors import UserError
+from neurosat_ros.physics.signals import Nanos
+from neurosat_ros.spec.scenario import Scenario, load_scenario
+from neurosat_ros.spec.yaml_file import read_yaml
+from neurosat_ros.telemetry.bag_writer import FORMAT_VERSION, METADATA, OPTIONS, SCENARIO
+from neurosat_ros.telemetry.flight import RATES, Flight, Handover, numbered, state_table, with_control
+
+
+def bag_folder(path: Path) -> Path:
+    """Users name the folder, or a file in it."""
+    folder = path.parent if path.is_file() else path
+    if not (folder / METADATA).is_file():
+        raise UserError(f"{path}: not a recording: {'it has no ' + METADATA if path.exists() else 'no such folder'}")
+    return folder
+
+
+def read_messages(folder: Path, wanted: Any) -> Iterator[tuple[str, int, Any]]:
+    """Topic, time (ns) and message, for the connections that `wanted` accepts."""
+    try:
+        with AnyReader([folder], default_typestore=get_typestore(Stores.ROS2_JAZZY)) as reader:
+            connections = [connection for connection in reader.connections if wanted(connection)]
+            for connection, time, data in reader.messages(connections) if connections else ():
+                yield connection.topic, time, reader.deserialize(data, connection.msgtype)
+    except Exception as error:  # damage shows as any of the errors of YAML, MCAP, zstd and CDR
+        raise UserError(f"{folder}: the bag cannot be read: {error}") from None
+
+
+def stamp_of(message: Any) -> int:
+    return int(message.header.stamp.sec * 10**9 + message.header.stamp.nanosec)
+
+
+def _series(rows: list[tuple[int, Any]], width: int) -> tuple[Nanos, Floats]:
+    """In order of time, with the first of any that share one."""
+    rows = [row for row in rows if len(row[1]) == width]
+    times, first = np.unique(np.array([time for time, _ in rows], np.int64), return_index=True)
+    return times, np.array([values for _, values in rows], float).reshape(-1, width)[first]
+
+
+def _held(series: tuple[Nanos, Floats], times: Nanos) -> Floats:
+    """The value in force at each time, and zero before the first."""
+    stamps, values = series
+    return np.vstack([np.zeros(values.shape[1]), values])[np.searchsorted(stamps, times, "right")]
+
+
+def _handovers(statuses: list[tuple[int, dict[str, str]]], start: int) -> list[Handover]:
+    found: list[Handover] = []
+    for time, values in sorted(statuses, key=lambda status: status[0]):
+        if "in_command" in values and (not found or found[-1][1:] != (values["in_command"], values["reason"])):
+            found.append(Handover(max(time - start, 0) / 1e9, values["in_command"], values["reason"]))
+    return found
+
+
+def _collect(folder: Path) -> dict[str, list[tuple[int, Any]]]:
+    topics = ("true_state", "sample", "rate_setpoint", "wheel_torque", "diagnostics")
+    rows: dict[str, list[tuple[int, Any]]] = defaultdict(list)
+    for topic, time, m in read_messages(folder, lambda connection: connection.topic.rpartition("/")[2] in topics):
+        name = topic.rpartition("/")[2]
+        if name == "true_state":
+            rows[name].append((stamp_of(m), np.concatenate([m.quaternion, m.rate, m.position, m.velocity, m.wheel_speeds])))
+        elif name == "sample":
+            rows[name].append((stamp_of(m), np.concatenate([m.setpoint, m.rate, m.wheel_speeds])))
+        elif name == "rate_setpoint" and np.isfinite([m.x, m.y, m.z]).all():
+            rows[name].append((time, (m.x, m.y, m.z)))
+        elif name == "wheel_torque":
+            rows[name].append((stamp_of(m), m.torque))
+        elif name == "diagnostics":
+            rows[name] += [(stamp_of(m), {pair.key: pair.value for pair in status.values}) for status in m.status]
+    return rows
+
+
+def read_configuration(folder: Path) -> tuple[Scenario, dict[str, Any]]:
+    if not (folder / OPTIONS).is_file():
+        raise UserError(f"{folder}: not recorded by this package: it has no {OPTIONS}")
+    options = read_yaml(folder / OPTIONS)
+    if options.get("format_version") != FORMAT_VERSION:
+        raise UserError(f"{folder}: has format version {options.get('format_version')}, not {FORMAT_VERSION}")
+    return load_scenario(folder / SCENARIO), options
+
+
+def read_flight(path: Path) -> Flight:
+    """A simulated body is given as it truly moved, and a real one as it was measured."""
+    folder = bag_folder(path)
+    (scenario, options), rows = read_configuration(folder), _collect(folder)
+    wheels = len(scenario.truth.wheels)
+    sampled, samples = _series(rows["sample"], 6 + wheels)
+    times, states = _series(rows["true_state"], 13 + wheels)
+    if options["plant"] == "hardware":
+        times = sampled
+    if not len(times):
+        raise UserError(f"{folder}: holds no samples; the run ended before it began")
+    seconds = (times - times[0]) / 1e9
+    if options["plant"] == "hardware":
+        names = ["time", *RATES, *numbered("wheel", wheels)]
+        table = pl.DataFrame(np.column_stack([seconds, samples[:, 3:]]), schema=names, orient="row")
+    else:
+        table = state_table(scenario, seconds, states)
+    if len(sampled):
+        setpoints = _held((sampled, samples[:, :3]), times)
+    else:
+        setpoints = _held(_series(rows["rate_setpoint"], 3), times)
+    torques = _held(_series(rows["wheel_torque"], wheels), times)
+    return Flight(scenario, with_control(table, setpoints, torques), _handovers(rows["diagnostics"], times[0]))
