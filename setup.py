@@ -29,6 +29,9 @@ class WithMessages(Distribution):
     def has_ext_modules(self) -> bool:
         return True
 
+    def has_data(self) -> bool:  # without it, an editable install leaves the data files out
+        return True
+
 
 class BuildMessages(build_ext):
     def run(self) -> None:

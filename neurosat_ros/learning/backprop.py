@@ -45,6 +45,7 @@ class Backprop:
             self._law.tables = tensors(self._law.tables)
         self._optimiser = torch.optim.Adam(self._weights.values(), betas=(0.9, 0.99))
         warnings.filterwarnings("ignore", "Dynamo detected a call to a `functools.lru_cache`")  # pure look-ups
+        warnings.filterwarnings("ignore", category=FutureWarning, module="torch")
         self._period = torch.compile(fly_period, dynamic=False, fullgraph=True) if compiled else fly_period
 
     @property

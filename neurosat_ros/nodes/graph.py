@@ -89,8 +89,10 @@ class Graph:
             words += ["-p", f"{key}:={json.dumps(value, ensure_ascii=False)}"]
         return words + ["-r", f"__ns:=/{self.options.namespace.strip('/')}"] * bool(self.options.namespace)
 
-    def comes_back(self, role: str, status: int) -> bool:
+    def comes_back(self, role: str, status: int, flying: bool) -> bool:
         """Whether a node that ended with `status` is started again. If not, the run ends with that status."""
+        if not flying and status > 0:
+            return False
         if status == 1:
             self._crashes[role] = [when for when in self._crashes[role] if when > time.monotonic() - 60]
             self._crashes[role].append(time.monotonic())

@@ -37,7 +37,7 @@ class _Run:
 
     def _ended(self, role: str, status: int, context: LaunchContext) -> list[Any]:
         self._running -= 1
-        if not context.is_shutdown and self._graph.comes_back(role, status):
+        if not context.is_shutdown and self._graph.comes_back(role, status, self._flying):
             return self.start(role)
         if status and not (context.is_shutdown and status in (-2, 130)):
             self._failure = self._failure or f"{role} ended with status {status}; its reason is above"

@@ -67,7 +67,7 @@ class Runner:
         del self._running[role]
         if role == PLOTTER or (self._deadline and status in (-signal.SIGINT, 130)):
             return
-        if self._deadline is None and self._graph.comes_back(role, status):
+        if self._deadline is None and self._graph.comes_back(role, status, self._flying):
             self._say(f"{role} ended with status {status}; starting it again")
             self._start(role, self._graph.command(role, resumed=self._flying))
             return
