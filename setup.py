@@ -60,7 +60,9 @@ class BuildMessages(build_ext):
         patterns = ("lib/*.so", "lib/neurosat_ros/*", "share/ament_index/**/*", "share/neurosat_ros/package.xml")
         for pattern in (*patterns, "share/neurosat_ros/launch/*", "share/neurosat_ros/msg/*"):
             for file in filter(Path.is_file, stage.glob(pattern)):
-                self.distribution.data_files.append((str(file.parent.relative_to(stage)), [os.path.relpath(file, ROOT)]))
+                self.distribution.data_files.append(
+                    (str(file.parent.relative_to(stage)), [os.path.relpath(file, ROOT)])
+                )
 
 
 libraries = requirements((ROOT / "neurosat_ros" / "requirements.txt").read_text())

@@ -26,7 +26,9 @@ DEFAULT_CONTROLLERS = ["pid", "feedback-linearization", "self-tuning", "neural"]
 
 def _labelled(given: list[str]) -> dict[str, str]:
     """Short labels for names and paths."""
-    sources = list(dict.fromkeys(part.strip() for text in given for part in ([text] if Path(text).is_file() else text.split(","))))
+    sources = list(
+        dict.fromkeys(part.strip() for text in given for part in ([text] if Path(text).is_file() else text.split(",")))
+    )
     stems = [Path(source).stem for source in sources]
     return {stem if stems.count(stem) == 1 else source: source for stem, source in zip(stems, sources, strict=True)}
 
@@ -50,7 +52,9 @@ def _publish(folder: Path, study: "Study", title: str) -> None:
     summary = tally.summary()
     write_whole(folder / "summary.csv", as_text(summary).write_csv().encode())
     write_whole(folder / "report.html", report.page(title, study, tally, summary).encode())
-    layout, suite, _ = key = max((key for key in tally.cells if key[2] == [*study.controllers][-1]), key=lambda key: tally.cells[key].worst)
+    layout, suite, _ = key = max(
+        (key for key in tally.cells if key[2] == [*study.controllers][-1]), key=lambda key: tally.cells[key].worst
+    )
     write_whole(folder / "worst.yaml", episode_text(study, layout, suite, tally.cells[key].worst[2]).encode())
     narrow = console.width < 140
     for heading, part in report.groups(summary):
@@ -75,7 +79,9 @@ def bench(
     duration: Annotated[str, typer.Option(help="Of an episode, s; it overrides the campaign's length.")] = "",
     seed: SeedOption = 0,
     out: Annotated[Path | None, typer.Option(help="The folder for results; an unfinished study there goes on.")] = None,
-    jobs: Annotated[int | None, typer.Option(min=1, max=1024, help="Processes; one for each core unless given.")] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, max=1024, help="Processes; one for each core unless given.")
+    ] = None,
     scheduler: Annotated[str | None, typer.Option(help="The address of a Dask scheduler to run on.")] = None,
 ) -> None:
     """Compare controllers on the same dispersed episodes."""

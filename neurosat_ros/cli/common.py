@@ -38,7 +38,9 @@ def run_options(*left_out: str) -> Callable[[Callable[..., None]], Callable[...,
                 option: Any = typer.Option(help=field.description, show_default=False)
                 annotation = Annotated[bool, option] if flag else Annotated[str, option]
                 default = field.default if flag else ""
-                parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation))
+                parameters.append(
+                    inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+                )
         command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         return command
 

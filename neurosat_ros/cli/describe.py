@@ -26,7 +26,12 @@ def _about_axes(effect: Floats) -> Floats:
 
     count, size = effect.shape[1], np.abs(effect).max()
     programs = [
-        linprog([0] * count + [-1], A_eq=np.column_stack([effect / size, -axis]), b_eq=np.zeros(3), bounds=[(-1, 1)] * count + [(0, None)])
+        linprog(
+            [0] * count + [-1],
+            A_eq=np.column_stack([effect / size, -axis]),
+            b_eq=np.zeros(3),
+            bounds=[(-1, 1)] * count + [(0, None)],
+        )
         for axis in np.eye(3)
     ]
     return size * np.array([program.x[-1] for program in programs])
@@ -69,7 +74,10 @@ def _describe_scenario(scenario: Scenario) -> list[str]:
     control = f"{'manual' if scenario.manual else len(scenario.schedule)} setpoints, every {scenario.period:g} s"
     control = f"open loop, {len(scenario.commands or ())} commands" if scenario.setpoints is None else control
     length = f"{scenario.duration:g} s" if scenario.duration else "until stopped"
-    return [f"Scenario: {length}; {control}; {len(scenario.real_faults)} faults", *_describe_satellite(scenario.satellite)]
+    return [
+        f"Scenario: {length}; {control}; {len(scenario.real_faults)} faults",
+        *_describe_satellite(scenario.satellite),
+    ]
 
 
 def _kind_of(source: str) -> str:

@@ -20,7 +20,9 @@ def run(**given: Any) -> None:
     with progress_bar() as progress:
         task = progress.add_task("Starting", total=graph.scenario.duration)
         status = Runner(
-            graph, console.print, lambda time: progress.update(task, completed=time, description=f"Flying, {time:.0f} s")
+            graph,
+            console.print,
+            lambda time: progress.update(task, completed=time, description=f"Flying, {time:.0f} s"),
         ).run()
     for line in graph.conclude():
         console.print(line)

@@ -12,7 +12,9 @@ Recording = Annotated[Path, typer.Argument(help="A recording's folder.")]
 
 def plot(
     recording: Recording,
-    out: Annotated[Path | None, typer.Option(help="A .png, .svg or .pdf file; plot.png in the folder unless given.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A .png, .svg or .pdf file; plot.png in the folder unless given.")
+    ] = None,
 ) -> None:
     """Draw rates, errors, wheel speeds and torques, with faults and takeovers."""
     from neurosat_ros.telemetry.summary import plot_recording

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from neurosat_ros.arrays import Array, clip, namespace, times
+from neurosat_ros.arrays import Array, clip, dot, namespace, times
 from neurosat_ros.control.model import Model
 
 IDLE_SPEED = 0.3  # of the limit: where spare wheels are steered to
@@ -39,6 +39,12 @@ def _inverse(effect: Array, weights: Array, damping: float) -> Array:
     return xp.linalg.solve(gram, weighted).swapaxes(-1, -2)
 
 
+def _shortened(holding: Array, moving: Array, limit: Array) -> Array:
+    xp = namespace(holding)
+    room = clip(limit - xp.sign(moving) * holding, 0.1, 10.0)
+    return holding + moving / clip(xp.max(xp.abs(moving) / room, axis=-1, keepdims=True), 1.0, 1e30)
+
+
 def allocate(
     model: Model,
     plan: Plan,
@@ -62,12 +68,17 @@ def allocate(
     preferred = plan.idle if preferred is None else preferred
     inverse = _inverse(effect, weights, 1e-5)
     holding, moving = preferred + times(inverse, hold - times(effect, preferred)), times(inverse, move)
-    room = clip(_OVERDRIVE + (1 - _OVERDRIVE) * plan.straight - xp.sign(moving) * holding, 0.1, 10.0)
-    asked = holding + moving / clip(xp.max(xp.abs(moving) / room, axis=-1, keepdims=True), 1.0, 1e30)
-
     low = clip(approach * (-SPEED_LIMIT * model.top - speeds), -1.0, 1.0)
     high = clip(approach * (SPEED_LIMIT * model.top - speeds), -1.0, 1.0)
+    real = effect * model.stretch[..., None]  # what cannot be given is made least in rad/s, not in reaches
+
+    asked = _shortened(holding, moving, _OVERDRIVE + (1 - _OVERDRIVE) * plan.straight)
     given = clip(asked, low, high)
     free = clip(10 * xp.minimum(high - given, given - low), 0.0, 1.0)  # these make up for wheels at a limit
-    real = effect * model.stretch[..., None]  # what they cannot make up is least in rad/s, not in reaches
-    return clip(given + times(_inverse(real, weights * free, 0.01), times(real, asked - given)), low, high)
+    hasty = clip(given + times(_inverse(real, weights * free, 0.01), times(real, asked - given)), low, high)
+
+    # Clipping can throw a light axis far off, so go from the straight way towards the hasty one only while that helps.
+    straight = clip(_shortened(holding, moving, 1.0), low, high)
+    wanted = holding + moving + plan.straight * (asked - holding - moving)
+    gain, lack = times(real, hasty - straight), times(real, wanted - straight)
+    return straight + clip(dot(gain, lack) / (dot(gain, gain) + 1e-4), 0.0, 1.0)[..., None] * (hasty - straight)

@@ -27,7 +27,9 @@ def stride_for(kind: type[Law], satellite: Satellite, period: float) -> int:
 
 def slowdown_for(kind: type[Law], satellite: Satellite, period: float) -> float:
     """By how much a law that runs on every sample must slow its gains."""
-    return Scales.of(satellite, period).slowdown(kind.latency, kind.noise) if kind.every_sample else 1.0
+    if not kind.every_sample:
+        return 1.0
+    return Scales.of(satellite, period).slowdown(kind.latency, kind.noise, patience=1.3)  # slow gains add no delay
 
 
 def _choose(rows: Flags, these: Any, others: Any) -> Any:
@@ -103,7 +105,9 @@ class Controller:
     def _gather(self, *given: ArrayLike | None) -> Floats:
         """The arguments side by side, a row for each member of the batch."""
         parts = [np.asarray(part, float) for part in given if part is not None]
-        for name, part, width in zip(("setpoint", "rate", "wheel_speeds", "applied"), parts, self._widths, strict=False):
+        for name, part, width in zip(
+            ("setpoint", "rate", "wheel_speeds", "applied"), parts, self._widths, strict=False
+        ):
             if part.shape[-1:] != (width,):
                 raise UserError(f"{name} must have {width} values in its last axis, and has shape {part.shape}")
         batch = max((part.shape[:-1] for part in parts), key=len)

@@ -43,7 +43,16 @@ class FeedbackLinearization(Law):
 
     def start(self, model: Model, reading: Reading) -> State:
         idle, plan = 0 * reading.speeds, start_plan(reading.speeds)
-        return State(start_trend(reading.goal), plan, reading.rate, 0 * reading.rate, reading.speeds, idle, idle, start_health(idle))
+        return State(
+            start_trend(reading.goal),
+            plan,
+            reading.rate,
+            0 * reading.rate,
+            reading.speeds,
+            idle,
+            idle,
+            start_health(idle),
+        )
 
     def advance(self, model: Model, state: State, reading: Reading) -> tuple[Array, State]:
         k = self.weights

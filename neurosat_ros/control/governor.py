@@ -13,7 +13,9 @@ HOLDING_SPEED = 0.97  # of a wheel's limit; the rest is left for control
 def within_rate_limit(setpoint: Floats, limit: float) -> Floats:
     if limit == np.inf:
         return setpoint
-    return np.asarray(setpoint / np.maximum(np.linalg.norm(setpoint, axis=-1, keepdims=True) / (HOLDING_RATE * limit), 1))
+    return np.asarray(
+        setpoint / np.maximum(np.linalg.norm(setpoint, axis=-1, keepdims=True) / (HOLDING_RATE * limit), 1)
+    )
 
 
 class Governor:

@@ -15,6 +15,7 @@ from neurosat_ros.errors import UserError
 from neurosat_ros.spec.satellite import Satellite
 
 FASTEST_FILL = 2.5  # periods; torque that would fill a wheel sooner cannot be steered, so it is left unused
+QUIET = 0.01  # reaches or ticks of noise that are not worth slowing down for
 _LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3))
 
 
@@ -102,10 +103,12 @@ class Scales:
             speed_noise=float(np.max(np.hypot(each("speed_noise"), each("speed_resolution") / 12**0.5) / tick)),
         )
 
-    def slowdown(self, latency: float, noise: float) -> float:
+    def slowdown(self, latency: float, noise: float, patience: float = 0.6) -> float:
         """How many periods make one in which the stated latency and noise are no larger than these.
 
-        A longer period has a longer reach and averages more samples, so noise falls with its power 1.5.
+        A longer period has a longer reach and averages more samples, so noise falls with its power 1.5. Where
+        latency already sets the pace, haste gains little, so up to `patience` as much again is spent on being quiet.
         """
-        noisy = (max(self.gyro_noise, self.speed_noise) / noise) ** (2 / 3)
-        return float(max(1, (self.model.latency[0] + 0.5) / (latency + 0.5), noisy))
+        noisy, quiet = ((max(self.gyro_noise, self.speed_noise) / level) ** (2 / 3) for level in (noise, QUIET))
+        late = max(1, (self.model.latency[0] + 0.5) / (latency + 0.5))
+        return float(max(noisy, np.clip(quiet, late, late + patience * (late - 1))))

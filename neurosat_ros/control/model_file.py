@@ -78,7 +78,11 @@ def read_model(path: Path) -> ModelFile:
         cause = "it is a pickle, which is never loaded" if pickled else f"it is truncated or damaged ({error})"
         raise UserError(f"{path}: not a safetensors model: {cause}") from None
     try:
-        version, method, coverage = int(metadata["format_version"]), metadata["method"], json.loads(metadata["trained_for"])
+        version, method, coverage = (
+            int(metadata["format_version"]),
+            metadata["method"],
+            json.loads(metadata["trained_for"]),
+        )
         command, seed = metadata["command"], int(metadata["seed"])
     except (KeyError, ValueError) as error:
         raise UserError(f"{path}: not a model of this package: its metadata lacks a valid {error}") from None

@@ -34,7 +34,13 @@ class Backprop:
     """A round is one batch of episodes. Its random numbers follow from the seed and its number, so it can be resumed."""
 
     def __init__(
-        self, kind: type[Law], weights: dict[str, Floats], curriculum: Curriculum, batch: int, rate: float, compiled: bool
+        self,
+        kind: type[Law],
+        weights: dict[str, Floats],
+        curriculum: Curriculum,
+        batch: int,
+        rate: float,
+        compiled: bool,
     ) -> None:
         torch.set_num_threads(1)  # the arrays are too small to share, and the result would depend on the machine
         torch.set_flush_denormal(True)

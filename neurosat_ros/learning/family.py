@@ -35,16 +35,16 @@ def _axes(rng: np.random.Generator, count: int) -> Floats:
 
 def draw_satellite(rng: np.random.Generator) -> Satellite:
     count = int(rng.choice(_WHEEL_COUNTS))
-    sides = np.exp(rng.uniform(0, 0.7, 3)) * [1, 1, rng.choice([1, 1, 1, 2, 3, 4.5, 0.4])]
+    sides = np.exp(rng.uniform(0, 0.7, 3)) * [1, 1, rng.choice([1, 1, 1, 2, 2.5, 3.5, 5, 0.4])]
     frame = Rotation.from_rotvec(rng.normal(size=3) * rng.choice([0, 0.05, 0.3, 2])).as_matrix()
     inertia = frame @ np.diag(rng.permutation((sides**2).sum() - sides**2) / (sides**2).sum()) @ frame.T
     lightest = np.linalg.eigvalsh(inertia)[0]
 
-    fill = np.clip(70 * np.exp(1.4 * rng.normal()), 2.6, 3000)  # periods
+    fill = np.clip(55 * np.exp(1.7 * rng.normal()), 2.6, 3000)  # periods
     turn = np.clip(5 / fill * np.exp(0.8 * rng.normal()), 0.001, 5 / count)  # rad a period, with one wheel full
     held = turn / PERIOD * lightest
     rotor = lightest * np.exp(rng.uniform(np.log(2e-4), np.log(8e-3)))
-    sizes = np.exp(rng.uniform(-0.5, 0.5, (count, 2)) * (rng.random() < 0.35))
+    sizes = np.exp(rng.uniform(-0.5, 0.5, (count, 2)) * rng.choice([0, 0, 0, 1, 1.5]))
     wheels = [
         {
             "axis": axis.tolist(),

@@ -26,7 +26,7 @@ def _search(job: Job) -> Trainer:
 
 
 RECIPES = {
-    "neural": Recipe(_backprop, rounds=24, family_rounds=700, campaign="training"),
+    "neural": Recipe(_backprop, rounds=24, family_rounds=900, campaign="training"),
     "pid": Recipe(_search, rounds=50, family_rounds=80, limited=False),
     "feedback-linearization": Recipe(_search, rounds=50, family_rounds=120, limited=False),
     "self-tuning": Recipe(_search, rounds=30, family_rounds=100, limited=False),

@@ -33,7 +33,9 @@ def costs(kind: type[Law], candidates: list[dict[str, Floats]], batch: Any, slow
 class Search:
     """It works on the gains' logarithms. A round is a generation, on new episodes."""
 
-    def __init__(self, kind: type[Law], weights: dict[str, Floats], curriculum: Curriculum, batch: int, seed: int) -> None:
+    def __init__(
+        self, kind: type[Law], weights: dict[str, Floats], curriculum: Curriculum, batch: int, seed: int
+    ) -> None:
         self._kind, self._curriculum, self._batch = kind, curriculum, batch
         self._keys = sorted(weights)
         self._splits = np.cumsum([weights[key].size for key in self._keys])[:-1]

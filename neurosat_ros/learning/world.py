@@ -143,7 +143,9 @@ def act(world: World, moment: Moment, motion: Motion, shares: Array) -> Motion:
     return Motion(clip(spin, -bound, bound), motor, sent)
 
 
-def fly_period(law: Array, world: World, moment: Moment, motion: Motion, state: Array) -> tuple[Array, Array, Motion, Array]:
+def fly_period(
+    law: Array, world: World, moment: Moment, motion: Motion, state: Array
+) -> tuple[Array, Array, Motion, Array]:
     """The squared error and change of command of one sample, each (batch,), and what follows it."""
     shares, state = law.advance(world.model, state, sense(world, moment, motion))
     error = (moment.setpoint - motion.spin[..., :3]) / world.reach
@@ -158,4 +160,4 @@ def cost(errors: Array, changes: Array, settled: Array) -> Array:
     xp = namespace(errors)
     calm = xp.sqrt((errors * settled).sum(0) / (settled.sum(0) + 1e-3) + 1e-8)
     whole, chatter = xp.sqrt(errors.mean(0) + 1e-8), xp.sqrt(changes.mean(0) + 1e-8)
-    return xp.log(calm + 0.04) + 3 * xp.log(whole + 0.3) + 0.35 * xp.log(chatter + 0.06)
+    return xp.log(calm + 0.04) + 3 * xp.log(whole + 0.3) + 0.42 * xp.log(chatter + 0.06)

@@ -54,7 +54,9 @@ class SimulatorFeed(Feed):
         node.create_subscription(JointState, "wheel_states", self._on_wheels, RELIABLE)
         node.create_subscription(AttitudeRate, "rate", lambda m: self._join(m, "rate", vector_of(m)), RELIABLE)
         if not self._manual:
-            node.create_subscription(AttitudeRate, "rate_setpoint", lambda m: self._join(m, "goal", vector_of(m)), RELIABLE)
+            node.create_subscription(
+                AttitudeRate, "rate_setpoint", lambda m: self._join(m, "goal", vector_of(m)), RELIABLE
+            )
 
     def _on_wheels(self, message: JointState) -> None:
         if message.header.frame_id == SIMULATED or not self._mixed:
@@ -132,7 +134,11 @@ class GyroReadings:
     def _on_rate(self, message: Any) -> None:
         stamp = stamp_of(message)
         if stamp == 0 or stamp != self._stamp:
-            self._reading, self._stamp, self.heard = getattr(message, "angular_velocity", message), stamp, time.monotonic()
+            self._reading, self._stamp, self.heard = (
+                getattr(message, "angular_velocity", message),
+                stamp,
+                time.monotonic(),
+            )
 
     def rate(self, now: float) -> Floats:
         """NaN if the reading is stale."""
@@ -150,7 +156,9 @@ class DriverFeed(Feed):
 
     def missing(self) -> list[str]:
         joints = self._wheels.unheard()
-        return [self._gyro.topic] * (self._gyro.heard < 0) + [f"{self._wheels.topic} ({', '.join(joints)})"] * bool(joints)
+        return [self._gyro.topic] * (self._gyro.heard < 0) + [f"{self._wheels.topic} ({', '.join(joints)})"] * bool(
+            joints
+        )
 
     def poll(self, now: float) -> float:
         if now >= self._due:

@@ -73,7 +73,9 @@ class Graph:
     def _plotter(self) -> list[str]:
         program = [found] if (found := shutil.which("rqt_plot")) else ["ros2", "run", "rqt_plot", "rqt_plot"]
         if not shutil.which(program[0]):
-            raise UserError("plot: rqt_plot comes with a ROS 2 distribution; without one, use `neurosat plot` afterwards")
+            raise UserError(
+                "plot: rqt_plot comes with a ROS 2 distribution; without one, use `neurosat plot` afterwards"
+            )
         prefix = f"/{self.options.namespace.strip('/')}".rstrip("/")
         if self.scenario.manual:  # a setpoint that is published once would be a single point
             fields = [f"sample/{field}[{n}]" for field in ("rate", "setpoint") for n in range(3)]

@@ -68,7 +68,9 @@ class Member(Node):
         self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, RELIABLE)
 
     def parameter(self, name: str, default: Any, description: str) -> Any:
-        descriptor = ParameterDescriptor(description=description, dynamic_typing=True, read_only=name not in self.settable)
+        descriptor = ParameterDescriptor(
+            description=description, dynamic_typing=True, read_only=name not in self.settable
+        )
         return self.declare_parameter(name, default, descriptor).value
 
     def publisher(self, kind: Any, topic: str, *listeners: str) -> Any:
@@ -142,7 +144,9 @@ class Member(Node):
             (self.get_logger().error(message) if level == ERROR else self.get_logger().warning(message))
         self._said, self._said_at = (self.state, message), now
         values = {"role": self.role, "state": self.state, "process": os.getpid()} | values
-        status = DiagnosticStatus(level=level, name=self.get_fully_qualified_name(), message=message, hardware_id=self.run_name)
+        status = DiagnosticStatus(
+            level=level, name=self.get_fully_qualified_name(), message=message, hardware_id=self.run_name
+        )
         status.values = [KeyValue(key=key, value=str(value)) for key, value in values.items()]
         self._diagnostics.publish(stamped(DiagnosticArray(status=[status]), self.stamp or time.time_ns()))
 

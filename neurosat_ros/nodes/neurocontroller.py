@@ -31,7 +31,9 @@ class Neurocontroller(Member):
 
     def refuse_rivals(self) -> None:
         if self.role in self.other_publishers("neural_torque"):
-            raise UserError(f"another run is under way in the namespace {self.get_namespace()}; stop it, or use another")
+            raise UserError(
+                f"another run is under way in the namespace {self.get_namespace()}; stop it, or use another"
+            )
 
     def _on_applied(self, message: WheelTorque) -> None:
         if len(message.torque) == len(self._joints) and np.isfinite(message.torque).all():
@@ -46,7 +48,12 @@ class Neurocontroller(Member):
         if not samples:
             return np.inf
         sample = samples[0]
-        if not sample.fresh_start and self.stamp not in self._applied and self.options.speed == "max" and len(samples) < 2:
+        if (
+            not sample.fresh_start
+            and self.stamp not in self._applied
+            and self.options.speed == "max"
+            and len(samples) < 2
+        ):
             if max(self._applied, default=0) < self.stamp and self._commander == self.incarnation("pid_fallback"):
                 return np.inf  # the last command is on its way, and lock-step is exact only with it
         if sample.fresh_start:

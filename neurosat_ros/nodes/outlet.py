@@ -40,7 +40,9 @@ class Outlet:
             return
         if self._driver.command == "effort":
             self._array.publish(Float64MultiArray(data=torque[self._real].tolist()))
-        elif self._speeds.speeds is not None or np.isfinite(wheel_speeds).all():  # there is no speed to hold before that
+        elif (
+            self._speeds.speeds is not None or np.isfinite(wheel_speeds).all()
+        ):  # there is no speed to hold before that
             self._array.publish(Float64MultiArray(data=self._speeds.step(torque, wheel_speeds)[self._real].tolist()))
 
     def send_zero(self, stamp: int) -> None:

@@ -36,7 +36,9 @@ class PidFallback(Member):
         self._feed = DriverFeed(self) if self._hardware else SimulatorFeed(self)
         self._setpoint, self._answers = SetpointInForce(self), Answers(self)
         self._outlet = Outlet(self, "simulator", "neurocontroller", "recorder")
-        self._relay = self.publisher(ControlSample, "sample", "neurocontroller", "recorder") if self.scenario.manual else None
+        self._relay = (
+            self.publisher(ControlSample, "sample", "neurocontroller", "recorder") if self.scenario.manual else None
+        )
         self.create_service(Trigger, "stop", self._on_stop)
         self._open: Sample | None = None  # the sample whose answer from the network is awaited
         self._commanded, self._verdict, self._limited = False, ("none", "no sample yet"), False
@@ -82,7 +84,9 @@ class PidFallback(Member):
         if not self._armed:
             if self.options.plant == "sim" or self._setpoint.stopped:
                 self._outlet.send(sample.stamp, np.zeros(len(sample.wheel_speeds)), sample.wheel_speeds)
-            self._announce(OK, "none", "disarmed by stop" if self._setpoint.stopped else "not armed: no rate_setpoint yet")
+            self._announce(
+                OK, "none", "disarmed by stop" if self._setpoint.stopped else "not armed: no rate_setpoint yet"
+            )
             return
         self._supervisor.mode = self.get_parameter("mode").value
         self._supervisor.authority = self.get_parameter("authority").value

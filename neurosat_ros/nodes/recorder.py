@@ -47,7 +47,9 @@ class Recorder(Member):
             check_unused(self._folder)
         group, self._sources = _NeverWoken(), []
         for topic, (kind, ours) in self._topics().items():
-            source = self.create_subscription(kind, topic, print, RELIABLE if ours else SENSOR_LOG, callback_group=group)
+            source = self.create_subscription(
+                kind, topic, print, RELIABLE if ours else SENSOR_LOG, callback_group=group
+            )
             timed = ours and topic not in ("/diagnostics", *["rate_setpoint"] * self.scenario.manual)
             self._sources.append((source, timed and kind is not Float64MultiArray))
         self._setpoint = SetpointInForce(self)
@@ -131,12 +133,16 @@ class Recorder(Member):
         self._setpoint.share()
 
     def status(self) -> Status:
-        return Status(ERROR if self._failure else OK, self._failure or f"recording to {self._folder}", {"recorded": self.stamp})
+        return Status(
+            ERROR if self._failure else OK, self._failure or f"recording to {self._folder}", {"recorded": self.stamp}
+        )
 
     def finish(self) -> None:
         deadline = time.monotonic() + LINGER
-        while self._bag and time.monotonic() < deadline and any(
-            peer.state != "stopped" for role, peer in self.peers.items() if role != self.role
+        while (
+            self._bag
+            and time.monotonic() < deadline
+            and any(peer.state != "stopped" for role, peer in self.peers.items() if role != self.role)
         ):
             self.spin_for(BATCH)
             self._record(save=False)

@@ -44,7 +44,9 @@ class SimulatorNode(Member):
 
     def refuse_rivals(self) -> None:
         if self.role in self.other_publishers("true_state"):
-            raise UserError(f"another run is under way in the namespace {self.get_namespace()}; stop it, or use another")
+            raise UserError(
+                f"another run is under way in the namespace {self.get_namespace()}; stop it, or use another"
+            )
         self._refuse_driver("rate")
 
     def _refuse_driver(self, *more: str) -> None:

@@ -35,12 +35,18 @@ class Watchdog(Member):
             self.spin_for(0)  # if this node was the one held up, a command is waiting to be read
         if now >= self._due:
             zeros = np.zeros(self._count)
-            self._zeros.publish(Float64MultiArray(data=zeros.tolist()) if self._effort else torque_message(time.time_ns(), zeros))
+            self._zeros.publish(
+                Float64MultiArray(data=zeros.tolist()) if self._effort else torque_message(time.time_ns(), zeros)
+            )
             self._due, self._fired = np.inf, True
         return self._due
 
     def status(self) -> Status:
-        return Status(ERROR, "the commands stopped, so zero torque was sent", {}) if self._fired else Status(OK, "watching", {})
+        return (
+            Status(ERROR, "the commands stopped, so zero torque was sent", {})
+            if self._fired
+            else Status(OK, "watching", {})
+        )
 
     def finish(self) -> None:
         """Stay until the controller's own zero comes, or until it is clear that it will not."""

@@ -29,7 +29,9 @@ def spin_slope(vehicle: Vehicle, spin: Array, torque: Array, external: Array) ->
     net = torque - vehicle.viscous * speeds
     load = external - cross(rate, momentum(vehicle, rate, speeds)) - times(vehicle.axes, net)
     turning = times(vehicle.free_inverse, load)
-    return namespace(spin).concat([turning, net / vehicle.rotor - times(vehicle.axes.swapaxes(-1, -2), turning)], axis=-1)
+    return namespace(spin).concat(
+        [turning, net / vehicle.rotor - times(vehicle.axes.swapaxes(-1, -2), turning)], axis=-1
+    )
 
 
 def state_slope(vehicle: Vehicle, state: Array, torque: Array, external: Array, push: Array) -> Array:

@@ -75,7 +75,9 @@ def integrate(
                     spin = rotor[i] * x[13 + i]
                     h = (h[0] + axes[0, i] * spin, h[1] + axes[1, i] * spin, h[2] + axes[2, i] * spin)
                     pull = abs(target[b, k, i] - x[13 + i]) * rotor[i] / span
-                    effort += brake[b, k, i] + (pull if vehicle.servo[b, i] else abs(target[b, k, i]) + abs(motor[b, i]))
+                    effort += brake[b, k, i] + (
+                        pull if vehicle.servo[b, i] else abs(target[b, k, i]) + abs(motor[b, i])
+                    )
                     damping = max(damping, viscous[i] * (per_rotor[i] + lightness))
                 pace = math.sqrt(x[4] ** 2 + x[5] ** 2 + x[6] ** 2) + damping
                 pace += lightness * (math.sqrt(h[0] ** 2 + h[1] ** 2 + h[2] ** 2) + effort * span)

@@ -20,7 +20,9 @@ class Sensors:
         self._streams = [np.random.default_rng(scenario.seed) for scenario in scenarios]
         self._sizes = np.array(
             [
-                [gyro.white_noise(period)] * 3 + [gyro.bias_walk * period**0.5] * 3 + [*s.truth.per_wheel("speed_noise")]
+                [gyro.white_noise(period)] * 3
+                + [gyro.bias_walk * period**0.5] * 3
+                + [*s.truth.per_wheel("speed_noise")]
                 for gyro, s in zip(gyros, scenarios, strict=True)
             ]
         )

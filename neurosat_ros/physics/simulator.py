@@ -79,7 +79,9 @@ class Simulator:
         command = accept(plant.vehicle, torque)
         if (plant.vehicle.servo[0] & ~self._real).any():
             command = self._speed_command.step(command, self.sample.wheel_speeds)
-        self._sent[self.index % len(self._sent)] = command if real_speeds is None else np.where(self._real, real_speeds, command)
+        self._sent[self.index % len(self._sent)] = (
+            command if real_speeds is None else np.where(self._real, real_speeds, command)
+        )
         rows = np.arange(-(-start // self._row_period) * self._row_period, min(end, self._end + 1), self._row_period)
         cuts = plant.cut(start, end, start + self._arrivals, np.broadcast_to(rows, (len(plant.state), len(rows))))
         sent_at = (cuts[:, :-1, None] - plant.delays[:, None]) // self.period

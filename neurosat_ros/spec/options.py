@@ -17,7 +17,9 @@ class Options(Block):
     satellite: str = Field("", description="A preset's name or a file; it replaces the scenario's satellite.")
     scenario: str = Field("", description="A preset's name or a file. `manual` waits for rate_setpoint. [demo]")
     controller: str = Field("neural", description="What the neurocontroller flies: a name or a model file.")
-    wheels: str = Field("", description="orthogonal, pyramid, tetrahedral, skew, six or a file; it replaces the layout.")
+    wheels: str = Field(
+        "", description="orthogonal, pyramid, tetrahedral, skew, six or a file; it replaces the layout."
+    )
     mode: Mode = Field("neural", description="Who commands: neural, hybrid or pid.")
     plant: Literal["sim", "wheels", "hardware"] = Field(
         "sim", description="sim; wheels (real wheels, a simulated body); or hardware (real wheels and gyro)."

@@ -8,7 +8,18 @@ from pydantic import Field, model_validator
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.spec import units as u
-from neurosat_ros.spec.base import UNTURNED, ZERO, Block, Direction, NonNegative, Positive, Quaternion, RosName, Triple, validate
+from neurosat_ros.spec.base import (
+    UNTURNED,
+    ZERO,
+    Block,
+    Direction,
+    NonNegative,
+    Positive,
+    Quaternion,
+    RosName,
+    Triple,
+    validate,
+)
 from neurosat_ros.spec.mass import check_inertia, mass_properties
 from neurosat_ros.spec.presets import locate
 from neurosat_ros.spec.yaml_file import read_yaml

@@ -78,7 +78,11 @@ class Fault(Block):
 
     @model_validator(mode="after")
     def _complete(self) -> "Fault":
-        needs = {"wheel": self.kind != "gyro_dropout", "factor": self.kind == "weak", "size": self.kind == "speed_spike"}
+        needs = {
+            "wheel": self.kind != "gyro_dropout",
+            "factor": self.kind == "weak",
+            "size": self.kind == "speed_spike",
+        }
         for key, needed in needs.items():
             if needed != (getattr(self, key) is not None):
                 raise ValueError(f"a '{self.kind}' fault {'needs' if needed else 'takes no'} '{key}'")
@@ -136,7 +140,9 @@ class Scenario(Block):
         lists = [("initial.wheel_speeds", self.initial.wheel_speeds, wheels, "wheels")]
         for n, command in enumerate(self.commands or ()):
             lists.append((f"commands[{n}].wheel_torques", command.wheel_torques, wheels, "wheels"))
-            lists.append((f"commands[{n}].thruster_forces", command.thruster_forces, len(self.truth.thrusters), "thrusters"))
+            lists.append(
+                (f"commands[{n}].thruster_forces", command.thruster_forces, len(self.truth.thrusters), "thrusters")
+            )
         for key, values, count, things in lists:
             if values and len(values) != count:
                 raise ValueError(f"{key}: has {len(values)} values, and the satellite has {count} {things}")

@@ -43,7 +43,9 @@ class ClosedLoop:
             if not self.handovers or self.handovers[-1][1:] != (commander, REASONS[cause]):
                 self.handovers.append(Handover(simulator.time / 1e9, commander, REASONS[cause]))
             times, states = simulator.step(applied)
-            rows.append((times / 1e9, states[0], *(np.repeat(x, len(times), axis=0) for x in (sample.setpoint, applied))))
+            rows.append(
+                (times / 1e9, states[0], *(np.repeat(x, len(times), axis=0) for x in (sample.setpoint, applied)))
+            )
             if len(rows) == SAMPLES_AT_ONCE or index == simulator.last_index:
                 seconds, states, setpoints, torques = map(np.concatenate, zip(*rows, strict=True))
                 yield with_control(state_table(self.scenario, seconds, states), setpoints, torques)

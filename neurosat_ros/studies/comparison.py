@@ -18,10 +18,18 @@ class Comparison:
 
 
 def compare(
-    before: ModelFile, after: ModelFile, satellite: Satellite, period: float, campaign: Campaign, seed: int, count: int = 100
+    before: ModelFile,
+    after: ModelFile,
+    satellite: Satellite,
+    period: float,
+    campaign: Campaign,
+    seed: int,
+    count: int = 100,
 ) -> Comparison:
     """`count` episodes of each suite. A study's random numbers are never those of training."""
-    study = Study(satellites={"own": satellite}, campaign=campaign, period=period, episodes=count, seed=seed, controllers={})
+    study = Study(
+        satellites={"own": satellite}, campaign=campaign, period=period, episodes=count, seed=seed, controllers={}
+    )
     table = pl.concat(map(Flyer(study, {"own": {"before": before, "after": after}}), study.pieces()))
     figures = [pl.col("rms", "settled", "chatter").mean(), pl.col("lost").sum()]
     sides = [table.filter(controller=label).select(figures).fill_null(float("nan")) for label in ("before", "after")]

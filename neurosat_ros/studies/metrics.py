@@ -36,7 +36,9 @@ def _steps(scenario: Scenario) -> list[tuple[float, Floats]]:
     return [(entry.time, levels[n + 1] - levels[n]) for n, entry in enumerate(scenario.schedule) if plain[n]]
 
 
-def settled_samples(scenarios: Sequence[Scenario], scales: Sequence[Scales], unit: float, samples: int) -> NDArray[np.bool_]:
+def settled_samples(
+    scenarios: Sequence[Scenario], scales: Sequence[Scales], unit: float, samples: int
+) -> NDArray[np.bool_]:
     """(batch, samples): those SETTLING_PERIODS of `unit` seconds after each corner, and longer after a long slew."""
     settled = np.ones((len(scenarios), samples), bool)
     for row, scenario, own in zip(settled, scenarios, scales, strict=True):

@@ -48,7 +48,11 @@ class Study(Block):
         return source
 
     def scenarios(self, piece: Piece) -> list[Scenario]:
-        source, suite, key = self.source(piece.layout), self.campaign.suites[piece.suite], zlib.crc32(piece.suite.encode())
+        source, suite, key = (
+            self.source(piece.layout),
+            self.campaign.suites[piece.suite],
+            zlib.crc32(piece.suite.encode()),
+        )
         numbers = range(piece.first, piece.first + piece.count)
         return [source.draw(suite, np.random.default_rng([self.seed, key, number])) for number in numbers]
 

@@ -70,7 +70,13 @@ def _events(flight: Flight, end: float) -> list[tuple[float, str, str]]:
         if fault.time <= end
     ]
     for handover in flight.handovers[1:]:
-        events.append((handover.time, "zero torque" if handover.commander == "none" else f"{handover.commander} commands", "purple"))
+        events.append(
+            (
+                handover.time,
+                "zero torque" if handover.commander == "none" else f"{handover.commander} commands",
+                "purple",
+            )
+        )
     return sorted(events)
 
 
@@ -81,7 +87,11 @@ def _mark(panels: list[Axes], flight: Flight, end: float) -> None:
             panel.axvline(time, color=colour, linewidth=0.9, linestyle="--", alpha=0.7)
         level, last = (level + 1) % 3 if time - last < 0.15 * end else 0, time
         if len(events) <= MOST_LABELS:
-            place = {"xycoords": ("data", "axes fraction"), "textcoords": "offset points", "xytext": (0, 3 + 10 * level)}
+            place = {
+                "xycoords": ("data", "axes fraction"),
+                "textcoords": "offset points",
+                "xytext": (0, 3 + 10 * level),
+            }
             panels[0].annotate(label, (time, 1), ha="center", color=colour, fontsize=8, **place)  # type: ignore[arg-type]
     ends = [handover.time for handover in flight.handovers[1:]] + [end]
     for handover, until in zip(flight.handovers[1:200], ends[1:], strict=False):
@@ -105,7 +115,9 @@ def draw_flight(flight: Flight, title: str) -> Figure:
         panels[1].set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(max(3 * usual, 1e-6))))
     _wheels(panels[2], flight, "wheel", "max_speed", 1)
     _wheels(panels[3], flight, "torque", "max_torque", 1e3)
-    for panel, label in zip(panels, ("rate (rad/s)", "error (rad/s)", "wheel speed (rad/s)", "torque (mN m)"), strict=True):
+    for panel, label in zip(
+        panels, ("rate (rad/s)", "error (rad/s)", "wheel speed (rad/s)", "torque (mN m)"), strict=True
+    ):
         panel.set_ylabel(label)
         panel.margins(x=0)
         add_legend(panel)

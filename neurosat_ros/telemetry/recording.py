@@ -69,7 +69,9 @@ def _collect(folder: Path) -> dict[str, list[tuple[int, Any]]]:
     for topic, time, m in read_messages(folder, lambda connection: connection.topic.rpartition("/")[2] in topics):
         name = topic.rpartition("/")[2]
         if name == "true_state":
-            rows[name].append((stamp_of(m), np.concatenate([m.quaternion, m.rate, m.position, m.velocity, m.wheel_speeds])))
+            rows[name].append(
+                (stamp_of(m), np.concatenate([m.quaternion, m.rate, m.position, m.velocity, m.wheel_speeds]))
+            )
         elif name == "sample":
             rows[name].append((stamp_of(m), np.concatenate([m.setpoint, m.rate, m.wheel_speeds])))
         elif name == "rate_setpoint" and np.isfinite([m.x, m.y, m.z]).all():

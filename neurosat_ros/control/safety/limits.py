@@ -39,4 +39,6 @@ class Limits:
         growth = np.linalg.norm(after, axis=1) - np.linalg.norm(self._ahead, axis=1)
         excess = np.maximum(growth - 0.2 * (self._rate_limit - self._size), 0)
         shares = shares - (excess / (dot(outwards, outwards) + 1e-30))[:, None] * outwards
-        return np.asarray(clip(shares / np.maximum(np.abs(shares).max(axis=1, keepdims=True), 1), self._low, self._high))
+        return np.asarray(
+            clip(shares / np.maximum(np.abs(shares).max(axis=1, keepdims=True), 1), self._low, self._high)
+        )

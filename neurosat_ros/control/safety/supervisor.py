@@ -72,7 +72,9 @@ class Supervisor:
             self._start(*(np.where(unread[:, None], 0.0, reading) for reading in (rate, speeds)))
         if unread.any():
             held = (self._rate, self._rate, self._speeds)
-            setpoint, rate, speeds = (np.where(unread[:, None], *pair) for pair in zip(held, (setpoint, rate, speeds), strict=True))
+            setpoint, rate, speeds = (
+                np.where(unread[:, None], *pair) for pair in zip(held, (setpoint, rate, speeds), strict=True)
+            )
         delivered = clip(speeds - self._speeds, -1.5, 1.5) * ~self._blind[:, None]  # the rest is a spike
         self._rate, self._speeds = rate, np.where(self._blind[:, None], speeds, self._speeds + delivered)
         self._blind = unread

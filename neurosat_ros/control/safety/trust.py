@@ -52,7 +52,9 @@ class Trust:
             feeble = feeble & (dot(self._pushes, network) < FEEBLE * self._best).all(axis=0)
         self._strikes = np.where(feeble, self._strikes + 1, 0.85 * self._strikes)
         losing = self._strikes > STRIKES + self._slowdown - 1.5
-        self._discord += 0.2 / self._slowdown * (np.abs((network - pid) @ self._model.effect.T).max(axis=1) - self._discord)
+        self._discord += (
+            0.2 / self._slowdown * (np.abs((network - pid) @ self._model.effect.T).max(axis=1) - self._discord)
+        )
 
         dropped = self.trusted & (failed | losing)
         calm = np.where(self.trusted & (self._clean > 10 * self._spell), CLEAN_SPELL / 2, self._spell)
