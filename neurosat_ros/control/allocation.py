@@ -9,7 +9,7 @@ IDLE_SPEED = 0.3  # of the limit: where spare wheels are steered to
 IDLE_TORQUE = 0.08  # share that steers them
 SPEED_LIMIT = 0.99  # of the stated one
 LONG_SLEW = 30.0  # periods of full torque, beyond which a slew keeps its direction rather than hurry
-_OVERDRIVE = 3.0  # a short slew asks for up to this many times full torque, which fills the envelope's corners
+OVERDRIVE = 3.0  # a short slew asks for up to this many times full torque, which fills the envelope's corners
 
 
 class Plan(NamedTuple):
@@ -72,7 +72,7 @@ def allocate(
     high = clip(approach * (SPEED_LIMIT * model.top - speeds), -1.0, 1.0)
     real = effect * model.stretch[..., None]  # what cannot be given is made least in rad/s, not in reaches
 
-    asked = _shortened(holding, moving, _OVERDRIVE + (1 - _OVERDRIVE) * plan.straight)
+    asked = _shortened(holding, moving, OVERDRIVE + (1 - OVERDRIVE) * plan.straight)
     given = clip(asked, low, high)
     free = clip(10 * xp.minimum(high - given, given - low), 0.0, 1.0)  # these make up for wheels at a limit
     hasty = clip(given + times(_inverse(real, weights * free, 0.01), times(real, asked - given)), low, high)

@@ -152,8 +152,8 @@ class Controller:
             goal @ scales.to_axes.T, rate @ scales.to_axes.T, speeds / scales.tick, clip(applied / scales.torque, -1, 1)
         )
         if self._fresh.any():
-            start = self.law.start(scales.model, reading)
+            start = tree_map(np.ndarray.copy, self.law.start(scales.model, reading))
             self.state = start if self.state is None else _choose(self._fresh, start, self.state)
-        shares, self.state = self.law.advance(scales.model, self.state, reading)
+        shares, self.state = self.law.fly(scales.model, self.state, reading)
         self._fresh = self._lost | ~np.isfinite(shares).all(axis=1)
         return np.asarray(shares * scales.torque)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, times
+from neurosat_ros.arrays import Array, Floats, times, tree_map
 from neurosat_ros.errors import UserError
 from neurosat_ros.spec.satellite import Satellite
 
@@ -93,7 +93,7 @@ class Scales:
             latency=np.array([np.max(each("lag") + each("delay")) / period]),
         )
         return cls(
-            model,
+            tree_map(np.ascontiguousarray, model),
             period,
             to_axes=frame.T / reach[:, None],
             reach=float(np.median(reach)),

@@ -5,6 +5,8 @@ of weights flies any satellite. Each period they decide how far to believe each 
 (`estimator.Doubt`), how much to use each wheel, and the gain on each signal of the forecast.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +47,7 @@ class Neural(Law):
     latency = 2.8
     noise = 0.08
     tables = Tables()
+    _twin: Callable[..., None] | None = None
 
     @classmethod
     def new_weights(cls, rng: np.random.Generator) -> dict[str, Floats]:
@@ -150,6 +153,15 @@ class Neural(Law):
         shares = self_tuning.drive_wheels(model, core, ahead, hold, move, 2 * sigmoid(2 * wheel[..., 7]) + 0.01)
         shares = clip(shares + 0.05 * slow * wheel[..., 8] * xp.tanh(30 * shares), -1.0, 1.0)
         return shares, state._replace(move=clip(move, -1.0, 1.0))
+
+    def fly(self, model: Model, state: State, reading: Reading) -> tuple[Floats, State]:
+        if self._twin is None:
+            from neurosat_ros.control.compiled import neural as twin
+
+            self._twin = partial(twin.advance, *twin.prepare(self.weights, len(model.top)))
+        shares = np.empty(reading.speeds.shape)
+        self._twin(model, self.tables, state, reading, shares)
+        return shares, state
 
     def health(self, state: State) -> Array:
         return state.core.belief.wheels.terms[..., 0]
