@@ -2,6 +2,8 @@
 SHELL := bash
 PYTHON ?= python3
 PIP := .venv/bin/pip --quiet --disable-pip-version-check install --no-compile
+# On all cores, which pip does not use. A few libraries ship files that are not meant to compile.
+COMPILE := .venv/bin/python -W ignore -m compileall -qq -j 0 .venv/lib || true
 BUILT_FROM := CMakeLists.txt package.xml setup.py pyproject.toml ros-wheels.txt neurosat_ros/requirements.txt \
 	$(wildcard msg/* launch/*.py neurosat_ros/nodes/bin/*)
 
@@ -15,6 +17,7 @@ ENTER := source .venv/bin/activate && source install/setup.bash &&
 	$(PYTHON) -m venv --system-site-packages .venv
 	touch .venv/COLCON_IGNORE
 	$(PIP) -r neurosat_ros/requirements.txt "$$($(PYTHON) -c 'import numpy; print("numpy==" + numpy.__version__)')"
+	$(COMPILE)
 	source .venv/bin/activate && colcon build --cmake-args -DBUILD_TESTING=OFF
 	printf '#!/bin/bash\nsource %q && source %q && exec %q "$$@"\n' "$$PWD/.venv/bin/activate" \
 		"$$PWD/install/setup.bash" "$$PWD/install/neurosat_ros/bin/neurosat" > .venv/bin/neurosat
@@ -26,11 +29,13 @@ else
 	$(PYTHON) -m venv .venv
 	touch .venv/COLCON_IGNORE
 	$(PIP) --editable .
+	$(COMPILE)
 	touch $@
 endif
 
 .venv/.tools: test/requirements.txt | .venv/.installed
 	$(PIP) -r test/requirements.txt
+	$(COMPILE)
 	touch $@
 
 run: install

@@ -85,9 +85,9 @@ def bench(
     scheduler: Annotated[str | None, typer.Option(help="The address of a Dask scheduler to run on.")] = None,
 ) -> None:
     """Compare controllers on the same dispersed episodes."""
+    from neurosat_ros.control.model import Scales
     from neurosat_ros.control.registry import model_for
     from neurosat_ros.studies import bench
-    from neurosat_ros.studies.episodes import pace_for
     from neurosat_ros.studies.study import Flyer, Study
 
     seconds, length = read_period(period), Options.read({"duration": duration}).duration
@@ -98,7 +98,9 @@ def bench(
         layout: {label: model_for(source, craft, seconds) for label, source in sources.items()}
         for layout, craft in crafts.items()
     }
-    periods = round(length / seconds / max(pace_for(craft, seconds) for craft in crafts.values())) if length else None
+    periods = (
+        round(length / seconds / max(Scales.of(craft, seconds).pace for craft in crafts.values())) if length else None
+    )
     study = Study(
         satellites=crafts,
         campaign=_campaign(campaign, list(_labelled(suite or [])), periods),

@@ -2,7 +2,7 @@
 
 import typer
 
-from neurosat_ros.cli import bench, describe, fly, recordings, train
+from neurosat_ros.cli import bench, commission, describe, fly, identify, recordings, train
 
 app = typer.Typer(
     help="Turn a satellite at commanded rates with a neural network driving its reaction wheels.",
@@ -15,8 +15,10 @@ app.command()(fly.run)
 app.command()(fly.simulate)
 app.command()(recordings.plot)
 app.command()(recordings.export)
+app.command()(identify.identify)
 app.command()(describe.check)
 app.command("list")(describe.list_presets)
+app.command()(commission.commission)
 app.command()(train.train)
 app.command()(bench.bench)
 app.command()(bench.episode)

@@ -57,6 +57,7 @@ class Controller:
         self.state: Any = None
         self._batch: tuple[int, ...] | None = None
         self._torque = np.zeros((1, self._widths[2]))
+        self._lost: Flags = np.zeros(1, bool)  # the last sample was bad
         self._window: list[Floats] = []  # the samples since the law last ran
         self.limited: Flags = np.zeros((), bool)
         self.goal: Floats = np.zeros(3)
@@ -94,10 +95,12 @@ class Controller:
         if self._fresh.any():
             self._window = [_choose(self._fresh, sample, earlier) for earlier in self._window]
         self._window.append(sample)
-        self._lost = bad
+        recovered, self._lost = self._lost & ~bad, bad
         if self.state is None or len(self._window) == self.stride:
             self._torque = self._command(self._average())
             self._window.clear()
+        elif recovered.any():
+            self._torque = np.where(recovered[:, None], self._first_command(sample), self._torque)
         if bad.any():
             self._torque = np.where(bad[:, None], 0.0, self._torque)
         return self._torque.reshape(*self._batch, -1).copy()
@@ -134,26 +137,33 @@ class Controller:
             mean[:, :3] = last - agreed(last - second, second - third) * (len(window) - 1) / 2
         return mean
 
-    def _govern(self, setpoint: Floats, rate: Floats, speeds: Floats) -> Floats:
+    def _read(self, sample: Floats, remember: bool) -> Reading:
+        """The sample in the law's units, with a setpoint that can be held."""
         assert self._batch is not None
-        resting = self._governor.resting(rate, speeds)
-        self._resting = self._resting + np.where(self._fresh[:, None], 1, 0.1) * (resting - self._resting)
-        health = None if self.state is None else self.law.health(self.state)
-        working = np.ones(speeds.shape, bool) if health is None else health > 0.2
-        goal, limited = self._governor.nearest(setpoint, self._resting, speeds, working)
-        self.goal, self.limited = goal.reshape(*self._batch, 3), limited.reshape(self._batch)
-        return goal
-
-    def _command(self, sample: Floats) -> Floats:
         scales, wheels = self.scales, self._widths[2]
         rate, speeds, applied = sample[:, 3:6], sample[:, 6 : 6 + wheels], sample[:, 6 + wheels :]
-        goal = self._govern(sample[:, :3], rate, speeds)
-        reading = Reading(
-            goal @ scales.to_axes.T, rate @ scales.to_axes.T, speeds / scales.tick, clip(applied / scales.torque, -1, 1)
-        )
+        resting = self._governor.resting(rate, speeds)
+        if remember:  # noise in it would reach the law as a trend of the setpoint
+            resting = self._resting = self._resting + (0.1 + 0.9 * self._fresh[:, None]) * (resting - self._resting)
+        health = None if self.state is None else self.law.health(self.state)
+        goal, limited = self._governor.nearest(sample[:, :3], resting, speeds, None if health is None else health > 0.2)
+        self.goal, self.limited = goal.reshape(*self._batch, 3), limited.reshape(self._batch)
+        to_axes = scales.to_axes.T
+        return Reading(goal @ to_axes, rate @ to_axes, speeds / scales.tick, clip(applied / scales.torque, -1, 1))
+
+    def _start(self, reading: Reading) -> Any:
+        return tree_map(np.ndarray.copy, self.law.start(self.scales.model, reading))
+
+    def _command(self, sample: Floats) -> Floats:
+        reading = self._read(sample, remember=True)
         if self._fresh.any():
-            start = tree_map(np.ndarray.copy, self.law.start(scales.model, reading))
+            start = self._start(reading)
             self.state = start if self.state is None else _choose(self._fresh, start, self.state)
-        shares, self.state = self.law.fly(scales.model, self.state, reading)
+        shares, self.state = self.law.fly(self.scales.model, self.state, reading)
         self._fresh = self._lost | ~np.isfinite(shares).all(axis=1)
-        return np.asarray(shares * scales.torque)
+        return np.asarray(shares * self.scales.torque)
+
+    def _first_command(self, sample: Floats) -> Floats:
+        """What a fresh law would command. It bridges the samples until the law next runs."""
+        reading = self._read(sample, remember=False)
+        return np.asarray(self.law.fly(self.scales.model, self._start(reading), reading)[0] * self.scales.torque)

@@ -33,15 +33,22 @@ class Governor:
         return rate - (speeds / self._limit) @ self._effect.T
 
     def nearest(
-        self, setpoint: Floats, resting: Floats, speeds: Floats, working: NDArray[np.bool_]
+        self, setpoint: Floats, resting: Floats, speeds: Floats, working: NDArray[np.bool_] | None
     ) -> tuple[Floats, NDArray[np.bool_]]:
         """The setpoints to follow, (batch, 3), and which of them were out of reach. A failed wheel keeps its speed."""
         asked, setpoint = setpoint, within_rate_limit(setpoint, self._rate_limit)
         wanted = setpoint - resting
-        margin = np.where(working.all(axis=1), 1, 0.25)
-        doubtful = np.flatnonzero(np.abs(wanted @ self._inverse.T).max(axis=1) > margin)
+        loads = np.abs(wanted @ self._inverse.T).max(axis=1)
+        if working is None or working.all():
+            working = np.ones(speeds.shape, bool)
+        else:
+            rows = np.flatnonzero(~working.all(axis=1))
+            effects = self._effect * working[rows, None]
+            rests = wanted[rows] - (~working * speeds / self._limit)[rows] @ self._effect.T
+            grams = effects @ effects.swapaxes(1, 2) + 1e-9 * self._effect @ self._effect.T
+            loads[rows] = np.abs(effects.swapaxes(1, 2) @ np.linalg.solve(grams, rests[..., None])).max(axis=(1, 2))
         goal, limited = setpoint.copy(), (asked != setpoint).any(axis=1)
-        for row in doubtful:
+        for row in np.flatnonzero(loads > 1):  # the least-squares loads do not fit, though others may
             usable, effect = working[row], self._effect
             if usable.sum() < 3:  # then momentum is not what is lacking
                 usable = np.ones_like(usable)

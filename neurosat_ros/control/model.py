@@ -103,6 +103,11 @@ class Scales:
             speed_noise=float(np.max(np.hypot(each("speed_noise"), each("speed_resolution") / 12**0.5) / tick)),
         )
 
+    @property
+    def pace(self) -> int:
+        """The periods in which hardware this slow or noisy can be expected to do what good hardware does in one."""
+        return int(np.ceil(self.slowdown(latency=2.8, noise=0.08) - 0.05))
+
     def slowdown(self, latency: float, noise: float, patience: float = 0.6) -> float:
         """How many periods make one in which the stated latency and noise are no larger than these.
 

@@ -41,6 +41,14 @@ def check_scenario(options: Options, scenario: Scenario) -> None:
     options.real_joints(scenario.satellite)
 
 
+def ros_arguments(options: Options, more: dict[str, object]) -> list[str]:
+    """Texts are quoted, so that ROS takes a folder named 123E5 for a name."""
+    words = ["--ros-args"]
+    for key, value in (options.plain() | more).items():
+        words += ["-p", f"{key}:={json.dumps(value, ensure_ascii=False)}"]
+    return words + ["-r", f"__ns:=/{options.namespace.strip('/')}"] * bool(options.namespace)
+
+
 def new_record_folder(options: Options) -> Path:
     name = "-".join([time.strftime("%Y%m%d-%H%M%S"), *filter(None, options.namespace.split("/"))])
     folder = Path("runs", name)
@@ -84,12 +92,8 @@ class Graph:
         return [*program, "--empty", *(f"{prefix}/{field}" for field in fields)]
 
     def command(self, role: str, resumed: bool = False) -> list[str]:
-        """Texts are quoted, so that ROS takes a folder named 123E5 for a name."""
-        given = self.options.plain() | {"members": ",".join(self.roles), "starter": os.getpid(), "resumed": resumed}
-        words = [sys.executable, str(Path(__file__).with_name("bin") / role), "--ros-args"]
-        for key, value in given.items():
-            words += ["-p", f"{key}:={json.dumps(value, ensure_ascii=False)}"]
-        return words + ["-r", f"__ns:=/{self.options.namespace.strip('/')}"] * bool(self.options.namespace)
+        more = {"members": ",".join(self.roles), "starter": os.getpid(), "resumed": resumed}
+        return [sys.executable, str(Path(__file__).with_name("bin") / role), *ros_arguments(self.options, more)]
 
     def comes_back(self, role: str, status: int, flying: bool) -> bool:
         """Whether a node that ended with `status` is started again. If not, the run ends with that status."""

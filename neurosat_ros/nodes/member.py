@@ -5,9 +5,10 @@ import os
 import signal
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -66,6 +67,8 @@ class Member(Node):
         self._born, self._said, self._said_at = time.monotonic(), ("", ""), 0.0
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
         self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, RELIABLE)
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(self)
 
     def parameter(self, name: str, default: Any, description: str) -> Any:
         descriptor = ParameterDescriptor(
@@ -176,8 +179,6 @@ class Member(Node):
         self._executor.spin_once(timeout_sec=max(seconds, 0))
 
     def run(self) -> None:
-        self._executor = SingleThreadedExecutor()
-        self._executor.add_node(self)
         gc.freeze()  # a full collection of all that was imported would take longer than a period
         self._born = chores = time.monotonic()
         try:
@@ -196,10 +197,14 @@ class Member(Node):
                 publisher.wait_for_all_acked(Duration(seconds=max(deadline - time.monotonic(), 1e-3)))
 
 
-def run_node(kind: type[Member]) -> int:
-    """Ctrl-C and SIGTERM let the node finish; rclpy's own handlers would close its publishers first."""
+M = TypeVar("M", bound=Member)
+
+
+@contextmanager
+def started(kind: type[M], arguments: list[str]) -> Iterator[M]:
+    """Ctrl-C and SIGTERM only ask the node to end; rclpy's own handlers would close its publishers first."""
     signals: list[int] = []
-    nodes: list[Member] = []
+    nodes: list[M] = []
 
     def stop(number: int, frame: object) -> None:
         signals.append(number)
@@ -208,19 +213,24 @@ def run_node(kind: type[Member]) -> int:
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, stop)
-    with suppress(OSError):
-        Path("/proc/self/comm").write_text(kind.role)  # the name that `ps` shows
-    chosen = "ros" if {"network:=ros", 'network:="ros"'} & set(sys.argv) else "local"
+    chosen = "ros" if {"network:=ros", 'network:="ros"'} & set(arguments) else "local"
     network.enter(chosen)
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     try:
         nodes.append(kind())
         if nodes[0].options.network != chosen:
             raise UserError("the network is chosen before parameter files are read: give it as -p network:=ros")
         nodes[0].ending = bool(signals)
-        nodes[0].run()
-        return nodes[0].exit_status
+        yield nodes[0]
     finally:
         for node in nodes:
             node.destroy_node()
         rclpy.shutdown()
+
+
+def run_node(kind: type[Member]) -> int:
+    with suppress(OSError):
+        Path("/proc/self/comm").write_text(kind.role)  # the name that `ps` shows
+    with started(kind, sys.argv) as node:
+        node.run()
+        return node.exit_status

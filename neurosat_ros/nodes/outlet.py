@@ -14,11 +14,11 @@ from neurosat_ros.physics.speed_command import SpeedCommand
 class Outlet:
     """A driver's own topic is never published in a simulation."""
 
-    def __init__(self, node: Member, *listeners: str) -> None:
+    def __init__(self, node: Member, *listeners: str, period: float | None = None) -> None:
         craft = node.scenario.satellite
         self._node, self._driver = node, craft.driver
         self._real = np.isin(craft.joint_names, node.options.real_joints(craft))
-        self._speeds = SpeedCommand(craft, node.scenario.period)
+        self._speeds = SpeedCommand(craft, period or node.scenario.period)
         self._torques = node.publisher(WheelTorque, "wheel_torque", *listeners)
         self._array = None
         if self._real.any() and craft.driver.command != "wheel_torque":

@@ -76,6 +76,13 @@ class Fault(Block):
     factor: Annotated[u.Number, Field(ge=0, le=1)] | None = None  # weak: the share of torque left
     size: u.Rate | None = None  # speed_spike: the error of the reading
 
+    @field_validator("wheel", mode="before")
+    @classmethod
+    def _number_or_spare(cls, wheel: Any) -> Any:
+        if wheel != "spare" and (type(wheel) is not int or wheel < 0):
+            raise ValueError("must be a wheel's number, counted from 0, or the word 'spare'")
+        return wheel
+
     @model_validator(mode="after")
     def _complete(self) -> "Fault":
         needs = {

@@ -1,6 +1,5 @@
 """Draw one episode of a campaign. It is an ordinary scenario, so it can be saved and flown again."""
 
-import math
 from itertools import pairwise
 from typing import Any
 
@@ -25,15 +24,11 @@ def _spread(rng: np.random.Generator, span: tuple[float, float], count: int | No
     return low * (high / low) ** rng.random(count) if low > 0 else rng.uniform(low, high, count)
 
 
-def pace_for(satellite: Satellite, period: float) -> int:
-    """A fast loop around slow or noisy hardware is not asked for more than a slower loop could do."""
-    return math.ceil(Scales.of(satellite, period).slowdown(latency=2.0, noise=0.05) - 0.05)
-
-
 class Episodes:
     """The episodes of one satellite and period, each `periods` long.
 
-    With a `pace`, a campaign's period is that many of the controller's; see `pace_for`.
+    With a `pace`, a campaign's period is that many of the controller's; see `Scales.pace`. So a fast loop around slow
+    hardware is not asked for more than a slower loop could do.
     """
 
     def __init__(self, satellite: Satellite, period: float, periods: int, pace: int = 1) -> None:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from neurosat_ros.control.model import Scales
 from neurosat_ros.control.model_file import ModelFile
 from neurosat_ros.control.registry import make_controller
 from neurosat_ros.errors import UserError
@@ -16,7 +17,7 @@ from neurosat_ros.spec.base import Block, Count
 from neurosat_ros.spec.campaign import Campaign
 from neurosat_ros.spec.satellite import Satellite
 from neurosat_ros.spec.scenario import MAX_DURATION, Period, Scenario
-from neurosat_ros.studies.episodes import Episodes, pace_for
+from neurosat_ros.studies.episodes import Episodes
 from neurosat_ros.studies.metrics import measure
 
 EPISODES_AT_ONCE = 250
@@ -42,7 +43,7 @@ class Study(Block):
 
     def source(self, layout: str) -> Episodes:
         craft = self.satellites[layout]
-        source = Episodes(craft, self.period, self.campaign.periods, pace_for(craft, self.period))
+        source = Episodes(craft, self.period, self.campaign.periods, Scales.of(craft, self.period).pace)
         if source.unit * source.periods > MAX_DURATION:
             raise UserError(f"an episode would last longer than the limit of {MAX_DURATION:g} s")
         return source

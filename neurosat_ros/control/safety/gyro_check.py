@@ -20,18 +20,19 @@ class GyroCheck:
         self._blur = 6 * noise
         self._memory = 1 - 0.08 / max(slowdown, 1 + 4 * noise)
         self._last, self._frozen_at = rate, rate
-        self._expected, self._seen, self._still = (np.zeros_like(rate) for _ in range(3))
+        self._expected, self._seen, self._still, self._vague = (np.zeros_like(rate) for _ in range(4))
         self._frozen = np.zeros(rate.shape, bool)
         self._exactly = np.zeros((len(rate), 1), bool)
 
-    def frozen(self, rate: Floats, expected: Floats, error: Floats) -> NDArray[np.bool_]:
-        """`expected` is the change of rate since the last sample that the wheels' speeds account for."""
+    def frozen(self, rate: Floats, expected: Floats, vague: Floats, error: Floats) -> NDArray[np.bool_]:
+        """`expected` is the change of rate since the last sample that the wheels' speeds account for, within `vague`."""
         change, self._last = rate - self._last, rate
         identical = (change == 0).all(axis=1, keepdims=True)
         self._expected = self._memory * self._expected + expected
         self._seen = self._memory * self._seen + change
         self._still = identical * (self._memory * self._still + expected)
-        unseen, still = np.abs(self._expected), np.abs(self._still)
+        self._vague = self._memory * self._vague + vague
+        unseen, still = np.abs(self._expected) - self._vague, np.abs(self._still) - self._vague
         if self._frozen.any() or unseen.max() > UNSEEN or still.max() > UNSEEN_IF_IDENTICAL:
             # Wheels that hold the body against an outside torque turn nothing either, but then there is no error.
             astray = (np.abs(error) > 0.05 + self._blur / 2) | (unseen > 2 * UNSEEN)

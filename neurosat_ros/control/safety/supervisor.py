@@ -8,7 +8,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from neurosat_ros.arrays import Floats, clip
+from neurosat_ros.arrays import Floats, clip, times
 from neurosat_ros.control.controller import LARGEST_READING, Controller
 from neurosat_ros.control.governor import within_rate_limit
 from neurosat_ros.control.model import nutation
@@ -18,6 +18,7 @@ from neurosat_ros.control.safety.trust import Trust
 from neurosat_ros.spec.options import Mode
 from neurosat_ros.spec.satellite import Satellite
 
+HANDOVER = 0.75  # of the last difference between network and PID that each period after a takeover keeps
 AUTHORITY = 0.25  # of each wheel's full torque: the network's share in hybrid mode
 
 
@@ -56,13 +57,13 @@ class Supervisor:
         self._started = False
 
     def _start(self, rate: Floats, speeds: Floats) -> None:
-        scales, slowdown = self._scales, self.pid.law.slowdown
-        self._trust = Trust(scales.model, speeds, scales.gyro_noise, slowdown)
-        self._gyro = GyroCheck(rate / self._body_reach, scales.gyro_noise, slowdown)
+        scales = self._scales
+        self._trust = Trust(scales.model, speeds, scales.gyro_noise, scales.pace)
+        self._gyro = GyroCheck(rate / self._body_reach, scales.gyro_noise, scales.pace)
         self._limits = Limits(scales, self._rate_limit, speeds.shape)
         self._rate, self._speeds, self._applied = rate, speeds, np.zeros_like(speeds)
         self._network_cause, self._started = np.zeros(len(rate), int), True
-        self._blind = np.ones(len(rate), bool)
+        self._blind, self._offset = np.ones(len(rate), bool), np.zeros_like(speeds)
 
     def prepare(self, setpoint: Floats, rate: Floats, wheel_speeds: Floats) -> None:
         scales, model = self._scales, self._scales.model
@@ -80,14 +81,17 @@ class Supervisor:
         self._blind = unread
 
         error, turn = (within_rate_limit(setpoint, self._rate_limit) - rate), rate @ scales.to_axes.T
-        expected = delivered @ model.effect.T + (nutation(model, turn, self._speeds) @ turn[..., None])[..., 0]
-        frozen = self._gyro.frozen(rate / self._body_reach, expected @ self._to_body.T, error / self._body_reach)
+        turning = times(nutation(model, turn, self._speeds), turn)
+        expected = (delivered @ model.effect.T + turning) @ self._to_body.T
+        vague = 0.5 * np.abs(turning) @ np.abs(self._to_body.T)  # it rests on the file's inertia
+        frozen = self._gyro.frozen(rate / self._body_reach, expected, vague, error / self._body_reach)
         self._sensor_cause = np.where(unread, Cause.NO_READING, frozen * Cause.FROZEN_GYRO)
         self._trust.expect(error @ scales.to_axes.T * ~frozen[:, None], self._speeds, delivered, self._applied)
         self._limits.expect(rate, self._speeds, self._applied)
         seen = np.where(self._sensor_cause[:, None], np.nan, rate)
         self._pid = self.pid.step(setpoint, seen, wheel_speeds, self._applied * scales.torque) / scales.torque
         self._network = self._pid
+        self._offset = HANDOVER * self._offset
 
     def review(self, torque: Floats | None) -> None:
         """`torque` is None if the network did not answer in time."""
@@ -102,6 +106,7 @@ class Supervisor:
         self._network_cause = np.where(failed, cause, np.where(losing, Cause.LOSING, self._network_cause))
         if self.mode != "pid" and (losing & was_trusted).any():
             self.pid.restart(losing & was_trusted)  # its integral has been following a wrong command
+            self._offset = self._offset * ~losing[:, None]
 
     @property
     def network_in_command(self) -> np.ndarray:
@@ -111,7 +116,9 @@ class Supervisor:
         network = self._network
         if self.mode == "hybrid":
             network = self._pid + clip(network - self._pid, -self.authority, self.authority)
-        shares = self._limits.restrain(np.where(self.network_in_command[:, None], network, self._pid))
+        commanding = self.network_in_command[:, None]
+        shares = self._limits.restrain(np.where(commanding, network, self._pid + self._offset))
+        self._offset = np.where(commanding, clip(shares - self._pid, -0.5, 0.5), self._offset)
         self._applied = np.where(self._sensor_cause[:, None], 0.0, shares)
         return self._applied * self._scales.torque
 

@@ -1,0 +1,160 @@
+"""Real processes, watched by a node in the test's own process. Each test has a namespace of its own."""
+
+import os
+import signal
+import subprocess
+import threading
+import time
+import uuid
+from collections import defaultdict
+from contextlib import suppress
+
+import numpy as np
+import psutil
+import pytest
+
+from helpers import NEUROSAT
+from neurosat_ros.nodes import network
+
+rclpy = pytest.importorskip("rclpy", reason="there is no ROS on this platform")
+
+from diagnostic_msgs.msg import DiagnosticArray  # noqa: E402
+from rclpy.executors import SingleThreadedExecutor  # noqa: E402
+from rclpy.signals import SignalHandlerOptions  # noqa: E402
+
+from neurosat_ros.msg import AttitudeRate, WheelTorque  # noqa: E402
+from neurosat_ros.nodes.messages import stamp_of  # noqa: E402
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return result
+
+
+class Run:
+    def __init__(self, command, folder):
+        self.log = folder / f"{uuid.uuid4().hex}.log"
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, start_new_session=True)
+        self.seen = set()
+
+    def nodes(self):
+        found = {}
+        with suppress(psutil.Error):
+            for child in psutil.Process(self.process.pid).children():
+                self.seen.add(child)
+                with suppress(psutil.Error):
+                    if child.status() != psutil.STATUS_ZOMBIE:
+                        found[child.name()] = child
+        return found
+
+    def finish(self, number=None, status=0):
+        """End it as a terminal would, and check that nothing is left."""
+        self.nodes()
+        if number:
+            os.killpg(self.process.pid, number)
+        returned, output = self.process.wait(120), self.log.read_text()
+        assert returned == status and "Traceback" not in output, output
+        assert not [child for child in self.seen if child.is_running()]
+        return output
+
+    def kill(self):
+        self.nodes()
+        self.process.kill()
+        for child in self.seen:
+            with suppress(psutil.Error):
+                child.kill()
+        self.process.wait()
+
+
+class Probe:
+    wait_for = staticmethod(wait_for)
+
+    def __init__(self, folder):
+        self.folder, self.namespace, self.runs = folder, f"t{uuid.uuid4().hex[:8]}", []
+        self.node = rclpy.create_node("probe", namespace=self.namespace)
+        self.torques, self.rates, self.statuses = [], [], defaultdict(list)
+        self.node.create_subscription(WheelTorque, "wheel_torque", self._on_torque, 400)
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 400)
+        self._setpoints = None
+        self._executor, self._spinning = SingleThreadedExecutor(), True
+        self._executor.add_node(self.node)
+        self._thread = threading.Thread(target=self._spin)
+        self._thread.start()
+
+    def _spin(self):
+        while self._spinning:
+            self._executor.spin_once(0.05)
+
+    def _on_torque(self, message):
+        self.torques.append((time.monotonic(), stamp_of(message), np.array(message.torque)))
+
+    def _on_diagnostics(self, message):
+        for status in message.status:
+            if status.name.startswith(f"/{self.namespace}/"):
+                values = {pair.key: pair.value for pair in status.values}
+                self.statuses[values["role"]].append(values | {"level": status.level[0], "message": status.message})
+
+    def watch_rates(self):
+        self.node.create_subscription(AttitudeRate, "rate", lambda m: self.rates.append([m.x, m.y, m.z]), 10)
+
+    def status(self, key, role="pid_fallback"):
+        return self.statuses[role][-1].get(key) if self.statuses[role] else None
+
+    def start(self, *command):
+        self.runs.append(Run([*map(str, command)], self.folder))
+        return self.runs[-1]
+
+    def run(self, *options, record="bag"):
+        return self.start(*NEUROSAT, "run", "--namespace", self.namespace, "--record", record, *options)
+
+    def flying(self, *options, **keys):
+        run = self.run(*options, **keys)
+        wait_for(lambda: self.status("in_command") or run.process.poll() is not None)
+        assert run.process.poll() is None, run.log.read_text()
+        return run
+
+    def ask(self, x, y, z):
+        if self._setpoints is None:
+            self._setpoints = self.node.create_publisher(AttitudeRate, "rate_setpoint", 10)
+            wait_for(lambda: self._setpoints.get_subscription_count() >= 3)
+        self._setpoints.publish(AttitudeRate(x=float(x), y=float(y), z=float(z)))
+
+    def call(self, kind, name, **fields):
+        client = self.node.create_client(kind, name)
+        assert client.wait_for_service(20)
+        future = client.call_async(kind.Request(**fields))
+        wait_for(future.done, 20)
+        return future.result()
+
+    def close(self):
+        for run in self.runs:
+            run.kill()
+        self._spinning = False
+        self._thread.join()
+        self.node.destroy_node()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ros():
+    network.enter("local")
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # children inherit an ignored one from a background job
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    yield
+    rclpy.shutdown()
+
+
+@pytest.fixture
+def new_probe(tmp_path):
+    probes = []
+    yield lambda: probes.append(Probe(tmp_path)) or probes[-1]
+    for each in probes:
+        each.close()
+
+
+@pytest.fixture
+def probe(new_probe):
+    return new_probe()
