@@ -1,25 +1,64 @@
 """`neurosat plot` and `neurosat export`."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from neurosat_ros.cli.common import console
 
+if TYPE_CHECKING:
+    from neurosat_ros.telemetry.measured import Telemetry
+
 Recording = Annotated[Path, typer.Argument(help="A recording's folder.")]
+Sources = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Recordings, other bags, CSV files or folders.")]
+Columns = Annotated[
+    list[str] | None, typer.Option(metavar="OURS=YOURS", help="A signal's column or joint: wx=GyroA, wheel_0=RW1.")
+]
+Units = Annotated[
+    list[str] | None, typer.Option(metavar="SIGNAL=UNIT", help="Where a file states none: rates=deg/s, time=ms.")
+]
+Topics = Annotated[list[str] | None, typer.Option(help="The Imu or JointState topic to read, if a bag has several.")]
+Encoding = Annotated[str, typer.Option(help="Of the CSV files.")]
+
+
+def show_notes(records: Iterable["Telemetry"]) -> None:
+    for record in records:
+        if record.notes:
+            console.print(f"{record.name}: {'; '.join(record.notes)}")
 
 
 def plot(
-    recording: Recording,
+    files: Sources,
     out: Annotated[
-        Path | None, typer.Option(help="A .png, .svg or .pdf file; plot.png in the folder unless given.")
+        Path | None,
+        typer.Option(help="A .png, .svg or .pdf file; plot.png in a recording, or else named after the input."),
     ] = None,
+    column: Columns = None,
+    unit: Units = None,
+    topic: Topics = None,
+    encoding: Encoding = "utf-8",
 ) -> None:
-    """Draw rates, errors, wheel speeds and torques, with faults and takeovers."""
+    """Draw rates, wheel speeds and commands; of a recording also errors, faults and takeovers."""
+    from neurosat_ros.telemetry.bag_reader import is_ours
+    from neurosat_ros.telemetry.columns import Hints
+    from neurosat_ros.telemetry.measured_plot import draw_telemetry
+    from neurosat_ros.telemetry.plots import save
+    from neurosat_ros.telemetry.sources import find_sources, read_telemetry
     from neurosat_ros.telemetry.summary import plot_recording
 
-    console.print(f"Wrote {plot_recording(recording, out)[1]}")
+    hints, sources = Hints.read(column, unit, topic, encoding), find_sources(files)
+    if len(sources) == 1 and is_ours(sources[0]):
+        console.print(f"Wrote {plot_recording(sources[0], out)[1]}")
+        return
+    records = read_telemetry(sources, hints)
+    show_notes(records)
+    if out is None:  # here, as the data's folder may be another's, and under a name that no photograph has
+        first = files[0].resolve()
+        out = Path(f"{first.name if first.is_dir() else first.stem}.plot.png")
+    save(draw_telemetry(records), out)
+    console.print(f"Wrote {out}")
 
 
 def export(recording: Recording, csv: Annotated[Path, typer.Option(help="The file to write.")]) -> None:

@@ -22,6 +22,7 @@ from neurosat_ros.spec.base import (
 )
 from neurosat_ros.spec.mass import check_inertia, mass_properties
 from neurosat_ros.spec.presets import locate
+from neurosat_ros.spec.uncertainty import Uncertainty
 from neurosat_ros.spec.yaml_file import read_yaml
 
 MAX_WHEELS = 32
@@ -110,6 +111,7 @@ class Satellite(Block):
     gyro: Gyro = Gyro()
     max_rate: Positive[u.Rate] | None = None  # the size of the body rate that control must stay within
     driver: Driver = Driver()
+    uncertainty: Uncertainty | None = None  # written by `neurosat identify`
 
     @classmethod
     def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
@@ -135,6 +137,8 @@ class Satellite(Block):
             raise ValueError("the rotors' inertia exceeds the satellite's, which must include them; check the units")
         if len(set(self.joint_names)) < len(self.wheels):
             raise ValueError("two wheels have the same name")
+        if self.uncertainty and len(self.uncertainty.wheels) not in (0, len(self.wheels)):
+            raise ValueError(f"uncertainty.wheels: give one entry for each of the {len(self.wheels)} wheels, or none")
         return self
 
     @property
@@ -177,7 +181,9 @@ def with_layout(satellite: Satellite, layout: str | Path) -> Satellite:
     template = satellite.wheels[0].plain() | {"name": None} if satellite.wheels else {}
     wheels = validate(Layout, read_yaml(path), path).wheels
     filled = [template | wheel if wheel.keys() <= {"axis", "name"} else wheel for wheel in wheels]
-    return validate(Satellite, satellite.plain() | {"wheels": filled}, path)
+    data: dict[str, Any] = satellite.plain() | {"wheels": filled}
+    data.get("uncertainty", {}).pop("wheels", None)  # it was measured on the old ones
+    return validate(Satellite, data, path)
 
 
 def load_satellite(source: str | Path, wheels: str | Path | None = None) -> Satellite:

@@ -1,0 +1,56 @@
+"""A record's noise, and the record without its false readings."""
+
+from dataclasses import replace
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import median_filter
+
+from neurosat_ros.arrays import Floats
+from neurosat_ros.spec.units import LARGEST
+from neurosat_ros.telemetry.measured import Telemetry
+
+ORDER = 4  # of the differences that leave a smooth signal's noise
+SPIKE = 8.0  # standard deviations
+QUIETEST = 1e-9  # rad/s; it keeps the weights of a noiseless simulation finite
+
+
+class Cleaned(NamedTuple):
+    record: Telemetry  # NaN in place of each false reading
+    noise: Floats  # (3 + wheels,) rad/s, of the rates and the wheel speeds
+    spikes: int
+
+
+def spread(values: Floats) -> float:
+    """The standard deviation about zero of normal errors, which a minority of outliers does not move."""
+    return 1.4826 * float(np.median(np.abs(values))) if values.size else 0.0
+
+
+def repeats(errors: Floats) -> float:
+    """How many errors in a row say no more than one would: the sum of their autocorrelation along the last axis."""
+    rows = errors.reshape(-1, errors.shape[-1])
+    products = np.fft.irfft((np.abs(np.fft.rfft(rows, 2 * rows.shape[1])) ** 2).sum(axis=0))[: rows.shape[1]]
+    positive = products[: np.argmax(np.append(products, 0) <= 0)]
+    return float(2 * positive.sum() / positive[0] - 1) if len(positive) else 1.0
+
+
+def _noise(values: Floats) -> float:
+    """A reading that seldom changes is still unsure by its resolution."""
+    rough, steps = np.diff(values, ORDER) / comb(2 * ORDER, ORDER) ** 0.5, np.abs(np.diff(values))
+    resolution = steps[steps > 0].min() if (steps > 0).sum() >= 10 else 0.0
+    return max(spread(rough[rough != 0]) if (rough != 0).mean() > 0.1 else 0.0, resolution / 12**0.5, QUIETEST)
+
+
+def clean(record: Telemetry) -> Cleaned:
+    """A spike stands out from the noise, and from the steps that the signal takes around it."""
+    signals, noise, spikes = np.hstack([record.rates, record.wheel_speeds]).T.astype(float), [], 0
+    for signal in signals:
+        signal[~(np.abs(signal) < LARGEST)] = np.nan
+        values = signal[read := np.isfinite(signal)]
+        noise.append(_noise(values) if len(values) > ORDER else QUIETEST)
+        if len(values) > ORDER:
+            steps = median_filter(np.abs(np.diff(values, append=values[-1])), 9, mode="mirror")
+            false = np.abs(values - median_filter(values, 5, mode="mirror")) > SPIKE * noise[-1] + 4 * steps
+            signal[read], spikes = np.where(false, np.nan, values), spikes + int(false.sum())
+    return Cleaned(replace(record, rates=signals[:3].T, wheel_speeds=signals[3:].T), np.array(noise), spikes)

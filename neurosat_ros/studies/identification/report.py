@@ -1,0 +1,126 @@
+"""An identification in words, as a satellite file, and as a picture."""
+
+import re
+import textwrap
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from neurosat_ros.arrays import Floats
+from neurosat_ros.spec.yaml_file import to_yaml
+from neurosat_ros.studies.identification.fit import HeldOut, Identification
+from neurosat_ros.studies.identification.parameters import ENTRIES
+from neurosat_ros.telemetry.measured_plot import close_gaps
+from neurosat_ros.telemetry.plots import AXIS_COLOURS, add_legend, new_figure
+
+HEADING = "# Fitted by `neurosat identify`."
+_UNITS = {"gain": "", "coulomb_friction": "N m", "viscous_friction": "N m s", "delay": "s", "lag": "s"}
+
+
+def _verdict(found: Identification) -> str:
+    if found.enough:
+        return "The data determine the inertia tensor."
+    if found.useful:
+        return "The data are not enough for the whole inertia tensor: turn the satellite about each axis in turn."
+    return "The data are not enough to determine the inertia tensor, or any part of it."
+
+
+def _inertia(found: Identification) -> list[str]:
+    craft = found.satellite
+    assert craft.uncertainty and craft.uncertainty.inertia
+    inertia, rotor = np.array(craft.inertia), craft.wheels[0].inertia
+    lines = [f"  {'kg m^2':8}{'nominal':>11}{'fitted':>12}{'+-':>10}{'over rotor':>12}"]
+    for name, (row, column) in ENTRIES.items():
+        sd, value = craft.uncertainty.inertia[row][column], inertia[row, column]
+        fitted = "  not determined" if sd is None else f"{value:12.4g}{sd:10.2g}{value / rotor:12.1f}"
+        lines.append(f"  {name:8}{found.nominal.inertia[row][column]:11.4g}{fitted}")
+    if found.enough:
+        moments = np.linalg.eigvalsh(inertia)
+        lines.append(
+            f"  Principal moments: {', '.join(f'{moment:.4g}' for moment in moments)} kg m^2; "
+            f"over rotor: {', '.join(f'{moment / rotor:.1f}' for moment in moments)}"
+        )
+    return [*lines, f"  The scale is the nominal rotors' ({rotor:.4g} kg m^2): only the ratio can be measured."]
+
+
+def _wheel(found: Identification, n: int) -> list[str]:
+    craft, parts = found.satellite, []
+    assert craft.uncertainty
+    wheel, sd = craft.wheels[n], craft.uncertainty.wheels[n]
+    if sd.axis is not None:
+        tilt = np.degrees(np.arccos(np.clip(np.dot(wheel.axis, found.nominal.wheels[n].axis), -1, 1)))
+        moved = f"[{', '.join(f'{part:.3f}' for part in wheel.axis)}], {tilt:.1f} deg from nominal"
+        parts.append(f"axis {moved if tilt > 0.01 else 'as nominal'} +- {np.degrees(sd.axis):.1f} deg")
+    for key, unit in _UNITS.items():
+        if getattr(sd, key) is not None:
+            parts.append(f"{key} {getattr(wheel, key):.3g} +- {getattr(sd, key):.1g} {unit}".strip())
+    if f"wheels[{n}].speed_noise" in found.determined:
+        parts.append(f"speed_noise {wheel.speed_noise:.2g} rad/s")
+    return [f"{craft.joint_names[n]}:", *(f"  {part}" for part in parts)] if parts else []
+
+
+def _gyro(found: Identification) -> list[str]:
+    gyro, lines = found.satellite.gyro, []
+    if "gyro.noise" in found.determined:
+        density = f"noise_density {gyro.noise_density:.2g} rad/sqrt(s)"
+        lines.append(f"  {density}" if gyro.noise_density else f"  noise {gyro.noise:.2g} rad/s")
+    if "gyro.bias" in found.determined:
+        lines.append(f"  bias [{', '.join(f'{part:.2g}' for part in gyro.bias)}] rad/s")
+    return ["gyro:", *lines] if lines else []
+
+
+def _undetermined(found: Identification) -> list[str]:
+    """What no wheel has determined is named once."""
+    count, names = len(found.nominal.wheels), found.undetermined
+    general = [re.sub(r"\[\d+\]", "", name) for name in names]
+    short = [common if general.count(common) == count else name for name, common in zip(names, general, strict=True)]
+    return [f"Not determined, and left nominal: {', '.join(dict.fromkeys(short))}."] if names else []
+
+
+def _tried(test: HeldOut) -> str:
+    return (
+        f"rms error over {test.horizon:.2g} s: {test.error:.2g} rad/s fitted, {test.nominal_error:.2g} nominal, "
+        f"{test.no_change_error:.2g} assuming no change"
+    )
+
+
+def describe(found: Identification) -> list[str]:
+    lines = [_verdict(found)]
+    if found.useful:
+        lines += _inertia(found)
+    lines += [line for n in range(len(found.nominal.wheels)) for line in _wheel(found, n)]
+    lines += [*_gyro(found), *_undetermined(found), *found.notes]
+    if test := found.held_out:
+        where = "the test data" if test.separate else "the pieces that a second fit left out"
+        return [*lines, f"Rates predicted from wheel speeds on {where}:", f"  {_tried(test)}"]
+    return [*lines, "There is too little to try the fit on."]
+
+
+def satellite_file(found: Identification) -> str:
+    comments = [_verdict(found), *_undetermined(found), *found.notes]
+    remarks = "".join(f"# {line}\n" for comment in comments for line in textwrap.wrap(comment, 116))
+    return f"{HEADING} SI units; `uncertainty` holds standard deviations.\n{remarks}{to_yaml(found.satellite.plain())}"
+
+
+def draw_test(test: HeldOut) -> Figure:
+    windows = test.prediction.windows
+    figure, panels = new_figure(4, f"Rates predicted from wheel speeds, on data left out of the fit\n{_tried(test)}")
+    stamps = windows.times[windows.real]
+    times, closed = close_gaps(stamps, always=len(set(windows.record)) > 1 or not test.separate)
+    ends = np.cumsum(windows.real.sum(axis=1))[:-1]
+
+    def broken(values: Floats) -> Floats:
+        return np.insert(values, ends, np.nan, axis=0)
+
+    times, measured, predicted = map(broken, (times, windows.rates[windows.real], test.prediction.rates[windows.real]))
+    for n, colour in enumerate(AXIS_COLOURS):
+        panels[n].plot(times, measured[:, n], ".", markersize=4, color=colour, label="measured")
+        panels[n].set(ylabel=f"rate {'xyz'[n]} (rad/s)")
+        if test.error > test.no_change_error:  # a wild prediction would flatten the readings
+            panels[n].set_ylim(panels[n].get_ylim())
+        panels[n].plot(times, predicted[:, n], color="black", linewidth=0.9, label="predicted")
+        panels[3].plot(times, measured[:, n] - predicted[:, n], color=colour, linewidth=0.9, label="xyz"[n])
+    panels[3].set(ylabel="error (rad/s)", xlabel="time (s)" + ", with the gaps closed" * closed)
+    for panel in panels:
+        add_legend(panel)
+    return figure
