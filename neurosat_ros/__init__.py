@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 from neurosat_ros.errors import UserError
 
 if TYPE_CHECKING:
-    from neurosat_ros.control.registry import load_controller
+    from neurosat_ros.learning.library import load_controller
     from neurosat_ros.spec.satellite import load_satellite
     from neurosat_ros.spec.scenario import load_scenario
 
 __all__ = ["UserError", "load_controller", "load_satellite", "load_scenario"]
-_HOMES = {"load_controller": "control.registry", "load_satellite": "spec.satellite", "load_scenario": "spec.scenario"}
+_HOMES = {"load_controller": "learning.library", "load_satellite": "spec.satellite", "load_scenario": "spec.scenario"}
 
 
 def __getattr__(name: str) -> Any:

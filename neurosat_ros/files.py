@@ -19,6 +19,11 @@ def check_free(path: Path, ours: bytes | None = None) -> None:
                 raise UserError(f"{path}: exists, and is never overwritten; choose another name or remove it")
 
 
+def check_unused(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder}: exists, and is never overwritten; choose another folder")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     if path.exists() and not path.is_file():  # a pipe or a terminal

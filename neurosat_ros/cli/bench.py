@@ -3,15 +3,17 @@
 import os
 import signal
 import time
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.table import Table
 
-from neurosat_ros.cli.common import PeriodOption, SatelliteOption, SeedOption, console, progress_bar, read_period
+from neurosat_ros.cli.common import PeriodOption, SatelliteOption, SeedOption, console, read_period
 from neurosat_ros.errors import UserError, suggest
 from neurosat_ros.files import check_free, write_whole
+from neurosat_ros.progress import progress_bar
 from neurosat_ros.spec.base import validate
 from neurosat_ros.spec.campaign import Campaign, load_campaign
 from neurosat_ros.spec.options import Options
@@ -87,6 +89,7 @@ def bench(
     """Compare controllers on the same dispersed episodes."""
     from neurosat_ros.control.model import Scales
     from neurosat_ros.control.registry import model_for
+    from neurosat_ros.learning.library import ensure_model
     from neurosat_ros.studies import bench
     from neurosat_ros.studies.study import Flyer, Study
 
@@ -94,6 +97,8 @@ def bench(
     layouts = _labelled(wheels) if wheels else {"own layout": ""}
     crafts = {label: load_satellite(satellite, source) for label, source in layouts.items()}
     sources = _labelled(controller or DEFAULT_CONTROLLERS)
+    for source, craft in product(sources.values(), crafts.values()):
+        ensure_model(source, craft, seconds)
     models = {
         layout: {label: model_for(source, craft, seconds) for label, source in sources.items()}
         for layout, craft in crafts.items()
@@ -115,7 +120,7 @@ def bench(
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with bench.workers(jobs or cores, scheduler) as (executor, width), progress_bar() as progress:
+        with bench.workers(jobs or cores, scheduler) as (executor, width), progress_bar(console) as progress:
             bench.open_folder(folder, study)
             task = progress.add_task("Flying", total=episodes * len(study.rows()))
             bench.fly_study(folder, Flyer(study, models), executor, width, lambda count: progress.advance(task, count))

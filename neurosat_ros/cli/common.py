@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 import typer
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from neurosat_ros.spec.options import Options
 
@@ -16,11 +15,6 @@ SatelliteOption = Annotated[str, typer.Option(help="A preset's name or a file.")
 WheelsOption = Annotated[str, typer.Option(help=Options.model_fields["wheels"].description)]
 PeriodOption = Annotated[str, typer.Option(help="Of the controller, s.")]
 SeedOption = Annotated[int, typer.Option(min=0, max=2**31, help="Of all random numbers.")]
-
-
-def progress_bar() -> Progress:
-    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
-    return Progress(*columns, console=console)
 
 
 def read_period(text: str) -> float:

@@ -5,8 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from neurosat_ros.cli.common import console, progress_bar, run_options
+from neurosat_ros.cli.common import console, run_options
 from neurosat_ros.errors import UserError
+from neurosat_ros.progress import progress_bar
 from neurosat_ros.spec.options import Options
 
 
@@ -17,7 +18,7 @@ def run(**given: Any) -> None:
     from neurosat_ros.nodes.runner import Runner
 
     graph = Graph(Options.read(given))
-    with progress_bar() as progress:
+    with progress_bar(console) as progress:
         task = progress.add_task("Starting", total=graph.scenario.duration)
         status = Runner(
             graph,
@@ -50,8 +51,10 @@ def simulate(
             raise UserError(f"{scenario}: has no setpoints, so there is no control to sum up or draw; give only --csv")
         stretches = (state_table(plan, times / 1e9, states) for times, states in fly_open_loop(plan))
     else:
+        from neurosat_ros.learning.library import ensure_model
         from neurosat_ros.studies.closed_loop import ClosedLoop
 
+        ensure_model(options.controller, plan.satellite, plan.period)
         loop = ClosedLoop(plan, options.controller, options.mode)
         stretches = (table for table in loop.stretches())
         if picture or not csv:

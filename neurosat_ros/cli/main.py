@@ -2,7 +2,7 @@
 
 import typer
 
-from neurosat_ros.cli import bench, commission, describe, fly, identify, recordings, train
+from neurosat_ros.cli import bench, commission, describe, fly, identify, paper, recordings, train
 
 app = typer.Typer(
     help="Turn a satellite at commanded rates with a neural network driving its reaction wheels.",
@@ -20,8 +20,10 @@ app.command()(describe.check)
 app.command("list")(describe.list_presets)
 app.command()(commission.commission)
 app.command()(train.train)
+app.command()(train.dataset)
 app.command()(bench.bench)
 app.command()(bench.episode)
+app.command()(paper.paper)
 
 
 def main() -> None:

@@ -1,13 +1,14 @@
-"""`neurosat train`."""
+"""`neurosat train` and `neurosat dataset`."""
 
-import shlex
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import numpy as np
 import typer
 from rich.table import Table
 
-from neurosat_ros.cli.common import PeriodOption, SeedOption, WheelsOption, console, progress_bar, read_period
+from neurosat_ros.cli.common import PeriodOption, SatelliteOption, SeedOption, WheelsOption, console, read_period
 from neurosat_ros.errors import UserError, suggest
 from neurosat_ros.files import check_free, write_whole
 from neurosat_ros.spec.campaign import load_campaign
@@ -15,6 +16,9 @@ from neurosat_ros.spec.satellite import load_satellite
 
 if TYPE_CHECKING:
     from neurosat_ros.studies.comparison import Comparison
+
+CampaignOption = Annotated[str, typer.Option(help="The dispersions to train on: a preset's name or a file.")]
+INPUTS = ("rates", "wheel-speeds")
 
 
 def show_comparison(comparison: "Comparison") -> None:
@@ -31,55 +35,80 @@ def train(
     satellite: Annotated[str, typer.Option(help="A preset's name or a file. Without it, for any satellite.")] = "",
     wheels: WheelsOption = "",
     period: PeriodOption = "0.1",
-    campaign: Annotated[str, typer.Option(help="The dispersions to train on: a preset's name or a file.")] = "",
-    rounds: Annotated[int | None, typer.Option(min=1, help="More take longer, and give a better model.")] = None,
-    seed: SeedOption = 0,
+    campaign: CampaignOption = "",
+    rounds: Annotated[int | None, typer.Option(min=1, help="Batches, generations or epochs, by the method.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, max=2**31, help="0 unless given; 40 for inverse.")] = None,
     resume: Annotated[bool, typer.Option(help="Go on from the checkpoint of an interrupted run.")] = True,
+    paper: Annotated[
+        bool, typer.Option("--paper", help="Exactly as in the paper, even where that flies badly.")
+    ] = False,
+    inputs: Annotated[str, typer.Option(help="Of the inverse network: rates or wheel-speeds.")] = "",
 ) -> None:
     """Train a controller, and draw its learning curve beside the model."""
-    from neurosat_ros.control.model import require_three_axes
     from neurosat_ros.control.registry import load_model, shipped
-    from neurosat_ros.learning import training
-    from neurosat_ros.learning.curriculum import Curriculum
-    from neurosat_ros.learning.recipes import RECIPES
+    from neurosat_ros.learning.recipes import new_job, recipe_for, run_job
     from neurosat_ros.studies.comparison import compare
     from neurosat_ros.telemetry.curve import draw_curve
     from neurosat_ros.telemetry.plots import save
 
-    if method not in RECIPES:
-        raise UserError(f"unknown method '{method}'; {suggest(method, RECIPES)}")
-    recipe, seconds = RECIPES[method], read_period(period)
+    recipe, seconds = recipe_for(method), read_period(period)
+    if inputs and inputs not in INPUTS:
+        raise UserError(f"unknown --inputs '{inputs}'; {suggest(inputs, INPUTS)}")
     if not satellite and (wheels or seconds != 0.1 or recipe.family_rounds is None):
         satellite = "6u"
+        console.print("Training for the 6u preset, since no --satellite is given.")
     picture, checkpoint = (out.with_name(out.name + ending) for ending in (".png", ".checkpoint"))
     check_free(out)
     check_free(picture, ours=b"\x89PNG")
     craft = load_satellite(satellite, wheels) if satellite else None
-    if craft:
-        require_three_axes(craft)
-    curriculum = Curriculum(load_campaign(campaign or recipe.campaign), craft, seconds)
-    rounds = rounds or (recipe.rounds if craft else recipe.family_rounds or 0)
-    named = {"satellite": satellite, "wheels": wheels, "period": seconds if craft else "", "campaign": campaign}
-    words = [f"--{key}={value}" for key, value in (named | {"rounds": rounds, "seed": seed}).items() if value != ""]
-    job = training.Job(method, curriculum, rounds, seed, shlex.join(["neurosat", "train", method, *words]))
+    named = {"satellite": satellite, "wheels": wheels, "campaign": campaign}
+    job = new_job(method, craft, seconds, named, rounds, seed, paper=paper, inputs=inputs)
+    out.parent.mkdir(parents=True, exist_ok=True)  # a path that cannot be written fails now, and not after the work
     if not resume:
         checkpoint.unlink(missing_ok=True)
-
-    with progress_bar() as progress:
-        task = progress.add_task(f"Training {method}", total=rounds)
-
-        def report(curve: list[float]) -> None:
-            progress.update(task, completed=len(curve), description=f"Training {method}, {recipe.cost} {curve[-1]:.3g}")
-
-        try:
-            model, curve = training.train(job, recipe, checkpoint, report)
-        except KeyboardInterrupt:
-            if checkpoint.exists():
-                console.print("Interrupted. The same command goes on from here.")
-            raise
+    try:
+        model, curve = run_job(job, console, checkpoint)
+    except KeyboardInterrupt:
+        if checkpoint.exists():
+            console.print("Interrupted. The same command goes on from here.")
+        raise
     write_whole(out, model.to_bytes())
     checkpoint.unlink(missing_ok=True)
     save(draw_curve(curve, job.command, recipe.cost), picture)
     if craft and shipped(method).exists():
-        show_comparison(compare(load_model(method), model, craft, seconds, load_campaign(campaign or "standard"), seed))
+        fresh = load_campaign(campaign or "standard")
+        show_comparison(compare(load_model(method), model, craft, seconds, fresh, job.seed))
     console.print(f"Model:          {out}\nLearning curve: {picture}")
+
+
+def dataset(
+    out: Annotated[Path, typer.Option(help="The .csv or .npz file to create.")],
+    satellite: SatelliteOption = "6u",
+    wheels: WheelsOption = "",
+    period: PeriodOption = "0.1",
+    teacher: Annotated[str, typer.Option(help="A controller's name or a model; random commands unless given.")] = "",
+    samples: Annotated[int, typer.Option(min=1, max=5_000_000, help="Rows in all.")] = 3000,
+    exploration: Annotated[float, typer.Option(min=0, max=1, help="Noise on the commands, of full torque.")] = 0.0,
+    campaign: CampaignOption = "lessons",
+    seed: SeedOption = 0,
+) -> None:
+    """Record training data from the simulator. The campaign's suites have equal shares."""
+    from neurosat_ros.learning.datasets import Dataset, record, to_npz
+    from neurosat_ros.learning.library import load_controller
+    from neurosat_ros.studies.episodes import Episodes
+
+    if out.suffix.lower() not in (".csv", ".npz"):
+        raise UserError(f"{out}: give a name that ends in .csv or .npz")
+    check_free(out)
+    craft, seconds, plan = load_satellite(satellite, wheels), read_period(period), load_campaign(campaign)
+    source, rng = Episodes(craft, seconds, plan.periods), np.random.default_rng(seed)
+    controller = load_controller(teacher, craft, seconds) if teacher not in ("", "random") else None
+    shares = np.array_split(np.arange(math.ceil(samples / plan.periods)), len(plan.suites))
+    parts = [
+        record(source, suite, len(share), plan.periods, rng, controller, exploration)
+        for suite, share in zip(plan.suites.values(), shares, strict=True)
+        if len(share)
+    ]
+    table = Dataset(*map(np.concatenate, zip(*parts, strict=True))).table(seconds).head(samples)
+    write_whole(out, to_npz(table) if out.suffix.lower() == ".npz" else table.write_csv().encode())
+    console.print(f"Wrote {len(table):,} rows to {out}")

@@ -32,6 +32,12 @@ def update_plan(model: Model, plan: Plan, error: Array, speeds: Array) -> Plan:
     return Plan(plan.idle + 0.1 * (push - plan.idle), straight)
 
 
+def speed_bounds(model: Model, speeds: Array, approach: Array) -> tuple[Array, Array]:
+    """The least and most share with which a wheel closes only `approach` of the gap to its speed limit a period."""
+    low = clip(approach * (-SPEED_LIMIT * model.top - speeds), -1.0, 1.0)
+    return low, clip(approach * (SPEED_LIMIT * model.top - speeds), -1.0, 1.0)
+
+
 def _inverse(effect: Array, weights: Array, damping: float) -> Array:
     """(wheels, 3): the weighted, damped pseudo-inverse."""
     xp, weighted = namespace(effect), effect * weights[..., None, :]
@@ -60,7 +66,7 @@ def allocate(
     """Shares that change the rate by `hold` + `move`. If they cannot, `move` is shortened along its direction.
 
     `effect` is the model's unless a better one is known. Of the shares that do it, those nearest to `preferred` are
-    taken, and a wheel of small weight stays near it. A wheel closes `approach` of the gap to its speed limit a period.
+    taken, and a wheel of small weight stays near it.
     """
     xp = namespace(speeds)
     effect = model.effect * model.gain[..., None, :] if effect is None else effect
@@ -68,8 +74,7 @@ def allocate(
     preferred = plan.idle if preferred is None else preferred
     inverse = _inverse(effect, weights, 1e-5)
     holding, moving = preferred + times(inverse, hold - times(effect, preferred)), times(inverse, move)
-    low = clip(approach * (-SPEED_LIMIT * model.top - speeds), -1.0, 1.0)
-    high = clip(approach * (SPEED_LIMIT * model.top - speeds), -1.0, 1.0)
+    low, high = speed_bounds(model, speeds, approach)
     real = effect * model.stretch[..., None]  # what cannot be given is made least in rad/s, not in reaches
 
     asked = _shortened(holding, moving, OVERDRIVE + (1 - OVERDRIVE) * plan.straight)

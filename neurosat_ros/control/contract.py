@@ -10,6 +10,11 @@ from neurosat_ros.arrays import Array, Floats
 from neurosat_ros.control.model import Model, Reading
 
 
+def gains(**values: float) -> dict[str, Floats]:
+    """Each is an array, so that a search can give every member of a batch its own."""
+    return {key: np.array([value]) for key, value in values.items()}
+
+
 class Law(ABC):
     """Pure functions over dimensionless arrays (see `model`). A state is a named tuple of arrays, batch axes first."""
 
@@ -25,9 +30,14 @@ class Law(ABC):
         self.weights, self.slowdown = weights, slowdown
 
     @classmethod
-    def new_weights(cls, rng: np.random.Generator) -> dict[str, Floats]:
-        """Untrained weights. A model file must hold arrays of these names and shapes."""
+    def new_weights(cls, rng: np.random.Generator, wheels: int = 3) -> dict[str, Floats]:
+        """Untrained weights."""
         return dict(cls.start_gains)
+
+    @classmethod
+    def shapes(cls, weights: Mapping[str, Floats], wheels: int) -> dict[str, tuple[int, ...]]:
+        """The arrays that a model file with these `weights` must hold."""
+        return {key: array.shape for key, array in cls.new_weights(np.random.default_rng(0), wheels).items()}
 
     @abstractmethod
     def start(self, model: Model, reading: Reading) -> Any:

@@ -43,9 +43,16 @@ class Controller:
     followed in its place.
     """
 
-    def __init__(self, kind: type[Law], weights: Mapping[str, Floats], satellite: Satellite, period: float) -> None:
+    def __init__(
+        self,
+        kind: type[Law],
+        weights: Mapping[str, Floats],
+        satellite: Satellite,
+        period: float,
+        stride: int | None = None,
+    ) -> None:
         self.name, self.period = kind.name, period
-        self.stride = stride_for(kind, satellite, period)
+        self.stride = stride or stride_for(kind, satellite, period)
         self.scales = Scales.of(satellite, period * self.stride)
         self.law = kind(weights, slowdown_for(kind, satellite, period))
         self._governor = Governor(satellite)

@@ -9,11 +9,9 @@ deliver its command is given less to do.
 from collections.abc import Mapping
 from typing import ClassVar, NamedTuple
 
-import numpy as np
-
 from neurosat_ros.arrays import Array, Floats, clip, sigmoid, times
 from neurosat_ros.control.allocation import Plan, allocate, start_plan, update_plan
-from neurosat_ros.control.contract import Law
+from neurosat_ros.control.contract import Law, gains
 from neurosat_ros.control.health import Health, start_health, watch_health
 from neurosat_ros.control.model import Model, Reading, nutation
 from neurosat_ros.control.trend import Trend, follow_trend, start_trend
@@ -33,13 +31,10 @@ class State(NamedTuple):
 class FeedbackLinearization(Law):
     name = "feedback-linearization"
     latency = 1.7
-    start_gains: ClassVar[Mapping[str, Floats]] = {
-        key: np.array([value])
-        for key, value in dict(
+    start_gains: ClassVar[Mapping[str, Floats]] = gains(
             kp=0.35, feed=0.95, lead=2.3, ahead=0.7, lagging=0.7, prompt=0.15, brisk=0.8, correct=0.8, observe=0.12,
             band=0.1, learn=0.2, smooth=0.5, floor=0.03, failed=0.45,
-        ).items()
-    }  # fmt: skip
+        )  # fmt: skip
 
     def start(self, model: Model, reading: Reading) -> State:
         idle, plan = 0 * reading.speeds, start_plan(reading.speeds)

@@ -50,7 +50,7 @@ class Neural(Law):
     _twin: Callable[..., None] | None = None
 
     @classmethod
-    def new_weights(cls, rng: np.random.Generator) -> dict[str, Floats]:
+    def new_weights(cls, rng: np.random.Generator, wheels: int = 3) -> dict[str, Floats]:
         return {
             "wheel_tuning": np.log(self_tuning.WHEEL_TUNING),
             "axis_tuning": np.log(self_tuning.AXIS_TUNING),

@@ -9,11 +9,9 @@ rests while the wheels are at a limit, and moves towards what was applied when t
 from collections.abc import Mapping
 from typing import ClassVar, NamedTuple
 
-import numpy as np
-
 from neurosat_ros.arrays import Array, Floats, clip, namespace, times
 from neurosat_ros.control.allocation import Plan, allocate, start_plan, update_plan
-from neurosat_ros.control.contract import Law
+from neurosat_ros.control.contract import Law, gains
 from neurosat_ros.control.model import Model, Reading, nutation
 from neurosat_ros.control.trend import Trend, follow_trend, start_trend
 
@@ -36,10 +34,9 @@ class Pid(Law):
     latency = 1.7
     noise = 0.06
     every_sample = True
-    start_gains: ClassVar[Mapping[str, Floats]] = {
-        key: np.array([value])
-        for key, value in dict(kp=0.3, ki=0.03, kd=0.25, feed=0.95, lead=2.5, band=0.5, gyroscopic=0.8).items()
-    }
+    start_gains: ClassVar[Mapping[str, Floats]] = gains(
+        kp=0.3, ki=0.03, kd=0.25, feed=0.95, lead=2.5, band=0.5, gyroscopic=0.8
+    )
 
     def start(self, model: Model, reading: Reading) -> State:
         zero, plan = 0 * reading.rate, start_plan(reading.speeds)

@@ -1,16 +1,20 @@
 """The controllers by name."""
 
+import hashlib
 import math
 import shlex
 from pathlib import Path
 
-import numpy as np
+from platformdirs import user_cache_path
 
+from neurosat_ros.control.adaptive import Adaptive
 from neurosat_ros.control.contract import Law
 from neurosat_ros.control.controller import Controller
+from neurosat_ros.control.elman import Elman
 from neurosat_ros.control.feedback_linearization import FeedbackLinearization
+from neurosat_ros.control.inverse import Inverse
 from neurosat_ros.control.model import require_three_axes
-from neurosat_ros.control.model_file import ModelFile, read_model
+from neurosat_ros.control.model_file import FORMAT_VERSION, ModelFile, read_model
 from neurosat_ros.control.neural import Neural
 from neurosat_ros.control.pid import Pid
 from neurosat_ros.control.self_tuning import SelfTuning
@@ -18,23 +22,42 @@ from neurosat_ros.errors import UserError, suggest
 from neurosat_ros.spec.presets import PRESETS
 from neurosat_ros.spec.satellite import Satellite
 
-LAWS: dict[str, type[Law]] = {law.name: law for law in (Neural, Pid, FeedbackLinearization, SelfTuning)}
+LAWS: dict[str, type[Law]] = {
+    law.name: law for law in (Neural, Pid, FeedbackLinearization, SelfTuning, Elman, Inverse, Adaptive)
+}
 
 
 def shipped(name: str) -> Path:
     return PRESETS / "models" / f"{name}.safetensors"
 
 
+def _check(satellite: Satellite, period: float) -> None:
+    if not (math.isfinite(period) and period > 0):
+        raise UserError(f"the period must be a positive number of seconds, not {period}")
+    require_three_axes(satellite)
+
+
+def cache_path(source: str | Path, satellite: Satellite, period: float) -> Path | None:
+    """Where the model for this satellite is kept, if `source` names a method that ships none."""
+    if not isinstance(source, str) or source not in LAWS or shipped(source).exists():
+        return None
+    _check(satellite, period)
+    key = hashlib.sha256(f"{FORMAT_VERSION} {float(period)} {satellite.plain()}".encode()).hexdigest()[:16]
+    return user_cache_path("neurosat_ros") / f"{source}-{key}.safetensors"
+
+
 def load_model(source: str | Path) -> ModelFile:
     """The shipped model of that name, or the one at that path, checked against its method."""
     path = shipped(source) if isinstance(source, str) and source in LAWS else Path(source).expanduser()
+    if not path.is_file() and source in LAWS:
+        raise UserError(f"{source} ships no model; make one with: neurosat train {source} --satellite FILE --out MODEL")
     if not path.is_file():
         hint = "" if path.suffix else f" or name; {suggest(str(source), LAWS)}"
         raise UserError(f"controller '{source}': no such file{hint}")
     model = read_model(path)
     if model.method not in LAWS:
         raise UserError(f"{path}: unknown method '{model.method}'; {suggest(model.method, LAWS)}")
-    expected = {key: x.shape for key, x in LAWS[model.method].new_weights(np.random.default_rng(0)).items()}
+    expected = LAWS[model.method].shapes(model.weights, model.coverage.wheels[0])
     found = {key: x.shape for key, x in model.weights.items()}
     for key in sorted(expected.keys() | found.keys()):
         if expected.get(key) != found.get(key):
@@ -50,10 +73,9 @@ def load_fallback(source: str | Path, satellite: Satellite, period: float) -> Co
 
 def model_for(source: str | Path, satellite: Satellite, period: float) -> ModelFile:
     """The model of that name or path, if it was trained for this satellite and period."""
-    if not (math.isfinite(period) and period > 0):
-        raise UserError(f"the period must be a positive number of seconds, not {period}")
-    require_three_axes(satellite)
-    model = load_model(source)
+    _check(satellite, period)
+    cached = cache_path(source, satellite, period)
+    model = load_model(cached if cached and cached.exists() else source)
     if gap := model.coverage.gap(satellite, period):
         command = f"neurosat train {shlex.quote(model.method)} --satellite FILE --period {period:g} --out MODEL"
         raise UserError(f"controller '{source}' was trained for {gap}. Train one for this satellite: {command}")

@@ -9,7 +9,7 @@ from neurosat_ros.control.controller import slowdown_for, stride_for
 from neurosat_ros.control.model_file import Coverage
 from neurosat_ros.learning import family
 from neurosat_ros.learning.world import Moment, Motion, World, build
-from neurosat_ros.spec.campaign import Campaign
+from neurosat_ros.spec.campaign import Campaign, Suite
 from neurosat_ros.spec.satellite import Satellite
 from neurosat_ros.studies.episodes import Episodes
 
@@ -37,6 +37,13 @@ class Curriculum:
 
     def slowdown(self, kind: type[Law]) -> float:
         return slowdown_for(kind, self.satellite, self.period) if self.satellite else 1.0
+
+    def lessons(self, kind: type[Law]) -> tuple[Episodes, Suite]:
+        """Episodes of the one satellite at the law's own period, and the campaign's first suite."""
+        assert self.satellite
+        stride = stride_for(kind, self.satellite, self.period)
+        source = Episodes(_averaged(self.satellite, self.period, stride), self.period * stride, self.campaign.periods)
+        return source, next(iter(self.campaign.suites.values()))
 
     def batch(self, kind: type[Law], rng: np.random.Generator, count: int) -> tuple[World, Moment, Motion]:
         suites, periods = list(self.campaign.suites.values()), self.campaign.periods

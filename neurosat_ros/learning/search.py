@@ -8,10 +8,19 @@ import numpy as np
 from neurosat_ros.arrays import Floats, tree_map
 from neurosat_ros.control.contract import Law
 from neurosat_ros.learning.curriculum import Curriculum
-from neurosat_ros.learning.world import Moment, cost, fly_period, sense
-
+from neurosat_ros.learning.world import Moment, Motion, World, cost, fly_period, sense
 
 POPULATION = 12
+
+
+def episode_costs(law: Law, world: World, moments: Moment, motion: Motion) -> Floats:
+    samples = [Moment(*parts) for parts in zip(*moments, strict=True)]
+    state, squares = law.start(world.model, sense(world, samples[0], motion)), []
+    for moment in samples:
+        error, change, motion, state = fly_period(law, world, moment, motion, state)
+        squares.append((error, change))
+    errors, changes = np.swapaxes(squares, 0, 1)
+    return np.asarray(cost(errors, changes, moments.settled))
 
 
 def costs(kind: type[Law], candidates: list[dict[str, Floats]], batch: Any, slowdown: float = 1.0) -> Floats:
@@ -21,13 +30,7 @@ def costs(kind: type[Law], candidates: list[dict[str, Floats]], batch: Any, slow
     world, motion = (tree_map(lambda x: np.concatenate([x] * count), tree) for tree in (world, motion))
     moments = tree_map(lambda x: np.concatenate([x] * count, axis=1), moments)
     weights = {key: np.repeat([each[key] for each in candidates], episodes, axis=0) for key in candidates[0]}
-    law, samples = kind(weights, slowdown), [Moment(*parts) for parts in zip(*moments, strict=True)]
-    state, squares = law.start(world.model, sense(world, samples[0], motion)), []
-    for moment in samples:
-        error, change, motion, state = fly_period(law, world, moment, motion, state)
-        squares.append((error, change))
-    errors, changes = np.swapaxes(squares, 0, 1)
-    return np.asarray(cost(errors, changes, moments.settled).reshape(count, episodes).mean(axis=1))
+    return episode_costs(kind(weights, slowdown), world, moments, motion).reshape(count, episodes).mean(axis=1)
 
 
 class Search:

@@ -39,6 +39,8 @@ class Job:
     rounds: int
     seed: int
     command: str  # that does just this job
+    paper: bool = False  # keep to the paper's settings
+    inputs: str = ""  # of the inverse network
     start: dict[str, Floats] | None = None  # weights to improve, in place of the method's usual start
 
 
@@ -49,6 +51,8 @@ class Recipe:
     family_rounds: int | None = None  # for all satellites, if the method can
     campaign: str = "standard"
     limited: bool = True  # whether a model trained on the family is refused outside it; a few gains are not
+    of_paper: bool = False
+    seed: int = 0
     cost: str = "cost"  # what the learning curve shows
 
 

@@ -9,12 +9,14 @@ from collections import defaultdict
 from importlib import import_module
 from pathlib import Path
 
-from neurosat_ros.control.registry import load_controller, load_fallback
+from neurosat_ros.control.registry import load_fallback
 from neurosat_ros.errors import REFUSED, UserError, explain
+from neurosat_ros.files import check_unused
+from neurosat_ros.learning.library import load_controller
 from neurosat_ros.nodes import network
 from neurosat_ros.spec.options import Options
 from neurosat_ros.spec.scenario import Scenario
-from neurosat_ros.telemetry.bag_writer import METADATA, check_unused
+from neurosat_ros.telemetry.bag_writer import METADATA
 
 FLYING = "flying, t ="  # begins the line on which a node tells its starter the time of the run
 INCOMPLETE = 3  # the exit status of a recorder that could not write everything

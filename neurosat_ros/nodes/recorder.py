@@ -14,7 +14,7 @@ from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray
 
 from neurosat_ros.errors import explain
-from neurosat_ros.files import write_whole
+from neurosat_ros.files import check_unused, write_whole
 from neurosat_ros.msg import AttitudeRate, ControlSample, TrueState, WheelTorque
 from neurosat_ros.nodes.graph import INCOMPLETE, new_record_folder
 from neurosat_ros.nodes.member import ERROR, OK, Member, Status, run_node
@@ -22,7 +22,7 @@ from neurosat_ros.nodes.messages import RELIABLE, SENSOR_LOG
 from neurosat_ros.nodes.pacing import RECORDER_REPORTS
 from neurosat_ros.nodes.setpoint import SetpointInForce
 from neurosat_ros.spec.yaml_file import to_yaml
-from neurosat_ros.telemetry.bag_writer import FORMAT_VERSION, OPTIONS, SCENARIO, BagWriter, check_unused
+from neurosat_ros.telemetry.bag_writer import FORMAT_VERSION, OPTIONS, SCENARIO, BagWriter
 
 BATCH = 0.025  # s
 SAVE = 0.5  # s

@@ -1,6 +1,8 @@
 """The node that stands in for the satellite, or for all of it but some real wheels."""
 
 import time
+from collections import deque
+from statistics import median
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped
@@ -41,6 +43,8 @@ class SimulatorNode(Member):
         self._clocks = self.publisher(Clock, "clock", "recorder")
         self.create_subscription(WheelTorque, "wheel_torque", self._on_command, RELIABLE)
         self._answered = self._missed = 0
+        self._sent_at = 0.0
+        self._latencies: deque[float] = deque(maxlen=100)  # s from a rate sample to its command
 
     def refuse_rivals(self) -> None:
         if self.role in self.other_publishers("true_state"):
@@ -60,6 +64,8 @@ class SimulatorNode(Member):
                 )
 
     def _on_command(self, message: WheelTorque) -> None:
+        if stamp_of(message) == self.stamp > self._answered:
+            self._latencies.append(time.monotonic() - self._sent_at)
         if len(message.torque) == len(self._zero) and np.isfinite(message.torque).all():
             self._torque, self._answered = np.array(message.torque), stamp_of(message)
 
@@ -78,6 +84,7 @@ class SimulatorNode(Member):
         if self._setpoints:
             self._setpoints.publish(rate_message(self.stamp, setpoint))
         self._wheels.publish(states)
+        self._sent_at = time.monotonic()
         self._rates.publish(rate_sample)
         self._shown = False
 
@@ -142,6 +149,7 @@ class SimulatorNode(Member):
 
     def status(self) -> Status:
         values = {"time": self._simulator.time / 1e9, "missed_periods": self._missed}
+        values |= {"latency_median": median(self._latencies)} if self._latencies else {}
         if self._driver and self._driver.unheard():
             topic = f"{self._driver.topic} ({', '.join(self._driver.unheard())})"
             return Status(WARN, waiting_for([topic], self.options.network), values)

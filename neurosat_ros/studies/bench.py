@@ -15,7 +15,7 @@ import polars.selectors as cs
 
 from neurosat_ros.control.model_file import ModelFile
 from neurosat_ros.errors import UserError, suggest
-from neurosat_ros.files import replacing, write_whole
+from neurosat_ros.files import check_unused, replacing, write_whole
 from neurosat_ros.spec.base import validate
 from neurosat_ros.spec.yaml_file import read_yaml, to_yaml
 from neurosat_ros.studies.study import Flyer, Piece, Study
@@ -39,9 +39,8 @@ def open_folder(folder: Path, study: Study) -> None:
         stored = read_study(folder)
         if stored.model_dump_json() != study.model_dump_json():
             raise UserError(f"{folder}: holds another study, which is never overwritten; choose another folder")
-    elif folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UserError(f"{folder}: exists, and is never overwritten; choose another folder")
     else:
+        check_unused(folder)
         write_whole(folder / STUDY, to_yaml(study.plain()).encode())
 
 

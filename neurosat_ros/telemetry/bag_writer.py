@@ -10,7 +10,6 @@ from mcap.data_stream import RecordBuilder
 from mcap.records import DataEnd, Footer
 from mcap.writer import MCAP0_MAGIC, Writer
 
-from neurosat_ros.errors import UserError
 from neurosat_ros.files import write_whole
 from neurosat_ros.spec.yaml_file import read_yaml, to_yaml
 from neurosat_ros.telemetry.schemas import definition, type_name
@@ -20,11 +19,6 @@ SAVES_A_FILE = 2000  # the writer keeps an index entry for each, so a new file k
 METADATA = "metadata.yaml"
 SCENARIO = "scenario.yaml"
 OPTIONS = "options.yaml"
-
-
-def check_unused(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UserError(f"record: {folder} exists, and a recording is never overwritten; choose another folder")
 
 
 def _ending() -> bytes:
@@ -83,16 +77,24 @@ class BagWriter:
             for topic in earlier.get("topics_with_message_count", [])
         }
         self._part: _Part | None = None
+        self._unsaved: list[tuple[int, str, bytes]] = []
 
     def add(self, topic: str, time: int, data: bytes) -> None:
+        self._unsaved.append((time, topic, data))
+
+    def _write(self, time: int, topic: str, data: bytes) -> None:
+        """A file without an index must be in order of time, so a straggler is logged at the time of its save."""
         if self._part is None:
             self._part = _Part(self._folder / f"bag_{len(list(self._folder.glob('bag_*.mcap')))}.mcap", self._topics)
             self._first, self._last, self._count = time, time, 0
-        self._part.writer.add_message(self._part.channels[topic], time, data, time)
-        self._first, self._last, self._count = min(self._first, time), max(self._last, time), self._count + 1
+        self._last, self._count = max(self._last, time), self._count + 1
+        self._part.writer.add_message(self._part.channels[topic], self._last, data, time)
         self._counts[topic] += 1
 
     def save(self, last: bool = False) -> None:
+        for message in sorted(self._unsaved, key=lambda message: message[0]):
+            self._write(*message)
+        self._unsaved.clear()
         if self._part is None:
             return
         last = last or self._part.saves >= SAVES_A_FILE

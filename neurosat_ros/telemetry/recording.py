@@ -66,7 +66,7 @@ def _handovers(statuses: list[tuple[int, dict[str, str]]], start: int) -> list[H
 def _collect(folder: Path) -> dict[str, list[tuple[int, Any]]]:
     topics = ("true_state", "sample", "rate_setpoint", "wheel_torque", "diagnostics")
     rows: dict[str, list[tuple[int, Any]]] = defaultdict(list)
-    for topic, time, m in read_messages(folder, lambda connection: connection.topic.rpartition("/")[2] in topics):
+    for topic, _, m in read_messages(folder, lambda connection: connection.topic.rpartition("/")[2] in topics):
         name = topic.rpartition("/")[2]
         if name == "true_state":
             rows[name].append(
@@ -75,7 +75,7 @@ def _collect(folder: Path) -> dict[str, list[tuple[int, Any]]]:
         elif name == "sample":
             rows[name].append((stamp_of(m), np.concatenate([m.setpoint, m.rate, m.wheel_speeds])))
         elif name == "rate_setpoint" and np.isfinite([m.x, m.y, m.z]).all():
-            rows[name].append((time, (m.x, m.y, m.z)))
+            rows[name].append((stamp_of(m), (m.x, m.y, m.z)))
         elif name == "wheel_torque":
             rows[name].append((stamp_of(m), m.torque))
         elif name == "diagnostics":

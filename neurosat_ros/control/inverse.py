@@ -1,0 +1,71 @@
+"""The paper's generalised inverse model: a network that has learnt which torques make which change of rate.
+
+    shares = V sigmoid(W wanted change + b) + c
+
+It has three inputs, 15 sigmoid units and an output for each wheel. In its other form the inputs are the wheel speeds
+at t and at t + dt. The paper asks it for the whole error in one period. With any delay that oscillates, so by default
+it is asked for a part of the error, with the setpoint's slope, the nutation and an integral.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from neurosat_ros.arrays import Array, Floats, clip, namespace, sigmoid, times
+from neurosat_ros.control.allocation import speed_bounds
+from neurosat_ros.control.contract import Law
+from neurosat_ros.control.layers import Weights, dense
+from neurosat_ros.control.model import Model, Reading, nutation
+from neurosat_ros.control.trend import Trend, follow_trend, start_trend
+
+HIDDEN_UNITS = 15
+DEMAND = np.array([0.28, 1.0, 0.025])  # of the error, of the feed-forward, and of the error into the integral
+PAPER_DEMAND = np.array([1.0, 0.0, 0.0])
+
+
+class State(NamedTuple):
+    trend: Trend
+    integral: Array  # (3,)
+
+
+def speed_inputs(model: Model, now: Array, later: Array) -> Array:
+    """The second speed enters as its difference from the first, which gradient descent could not otherwise resolve."""
+    return namespace(now).concat([now / model.top, later - now], axis=-1)
+
+
+def invert(weights: Weights, inputs: Array) -> Array:
+    return dense(weights, "output", sigmoid(dense(weights, "hidden", inputs)))
+
+
+class Inverse(Law):
+    name = "inverse"
+    latency = 1.7
+
+    @classmethod
+    def new_weights(cls, rng: np.random.Generator, wheels: int = 3, inputs: int = 3) -> dict[str, Floats]:
+        shapes = {"hidden.weight": (inputs, HIDDEN_UNITS), "hidden.bias": (HIDDEN_UNITS,)}
+        shapes |= {"output.weight": (HIDDEN_UNITS, wheels), "output.bias": (wheels,)}
+        return {key: rng.normal(0, 0.01, shape) for key, shape in shapes.items()} | {"demand": DEMAND}
+
+    @classmethod
+    def shapes(cls, weights: Mapping[str, Floats], wheels: int) -> dict[str, tuple[int, ...]]:
+        inputs = 2 * wheels if np.shape(weights.get("hidden.weight", 0))[:1] == (2 * wheels,) else 3
+        return {key: array.shape for key, array in cls.new_weights(np.random.default_rng(0), wheels, inputs).items()}
+
+    def start(self, model: Model, reading: Reading) -> State:
+        return State(start_trend(reading.goal), 0 * reading.rate)
+
+    def advance(self, model: Model, state: State, reading: Reading) -> tuple[Array, State]:
+        xp, (part, feed, integrate) = namespace(reading.rate), self.weights["demand"]
+        trend, error = follow_trend(state.trend, reading.goal), reading.goal - reading.rate
+        turning = times(nutation(model, reading.rate, reading.speeds), reading.rate)
+        wanted = part * error + feed * (trend.slope + 2 * trend.curvature - turning) + state.integral
+        # The network has seen only changes that the wheels can make.
+        excess = clip(xp.max(xp.abs(times(model.shares, wanted)), axis=-1, keepdims=True), 1.0, 1e30)
+        inputs = wanted / excess
+        if len(self.weights["hidden.weight"]) != 3:
+            inputs = speed_inputs(model, reading.speeds, reading.speeds + times(model.shares, inputs))
+        shares = clip(invert(self.weights, inputs), *speed_bounds(model, reading.speeds, approach=0.2))
+        integral = clip(state.integral + integrate * clip(error, -0.2, 0.2) * (excess == 1), -0.5, 0.5)
+        return shares, State(trend, integral)

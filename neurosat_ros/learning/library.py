@@ -1,0 +1,29 @@
+"""Controllers by name. A method that ships no model is trained for the satellite once, and cached."""
+
+import sys
+from pathlib import Path
+
+from rich.console import Console
+
+from neurosat_ros.control import registry
+from neurosat_ros.control.controller import Controller
+from neurosat_ros.files import write_whole
+from neurosat_ros.spec.satellite import Satellite
+
+
+def ensure_model(source: str | Path, satellite: Satellite, period: float) -> None:
+    path = registry.cache_path(source, satellite, period)
+    if path is None or path.exists():
+        return
+    from neurosat_ros.learning.recipes import new_job, run_job
+
+    console = Console(file=sys.stderr, markup=False, highlight=False, soft_wrap=True)
+    console.print(f"There is no {source} model for this satellite yet. It is trained once, and kept as {path}")
+    job = new_job(str(source), satellite, period, named={"satellite": "FILE"})
+    write_whole(path, run_job(job, console)[0].to_bytes())
+
+
+def load_controller(source: str | Path, satellite: Satellite, period: float = 0.1) -> Controller:
+    """A controller from its name or a model's path, for this satellite and period (s)."""
+    ensure_model(source, satellite, period)
+    return registry.load_controller(source, satellite, period)
