@@ -46,14 +46,14 @@ def _ours(folder: Path) -> Channels:
     joints = read_configuration(folder)[0].satellite.joint_names
     wheels, log = numbered("wheel", len(joints)), _Log()
     topics = ("sample", "rate", "wheel_states", "wheel_torque", "rate_setpoint", "attitude")
-    for topic, time, m in read_messages(folder, lambda connection: connection.topic.rpartition("/")[2] in topics):
+    for topic, _, m in read_messages(folder, lambda connection: connection.topic.rpartition("/")[2] in topics):
         name, stamp = topic.rpartition("/")[2], stamp_of(m)
         if name == "sample":
             log.add("sample", stamp, SETPOINTS + RATES + wheels, [*m.setpoint, *m.rate, *m.wheel_speeds])
         elif name == "wheel_torque":
             log.add("topics", stamp, numbered("torque", len(joints)), m.torque)
         elif name == "rate_setpoint":
-            log.add("topics", time, SETPOINTS, _parts(m))
+            log.add("topics", stamp, SETPOINTS, _parts(m))
         elif name == "attitude":
             log.add("topics", stamp, QUATERNIONS, _parts(m.pose.orientation, "xyzw"))
         elif name == "rate" and hasattr(m, "x"):

@@ -55,6 +55,9 @@ def _may_group(numbers: pl.Series, mark: str) -> pl.Series:
 
 def quantities(columns: Sequence[pl.Series]) -> list[Quantities]:
     """All of a file's columns at once, as any cell may show whether 1,234 has a decimal comma."""
+    simple = [Quantities(cells.cast(pl.Float64, strict=False), None) for cells in columns]
+    if all(part.numbers.null_count() == cells.null_count() for part, cells in zip(simple, columns, strict=True)):
+        return simple
     parts = [_split(cells) for cells in columns]
     decimal = {"."}
     if any(part.numbers.str.contains(",", literal=True).any() for part in parts):

@@ -1,7 +1,6 @@
 """Read the signals in one CSV file, as people and their programs export them."""
 
 import csv
-import io
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -87,7 +86,7 @@ def _rows(body: str, header: Header) -> pl.DataFrame:
     if header.separator == " ":
         body = re.sub(r"(?m)^ +| +(?= |$)", "", body)
     # A first row of full width, as polars sizes the table by it. The spare column shows rows that are too long.
-    source = io.StringIO(header.separator.join(map(str, range(width + 1))) + "\n" + re.sub(r"(?m)^#.*", "", body))
+    source = re.sub(r"\n#.*", "\n", f"{header.separator.join(map(str, range(width + 1)))}\n{body}").encode()
     try:
         table = pl.read_csv(source, separator=header.separator, infer_schema=False, truncate_ragged_lines=True)
     except pl.exceptions.PolarsError:

@@ -100,6 +100,8 @@ def _tidy(series: Series, name: str, notes: list[str]) -> Series:
 
 def _sampled(series: Series, times: Floats) -> Floats:
     stamps, values = series
+    if np.array_equal(stamps, times):
+        return values
     if not len(stamps):
         return np.full(len(times), np.nan)
     before = np.append(stamps, -np.inf)[np.searchsorted(stamps, times, "right") - 1]
@@ -114,7 +116,7 @@ def _held(series: Series, times: Floats) -> Floats:
 def _commanded(series: Series, times: Floats) -> Floats:
     """The mean from each sample to the next, which keeps the impulse of commands that come between samples."""
     held = _held(series, times)
-    if len(series.times) and not np.isin(series.times, times).all():
+    if len(series.times) and not np.array_equal(series.times, times):
         moments = np.union1d(series.times, times)
         impulse = np.append(0, np.cumsum(np.nan_to_num(_held(series, moments))[:-1] * np.diff(moments)))
         held[:-1] = np.where(np.isnan(held[:-1]), np.nan, np.diff(np.interp(times, moments, impulse)) / np.diff(times))

@@ -40,15 +40,19 @@ def _shown(record: Telemetry, signal: str) -> bool:
     return values is not None and bool(np.isfinite(values).any())
 
 
-def _draw(panel: Axes, record: Telemetry, signal: str, times: Floats, values: Floats, labelled: bool) -> None:
+def _once(panel: Axes, name: str) -> str | None:
+    label = f" {name}"  # a legend drops a name that begins with an underscore
+    return None if label in panel.get_legend_handles_labels()[1] else label
+
+
+def _draw(panel: Axes, record: Telemetry, signal: str, times: Floats, values: Floats) -> None:
     of_axes = signal in ("rates", "quaternions")
     colours = (*AXIS_COLOURS, "black") if of_axes else WHEEL_COLOURS
     named = len(record.wheel_names) == values.shape[1]
     names = "xyzw" if of_axes else record.wheel_names if named else numbered("wheel", values.shape[1])
     style = {"marker": ".", "markersize": 3} if len(times) < FEW_POINTS else {}
     for n, column in enumerate(values.T):
-        label = f" {names[n]}" if labelled else None  # a legend drops a name that begins with an underscore
-        trace(panel, times, column, color=colours[n % len(colours)], label=label, **style)
+        trace(panel, times, column, color=colours[n % len(colours)], label=_once(panel, names[n]), **style)
 
 
 def _title(records: Sequence[Telemetry]) -> str:
@@ -63,7 +67,7 @@ def draw_telemetry(records: Sequence[Telemetry]) -> Figure:
         raise UserError(f"found {len(records)} runs, and a picture holds at most {MOST_RECORDS}; name fewer")
     signals = [signal for signal in _PANELS if any(_shown(record, signal) for record in records)] or ["rates"]
     figure, panels = new_figure(len(signals), _title(records))
-    start, closed, labelled = 0.0, False, set()
+    start, closed = 0.0, False
     for number, record in enumerate(records, 1):
         times, shortened = close_gaps(record.times)
         gaps = np.flatnonzero(np.diff(record.times) > BREAK * usual_step(record.times)) + 1
@@ -71,14 +75,13 @@ def draw_telemetry(records: Sequence[Telemetry]) -> Figure:
         for panel, signal in zip(panels, signals, strict=True):
             if _shown(record, signal):
                 values = np.insert(getattr(record, signal), gaps, np.nan, axis=0)
-                _draw(panel, record, signal, times, values, signal not in labelled)
-                labelled.add(signal)
+                _draw(panel, record, signal, times, values)
             if number > 1:
                 panel.axvline(start, color="grey", linewidth=0.8)
-        for n, goal in enumerate(() if record.setpoints is None else np.insert(record.setpoints, gaps, np.nan, 0).T):
-            label = None if n or "setpoints" in labelled else " setpoint"
-            trace(panels[0], times, goal, color="black", linestyle="--", linewidth=0.7, label=label)
-            labelled.add("setpoints")
+        for goal in () if record.setpoints is None else np.insert(record.setpoints, gaps, np.nan, 0).T:
+            trace(
+                panels[0], times, goal, color="black", linestyle="--", linewidth=0.7, label=_once(panels[0], "setpoint")
+            )
         if len(records) > 1:
             panels[0].text((start + times[-1]) / 2, 1.02, str(number), transform=panels[0].get_xaxis_transform())
         start = times[-1]

@@ -22,7 +22,9 @@ AS_GOOD = 9.0  # likewise; a rival within it cannot be ruled out
 LEAST_GAIN, WORTH_TRYING = 0.02, 0.15  # shares of the misfit, however many or few the samples are
 MOST_TRIED = 4  # groups that are fitted in a round, of those that look best to first order
 RECURRING = 3  # windows
-MOUNTING = np.radians(1.0)  # an axis within it counts as right, and one that seems right may be off by it
+MOUNTING = np.radians(1.0)  # by which an axis that seems right may still be off
+LEAST_TILT = np.radians(0.2)
+SLIGHT = np.radians(8.0)  # two tilts below it are likelier a part of many
 KNOWN_INERTIA = 0.1  # the largest standard deviation of an entry that counts as determined, over its size
 KNOWN_AXIS = np.radians(5.0)
 MOST_UNEXPLAINED = 0.6  # of the rates' changes; a fit that leaves more has found nothing
@@ -62,12 +64,15 @@ def _promising(problem: Problem, vector: Floats, free: list[int], groups: list[G
 def _select(problem: Problem, axes: list[Group]) -> tuple[list[Group], Floats]:
     """Free the groups one by one, readily, as one fault hides another. Then take back all that are not needed."""
     chosen: list[Group] = [p.INERTIA]
-    # Within one window any slow error looks like a steady one, so those must recur to be believed.
-    steady = [p.BIAS, p.EXTERNAL] if len(problem.windows.times) >= RECURRING else []
+    # Within one window any slow error looks like a bias, a steady torque or a slight tilt, so those must recur.
+    recur = len(problem.windows.times) >= RECURRING
+    steady, least = ([p.BIAS, p.EXTERNAL], LEAST_TILT) if recur else ([], MOUNTING)
     cost, vector = problem.settle(problem.space.start, p.INERTIA)
     while True:
         needed = min(_needed(problem, cost), WORTH_TRYING * cost)
-        left = [group for group in (*axes, *steady, p.SKEW) if group not in chosen]
+        # Feedback ties the wheels' slope to the gyro's noise, which would pass for a skew.
+        late = [p.SKEW] if problem.exceeds_noise(vector) else []
+        left = [group for group in (*axes, *steady, *late) if group not in chosen]
         tried = _promising(problem, vector, _flat(chosen), left, needed / 2)
         trials = {group: problem.solve(vector, _flat([*chosen, group])) for group in tried}
         if not trials or cost - trials[best := min(trials, key=lambda group: trials[group][0])][0] < needed:
@@ -76,12 +81,27 @@ def _select(problem: Problem, axes: list[Group]) -> tuple[list[Group], Floats]:
         cost, vector = problem.settle(trials[best][1], _flat(chosen))
     while len(chosen) > 1:
         trials = {group: problem.solve(vector, _flat(each for each in chosen if each != group)) for group in chosen[1:]}
-        slight = [group for group in trials if group in axes and np.hypot(*vector[list(group)]) * p.TILT < MOUNTING]
+        slight = [group for group in trials if group in axes and np.hypot(*vector[list(group)]) * p.TILT < least]
         worst = min(slight or trials, key=lambda group: trials[group][0])
         if not slight and trials[worst][0] - cost > _needed(problem, trials[worst][0]):
             break
         chosen.remove(worst)
         cost, vector = problem.settle(trials[worst][1], _flat(chosen))
+    return chosen, vector
+
+
+def _share_tilt(problem: Problem, chosen: list[Group], vector: Floats, axes: list[Group]) -> tuple[list[Group], Floats]:
+    """If all wheels are a little off, blaming a few would skew the inertia. Then take the least tilts that fit."""
+    tilts = [np.hypot(*vector[list(group)]) * p.TILT for group in chosen if group in axes]
+    if not tilts and len(problem.windows.times) < RECURRING:
+        return chosen, vector
+    everything = [*chosen, *(group for group in axes if group not in chosen)]
+    cost = problem.solve(vector, _flat(chosen))[0]
+    lower, shared = problem.solve(vector, _flat(everything), tilt=max(np.median(tilts or [0]), 2 * MOUNTING))
+    # So many free figures also soak up outside torques, so they must halve the misfit.
+    better = cost - lower > max(_needed(problem, cost), cost / 2)
+    if better or len(tilts) > 2 or (len(tilts) == 2 and max(tilts) < SLIGHT):
+        return everything, shared
     return chosen, vector
 
 
@@ -113,7 +133,7 @@ def _explains(body: Body, windows: Windows) -> bool:
 
 def fit_body(nominal: Body, windows: Windows) -> BodyFit:
     problem, axes = Problem(nominal, windows), [p.axis_of(wheel) for wheel in range(len(nominal.rotors))]
-    chosen, vector = _select(problem, axes)
+    chosen, vector = _share_tilt(problem, *_select(problem, axes), axes)
     best, information = problem.space.body(vector), problem.information(vector)
     explains = _explains(best._replace(inertia=p.physical(best.inertia)), windows)
     rivals = _rivals(problem, chosen, vector, axes) if explains else {}

@@ -9,7 +9,7 @@ from scipy.ndimage import median_filter
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.spec.units import LARGEST
-from neurosat_ros.telemetry.measured import Telemetry
+from neurosat_ros.telemetry.measured import GAP, Telemetry, usual_step
 
 ORDER = 4  # of the differences that leave a smooth signal's noise
 SPIKE = 8.0  # standard deviations
@@ -42,6 +42,14 @@ def _noise(values: Floats) -> float:
     return max(spread(rough[rough != 0]) if (rough != 0).mean() > 0.1 else 0.0, resolution / 12**0.5, QUIETEST)
 
 
+def _onward(times: Floats) -> Floats:
+    """A clock that stands or goes back, as a live one may, becomes one with a gap there."""
+    steps = np.diff(times)
+    if (steps > 0).all():
+        return times
+    return np.cumsum([times[0], *np.where(steps > 0, steps, 2 * GAP * usual_step(times))])
+
+
 def clean(record: Telemetry) -> Cleaned:
     """A spike stands out from the noise, and from the steps that the signal takes around it."""
     signals, noise, spikes = np.hstack([record.rates, record.wheel_speeds]).T.astype(float), [], 0
@@ -53,4 +61,5 @@ def clean(record: Telemetry) -> Cleaned:
             steps = median_filter(np.abs(np.diff(values, append=values[-1])), 9, mode="mirror")
             false = np.abs(values - median_filter(values, 5, mode="mirror")) > SPIKE * noise[-1] + 4 * steps
             signal[read], spikes = np.where(false, np.nan, values), spikes + int(false.sum())
-    return Cleaned(replace(record, rates=signals[:3].T, wheel_speeds=signals[3:].T), np.array(noise), spikes)
+    record = replace(record, times=_onward(record.times), rates=signals[:3].T, wheel_speeds=signals[3:].T)
+    return Cleaned(record, np.array(noise), spikes)

@@ -154,8 +154,8 @@ def _notes(nominal: Satellite, fit: BodyFit, motors: list[MotorFit], records: li
         notes.append(f"Readings left out as spikes: {spikes:,}.")
     if not fit.explains:
         notes.append(
-            "The wheels' speeds do not account for the changes of rate: there is too little motion, or it is lost in "
-            "noise, gaps or outside torques, or the wheels' order or a unit is wrong."
+            "The wheels' speeds do not account for the changes of rate: there are too few whole samples or too little "
+            "motion, or it is lost in noise or outside torques, or the wheels' order or a unit is wrong."
         )
     for n in np.flatnonzero((fit.body.axes * nominal.axes).sum(axis=0) < 0):
         notes.append(f"{names[n]} turns the other way than its nominal axis says, so the axis is reversed.")

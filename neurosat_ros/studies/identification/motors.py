@@ -64,7 +64,7 @@ def _spans(cleaned: Cleaned, number: int, wheel: Wheel, axis: Floats) -> _Spans:
     command, steps = np.clip(record.torques[:-1, number], -wheel.max_torque, wheel.max_torque), np.diff(times)
     before, after, still = speeds[:-1], speeds[1:], 4 * cleaned.noise[3 + number]
     size = np.abs(before) + np.abs(after)
-    broken = ~np.isfinite(command + size) | ~(steps > 0) | (steps > GAP * step)
+    broken = ~np.isfinite(command + size) | (steps > GAP * step)
     held = (np.minimum(np.abs(before), np.abs(after)) < still) & (size < 8 * still) | (size > 1.98 * wheel.max_speed)
     parts = [command, (before + after) / np.maximum(size, still), (before + after) / 2]
     sums = np.column_stack([*(np.where(broken, 0, part * steps) for part in parts), broken, held])

@@ -51,7 +51,7 @@ def rough_body(nominal: Body, windows: Windows) -> Body:
     entries = np.array([nominal.inertia[place] for place in ENTRIES.values()])
 
     def solve(signs: Floats) -> tuple[float, Floats]:
-        change = np.linalg.lstsq(terms[:, :6], -terms @ np.append(entries, signs), rcond=0.01)[0]
+        change = np.linalg.lstsq(terms[:, :6], -terms @ np.append(entries, signs), rcond=1e-3)[0]
         inertia = physical(tensor(entries + change))
         misfit = terms @ np.append([inertia[place] for place in ENTRIES.values()], signs)
         return float(misfit @ misfit), inertia

@@ -23,7 +23,7 @@ def _excess(errors: Floats, noise: Floats, real: NDArray[np.bool_]) -> float:
     def surplus(extra: float) -> float:
         return spread((errors / np.hypot(noise, extra))[real]) - 1
 
-    return brentq(surplus, 0, 2 * spread(errors[real]), xtol=1e-30, rtol=1e-3) if surplus(0) > 0 else 0.0
+    return brentq(surplus, 0, 2 * spread(errors[real]), xtol=1e-30, rtol=1e-3) if surplus(0) > 0.1 else 0.0
 
 
 class Problem:
@@ -51,14 +51,15 @@ class Problem:
     def residuals(self, vector: Floats, windows: Windows | None = None) -> Floats:
         return np.asarray((self.errors(vector, windows) * self._factors).ravel())
 
-    def solve(self, start: Floats, free: Sequence[int]) -> tuple[float, Floats]:
-        """Chi squared and the vector. What is not free is nominal."""
+    def solve(self, start: Floats, free: Sequence[int], tilt: float = p.TILT) -> tuple[float, Floats]:
+        """Chi squared and the vector. What is not free is nominal, and a free axis is expected within `tilt`."""
         places = np.eye(len(start))[list(free)]
+        stiffness = np.where(np.array(free) >= p.axis_of(0)[0], p.TILT / tilt, 1)
 
         def everything(values: Floats) -> Floats:
             inertia = self.space.body(values @ places).inertia
             unreal = (p.physical(inertia) - inertia).ravel() / np.abs(inertia).max()
-            return np.concatenate([self.residuals(values @ places), values, 1e3 * unreal])
+            return np.concatenate([self.residuals(values @ places), stiffness * values, 1e3 * unreal])
 
         found = least_squares(everything, places @ start, ftol=1e-5, xtol=1e-7, max_nfev=25)
         return 2 * found.cost, found.x @ places
@@ -84,6 +85,9 @@ class Problem:
             self.reweigh(vector)
             cost, vector = self.solve(vector, free)
         return cost, vector
+
+    def exceeds_noise(self, vector: Floats) -> bool:
+        return bool(self._outside > 0.5 * np.median(self.space.body(vector).scatter(self.windows)))
 
     def is_white(self, vector: Floats) -> bool:
         """Whether what the fit leaves is as rough as the sensors' noise, no more and no less."""

@@ -13,7 +13,7 @@ from neurosat_ros.telemetry.measured import GAP, usual_step
 
 LONGEST = 8.0  # s
 SHORTEST, USUAL, FULLEST = 4, 8, 400  # points in a window
-PLENTY = 50  # points in a window, down to which a faster record is averaged
+PLENTY = 100  # points in a window, down to which a faster record is averaged
 WIDEST = 0.05  # rad that the body may turn among the samples that are averaged
 PIECES = 12  # into which a short record is cut, to leave some out
 MOST_POINTS = 8000  # the liveliest windows are kept
@@ -51,7 +51,7 @@ def _stretches(cleaned: Cleaned, pieces: int, horizon: float | None) -> Iterator
     block = int(max(min(np.ceil(samples / PLENTY), WIDEST / (fast * step + 1e-12)), 1))
     points = np.clip(horizon / step / block, SHORTEST, MOST_POINTS) if horizon else min(samples / block, FULLEST)
     steps = np.diff(rows[:, 0])
-    for run in np.split(rows, np.flatnonzero((steps <= 0) | (steps > max(horizon or 0, GAP * step))) + 1):
+    for run in np.split(rows, np.flatnonzero(steps > max(horizon or 0, GAP * step)) + 1):
         if (count := len(run) // block) >= SHORTEST:
             means = run[: count * block].reshape(count, block, -1).mean(axis=1)
             for part in np.array_split(means, max(round(count / points), 1)):
