@@ -1,0 +1,116 @@
+"""Bags are written here with the rosbags library, so these tests need no ROS."""
+
+import numpy as np
+import pytest
+from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+from helpers import ROOT, craft, scenario, step_to
+from neurosat_ros.errors import UserError
+from neurosat_ros.spec.yaml_file import to_yaml
+from neurosat_ros.telemetry.bag_writer import FORMAT_VERSION, OPTIONS, SCENARIO
+from neurosat_ros.telemetry.columns import Hints
+from neurosat_ros.telemetry.sources import read_telemetry
+
+STORE = get_typestore(Stores.ROS2_JAZZY)
+for file in (ROOT / "msg").glob("*.msg"):
+    STORE.register(get_types_from_msg(file.read_text(), f"neurosat_ros/msg/{file.stem}"))
+TIMES = np.arange(20) * 0.1
+SPEEDS = np.outer(TIMES, [1, 2, 3])
+
+
+def make(kind, *values):
+    return STORE.types[kind.replace("/", "/msg/")](*values)
+
+
+def header(time, frame=""):
+    stamp = divmod(1_760_000_000 * 10**9 + round(time * 1e9), 10**9)
+    return make("std_msgs/Header", make("builtin_interfaces/Time", *stamp), frame)
+
+
+def imu(time, rate):
+    turn, push, unknown = (
+        make("geometry_msgs/Quaternion", 0, 0, 0, 1),
+        make("geometry_msgs/Vector3", 0, 0, 0),
+        np.zeros(9),
+    )
+    rate = make("geometry_msgs/Vector3", *rate)
+    return make("sensor_msgs/Imu", header(time), turn, unknown, rate, unknown, push, unknown)
+
+
+def joints(time, names, speeds, frame=""):
+    return make("sensor_msgs/JointState", header(time, frame), names, np.zeros(0), np.array(speeds, float), np.zeros(0))
+
+
+def write(folder, messages, storage=StoragePlugin.MCAP):
+    with Writer(folder, version=8, storage_plugin=storage) as writer:
+        connections = {}
+        for n, (topic, message) in enumerate(messages):
+            if topic not in connections:
+                connections[topic] = writer.add_connection(topic, message.__msgtype__, typestore=STORE)
+            writer.write(connections[topic], n + 1, STORE.serialize_cdr(message, message.__msgtype__))
+    return folder
+
+
+def foreign(names=("rw_b", "rw_a", "rw_c")):
+    """The gyro runs five times as fast as the wheels."""
+    rates = [("/imu/data", imu(time, [time, 0, 0])) for time in np.arange(100) * 0.02]
+    return rates + [("/joint_states", joints(t, list(names), row)) for t, row in zip(TIMES, SPEEDS, strict=True)]
+
+
+@pytest.mark.parametrize("storage", [StoragePlugin.MCAP, StoragePlugin.SQLITE3])
+def test_another_programs_bag_is_read_by_its_stamps(tmp_path, storage):
+    (record,) = read_telemetry([write(tmp_path / "bag", foreign(), storage)])
+    np.testing.assert_allclose(record.times, TIMES)
+    np.testing.assert_allclose(record.rates[:, 0], TIMES)
+    np.testing.assert_allclose(record.wheel_speeds, SPEEDS[:, [1, 0, 2]])
+    assert record.wheel_names == ("rw_a", "rw_b", "rw_c")
+
+
+def test_a_bags_file_is_read_without_its_metadata(tmp_path):
+    (write(tmp_path / "bag", foreign()) / "metadata.yaml").unlink()
+    assert len(read_telemetry([tmp_path / "bag"])[0].times) == len(TIMES)
+
+
+def test_the_satellite_names_the_joints_and_turns_the_gyro(tmp_path):
+    satellite = craft("3u", driver={"mounting": [0, 0, 1, 1]})
+    (record,) = read_telemetry([write(tmp_path / "bag", foreign(["wheel_2", "wheel_0", "wheel_1"]))], None, satellite)
+    np.testing.assert_allclose(record.rates, np.outer(TIMES, [0, 1, 0]), atol=1e-12)
+    np.testing.assert_allclose(record.wheel_speeds, SPEEDS[:, [1, 2, 0]])
+
+
+def test_the_user_chooses_among_topics_and_joints(tmp_path):
+    bag = write(tmp_path / "bag", foreign() + [("/spare", imu(time, [7, 7, 7])) for time in TIMES])
+    with pytest.raises(UserError, match=r"/imu/data, /spare.*--topic"):
+        read_telemetry([bag])
+    with pytest.raises(UserError, match="joints rw_a, rw_b, rw_c"):
+        read_telemetry([bag], Hints(topics=["spare"]), craft("6u"))
+    (record,) = read_telemetry([bag], Hints({"wheel_0": "rw_c"}, topics=["spare"]))
+    assert (record.rates == 7).all()
+    np.testing.assert_allclose(record.wheel_speeds, SPEEDS[:, 2:])
+
+
+@pytest.mark.parametrize("relayed", [False, True])
+def test_our_bag_gives_what_the_controllers_were_given(tmp_path, relayed):
+    names, messages = craft("3u").joint_names, []
+    for time, row in zip(TIMES, SPEEDS, strict=True):
+        messages += [
+            ("/sat/wheel_states", joints(time, names, row + 50, "driver")),
+            ("/sat/wheel_states", joints(time, names, row, "simulated")),
+            ("/sat/rate", make("neurosat_ros/AttitudeRate", header(time), 1, 2, 3)),
+            ("/sat/wheel_torque", make("neurosat_ros/WheelTorque", header(time), row / 1e3)),
+        ]
+        sample = make("neurosat_ros/ControlSample", header(time), np.zeros(3), np.array([4.0, 5, 6]), -row)
+        messages += [("/sat/sample", sample)] * relayed
+    bag = write(tmp_path / "bag", messages)
+    (bag / SCENARIO).write_text(to_yaml(scenario(craft("3u"), 2, setpoints=step_to([0, 0, 0])).plain()))
+    (bag / OPTIONS).write_text(to_yaml({"format_version": FORMAT_VERSION}))
+    (record,) = read_telemetry([bag])
+    assert (record.rates == ([4, 5, 6] if relayed else [1, 2, 3])).all()
+    np.testing.assert_allclose(record.wheel_speeds, -SPEEDS if relayed else SPEEDS)
+    np.testing.assert_allclose(record.torques, SPEEDS / 1e3)
+
+
+def test_a_bag_without_sensors_says_so(tmp_path):
+    with pytest.raises(UserError, match="no messages of type"):
+        read_telemetry([write(tmp_path / "bag", [("/chatter", make("std_msgs/String", "hello"))])])
