@@ -113,11 +113,12 @@ def draw_test(test: HeldOut) -> Figure:
         return np.insert(values, ends, np.nan, axis=0)
 
     times, measured, predicted = map(broken, (times, windows.rates[windows.real], test.prediction.rates[windows.real]))
+    # One scale, from the readings: a still axis would be all noise, and a wild prediction would flatten the rest.
+    margin = 0.1 * np.ptp(windows.rates) + 1e-9
+    limits = (windows.rates.min() - margin, windows.rates.max() + margin)
     for n, colour in enumerate(AXIS_COLOURS):
         panels[n].plot(times, measured[:, n], ".", markersize=4, color=colour, label="measured")
-        panels[n].set(ylabel=f"rate {'xyz'[n]} (rad/s)")
-        if test.error > test.no_change_error:  # a wild prediction would flatten the readings
-            panels[n].set_ylim(panels[n].get_ylim())
+        panels[n].set(ylabel=f"rate {'xyz'[n]} (rad/s)", ylim=limits)
         panels[n].plot(times, predicted[:, n], color="black", linewidth=0.9, label="predicted")
         panels[3].plot(times, measured[:, n] - predicted[:, n], color=colour, linewidth=0.9, label="xyz"[n])
     panels[3].set(ylabel="error (rad/s)", xlabel="time (s)" + ", with the gaps closed" * closed)
