@@ -112,7 +112,7 @@ def bench(
         period=seconds,
         episodes=episodes,
         seed=seed,
-        controllers={label: " ".join(bench.digest(each[label]) for each in models.values()) for label in sources},
+        controllers={label: " ".join(each[label].digest for each in models.values()) for label in sources},
     )
     if not any(study.pieces()):
         raise UserError("nothing to fly: a wheel dies in every suite, and no layout has one to spare")

@@ -9,7 +9,7 @@ from neurosat_ros.errors import UserError
 from neurosat_ros.spec.options import Options
 
 
-@run_options("scenario", "controller", "mode", "speed", "duration", "record", "plot")
+@run_options("scenario", "controller", "mode", "speed", "duration", "record", "plot", "learn")
 def commission(
     torque: Annotated[float, typer.Option(min=0.01, max=1, help="Of each wheel's limit, above its friction.")] = 0.15,
     **given: Any,

@@ -30,7 +30,7 @@ def run(**given: Any) -> None:
     raise typer.Exit(status)
 
 
-@run_options("scenario", "record", "namespace", "plot", "network", "real_wheels")
+@run_options("scenario", "record", "namespace", "plot", "network", "real_wheels", "learn")
 def simulate(
     scenario: Annotated[str, typer.Argument(help="A preset's name or a file.")],
     csv: Annotated[Path | None, typer.Option(help="The file to write the run to.")] = None,

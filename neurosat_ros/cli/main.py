@@ -2,7 +2,7 @@
 
 import typer
 
-from neurosat_ros.cli import bench, commission, describe, fly, identify, paper, recordings, train
+from neurosat_ros.cli import adapt, bench, commission, describe, fly, identify, paper, recordings, train
 
 app = typer.Typer(
     help="Turn a satellite at commanded rates with a neural network driving its reaction wheels.",
@@ -24,6 +24,7 @@ app.command()(train.dataset)
 app.command()(bench.bench)
 app.command()(bench.episode)
 app.command()(paper.paper)
+app.command()(adapt.adapt)
 
 
 def main() -> None:

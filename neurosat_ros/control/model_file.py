@@ -1,5 +1,6 @@
 """A model: one safetensors file of weights, with what they were made for and how."""
 
+import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,6 +53,14 @@ class ModelFile:
     coverage: Coverage
     command: str  # that made it
     seed: int
+    satellite: Satellite | None = None  # fitted to telemetry; the law is told this one in place of the file's
+
+    @property
+    def digest(self) -> str:
+        """Of all that decides how it flies."""
+        arrays = [self.weights[key].astype(float).tobytes() for key in sorted(self.weights)]
+        fitted = json.dumps(self.satellite.plain()).encode() if self.satellite else b""
+        return hashlib.sha256(b"".join([*arrays, fitted])).hexdigest()[:12]
 
     def to_bytes(self) -> bytes:
         metadata = {
@@ -60,7 +69,7 @@ class ModelFile:
             "trained_for": json.dumps(self.coverage.plain()),
             "command": self.command,
             "seed": str(self.seed),
-        }
+        } | ({"satellite": json.dumps(self.satellite.plain())} if self.satellite else {})
         return safetensors.numpy.save({key: np.ascontiguousarray(x) for key, x in self.weights.items()}, metadata)
 
 
@@ -84,10 +93,14 @@ def read_model(path: Path) -> ModelFile:
             json.loads(metadata["trained_for"]),
         )
         command, seed = metadata["command"], int(metadata["seed"])
+        fitted = json.loads(metadata.get("satellite", "null"))
     except (KeyError, ValueError) as error:
         raise UserError(f"{path}: not a model of this package: its metadata lacks a valid {error}") from None
     if version != FORMAT_VERSION:
         raise UserError(f"{path}: has format version {version}, and this release reads version {FORMAT_VERSION}")
     if not all(np.isfinite(array).all() for array in weights.values()):
         raise UserError(f"{path}: some of its weights are not finite")
-    return ModelFile(method, weights, validate(Coverage, coverage, path), command, seed)
+    satellite, covered = validate(Satellite, fitted, path) if fitted else None, validate(Coverage, coverage, path)
+    if satellite and covered.wheels != (len(satellite.wheels),) * 2:
+        raise UserError(f"{path}: its fitted satellite has another number of wheels than it was trained for")
+    return ModelFile(method, weights, covered, command, seed, satellite)

@@ -83,6 +83,13 @@ def model_for(source: str | Path, satellite: Satellite, period: float) -> ModelF
 
 
 def make_controller(model: ModelFile, satellite: Satellite, period: float) -> Controller:
+    if fitted := model.satellite:  # it knows the physics better, but the limits are always the present file's
+        wheels = tuple(
+            ours.model_copy(update={"max_torque": theirs.max_torque, "max_speed": theirs.max_speed})
+            for ours, theirs in zip(fitted.wheels, satellite.wheels, strict=True)
+        )
+        gyro = fitted.gyro.model_copy(update={"range": satellite.gyro.range})
+        satellite = satellite.model_copy(update={"inertia": fitted.inertia, "wheels": wheels, "gyro": gyro})
     return Controller(LAWS[model.method], model.weights, satellite, period)
 
 

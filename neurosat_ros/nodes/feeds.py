@@ -8,7 +8,7 @@ import numpy as np
 from sensor_msgs.msg import Imu, JointState
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.msg import AttitudeRate, ControlSample
+from neurosat_ros.msg import AttitudeRate, ControlSample, WheelTorque
 from neurosat_ros.nodes.member import Member
 from neurosat_ros.nodes.messages import RELIABLE, SENSOR, SIMULATED, speeds_of, stamp_of, vector_of
 from neurosat_ros.physics.dynamics import rotate
@@ -170,3 +170,34 @@ class DriverFeed(Feed):
 def waiting_for(topics: list[str], network: str) -> str:
     hint = "; a driver on another computer needs network:=ros" if network == "local" else ""
     return f"waiting for the topic {' and '.join(topics)}{hint}"
+
+
+def controller_feed(node: Member) -> Feed:
+    """For any node but pid_fallback, which makes the samples of a manual run."""
+    return RelayedFeed(node) if node.scenario.manual else SimulatorFeed(node)
+
+
+class Applied:
+    """The commands that pid_fallback really sent."""
+
+    def __init__(self, node: Member) -> None:
+        self._node, self._count = node, len(node.scenario.satellite.wheels)
+        self._torques: deque[tuple[int, Floats]] = deque(maxlen=2 * BACKLOG)
+        self._commander: str | None = None
+        node.create_subscription(WheelTorque, "wheel_torque", self._on_torque, RELIABLE)
+
+    def _on_torque(self, message: WheelTorque) -> None:
+        torque = np.array(message.torque)
+        if len(torque) == self._count and np.isfinite(torque).all():
+            self._torques.append((stamp_of(message), torque))
+
+    def before(self, stamp: int) -> Floats:
+        return next((torque for sent, torque in reversed(self._torques) if sent < stamp), np.zeros(self._count))
+
+    def expect(self) -> None:
+        self._commander = self._node.incarnation("pid_fallback")
+
+    def awaited(self, stamp: int) -> bool:
+        """In lock-step, which is exact only with it: whether that sample's command is still on its way."""
+        lock_step, come = self._node.options.speed == "max", self._torques and self._torques[-1][0] >= stamp
+        return lock_step and not come and self._commander == self._node.incarnation("pid_fallback")

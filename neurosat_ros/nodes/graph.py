@@ -6,7 +6,7 @@ import shutil
 import sys
 import time
 from collections import defaultdict
-from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 from neurosat_ros.control.registry import load_fallback
@@ -30,6 +30,7 @@ def roles(options: Options, scenario: Scenario) -> list[str]:
         "neurocontroller": True,
         "pid_fallback": True,
         "recorder": True,
+        "learner": options.learn,
         "watchdog": options.plant != "sim" and scenario.satellite.driver.needs_watchdog,
     }
     return [role for role, present in wanted.items() if present]
@@ -68,15 +69,16 @@ class Graph:
         try:
             load_controller(options.controller, scenario.satellite, scenario.period)
         except UserError:
-            if options.mode != "pid" or options.controller != "neural":
+            if options.learn or options.mode != "pid" or options.controller != "neural":
                 raise
             self.roles.remove("neurocontroller")  # it would only have stood by
         self.record = Path(options.record).expanduser() if options.record else new_record_folder(options)
         check_unused(self.record)
         self.options = options.model_copy(update={"record": str(self.record)})
         self.plotter = self._plotter() if options.plot else None
-        for needed in ("rclpy", "neurosat_ros.msg"):
-            import_module(needed)
+        for needed in ("rclpy", "neurosat_ros.msg", *["torch"] * options.learn):
+            if find_spec(needed) is None:
+                raise ModuleNotFoundError(name=needed)
         self.environment = network.environment(options.network) | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         self._crashes: dict[str, list[float]] = defaultdict(list)
 

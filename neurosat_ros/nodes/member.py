@@ -90,6 +90,11 @@ class Member(Node):
                 names.remove(self.get_name())
         return names
 
+    def refuse_twin(self, topic: str) -> None:
+        """`topic` is one that this node publishes."""
+        if self.role in self.other_publishers(topic):
+            raise UserError(f"another run is under way in the namespace {self.get_namespace()}; stop it, or use another")
+
     @property
     def all_ready(self) -> bool:
         others = (self.peers.get(role) for role in self.members if role != self.role)

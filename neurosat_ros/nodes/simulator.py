@@ -47,10 +47,7 @@ class SimulatorNode(Member):
         self._latencies: deque[float] = deque(maxlen=100)  # s from a rate sample to its command
 
     def refuse_rivals(self) -> None:
-        if self.role in self.other_publishers("true_state"):
-            raise UserError(
-                f"another run is under way in the namespace {self.get_namespace()}; stop it, or use another"
-            )
+        self.refuse_twin("true_state")
         self._refuse_driver("rate")
 
     def _refuse_driver(self, *more: str) -> None:

@@ -12,6 +12,7 @@ LARGEST = 1e12  # no quantity of a satellite comes near, and squares of it stay 
 _NUMBER_AND_UNIT = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\d\s.,].{0,40})?")
 _DATA_SHEET_UNITS = (
     "RPM = rpm = Rpm",
+    "rev = revolution",
     "dps = degree / second",
     "newton_metre = newton * meter = Nm",
     "millinewton_metre = 1e-3 newton * meter = mNm",

@@ -24,11 +24,6 @@ from neurosat_ros.studies.tally import Tally
 STUDY = "study.yaml"
 
 
-def digest(model: ModelFile) -> str:
-    arrays = (model.weights[key].astype(float).tobytes() for key in sorted(model.weights))
-    return f"{model.method} {hashlib.sha256(b''.join(arrays)).hexdigest()[:16]}"
-
-
 def read_study(folder: Path) -> Study:
     return validate(Study, read_yaml(folder / STUDY), folder / STUDY)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from neurosat_ros.control.model_file import ModelFile
@@ -15,6 +16,7 @@ class Comparison:
     episodes: int
     before: dict[str, float]  # mean figures, and the number lost
     after: dict[str, float]
+    clearly_better: bool  # the settled error is lower, by more than two standard errors of the paired difference
 
 
 def compare(
@@ -33,4 +35,6 @@ def compare(
     table = pl.concat(map(Flyer(study, {"own": {"before": before, "after": after}}), study.pieces()))
     figures = [pl.col("rms", "settled", "chatter").mean(), pl.col("lost").sum()]
     sides = [table.filter(controller=label).select(figures).fill_null(float("nan")) for label in ("before", "after")]
-    return Comparison(len(table) // 2, *(side.row(0, named=True) for side in sides))
+    gains = table.filter(controller="before")["settled"] - table.filter(controller="after")["settled"]
+    better = np.mean(known := gains.drop_nulls().to_numpy()) > 2 * np.std(known) / np.sqrt(len(known))
+    return Comparison(len(gains), sides[0].row(0, named=True), sides[1].row(0, named=True), bool(better))

@@ -1,0 +1,104 @@
+"""Change controllers in flight, without a bump, and change back if tracking gets worse.
+
+A successor first listens to the samples, so that its memory is true. Command then fades over to it, and it is on
+probation, with its predecessor listening in turn.
+"""
+
+from collections import deque
+from statistics import median
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from neurosat_ros.arrays import Floats
+from neurosat_ros.control.controller import Controller
+
+# These count periods of the law.
+LISTENING = 30
+FADE = 10
+PROBATION = 400
+SETTLING = 25
+WINDOW = 60  # settled samples whose median error is compared
+WORSE = 1.5  # times the predecessor's error, plus
+SLACK = 0.03  # reaches, since it may have had easier setpoints
+
+
+T = TypeVar("T")
+
+
+class Succession(Generic[T]):
+    """Each controller has a tag, by which the caller knows it."""
+
+    def __init__(self, tag: T, controller: Controller) -> None:
+        self.tag, self.controller = tag, controller  # the one in command, or being faded to
+        self.changes: list[tuple[T, str]] = []  # tag and reason; the caller empties it
+        self._other: tuple[T, Controller] | None = None
+        self._phase, self._count, self._fading = "steady", 0, 0
+        self._pace, self._scales = controller.stride, controller.scales
+        self._errors: deque[float] = deque(maxlen=WINDOW * self._pace)
+        self._before, self._setpoint, self._wait = np.inf, np.zeros(3), SETTLING * self._pace
+
+    @property
+    def busy(self) -> bool:
+        return self._phase != "steady"
+
+    def offer(self, tag: T, controller: Controller) -> None:
+        """One that is still listening gives way, and one on probation becomes the predecessor."""
+        self._other, self._phase, self._count, self._fading = (tag, controller), "listening", 0, 0
+
+    def reset(self) -> None:
+        self.controller.reset()
+        if self._other:
+            self._other[1].reset()
+
+    def _hand_over(self, phase: str, reason: str) -> None:
+        assert self._other
+        (self.tag, self.controller), self._other = self._other, (self.tag, self.controller)
+        self._phase, self._count, self._fading = phase, 0, FADE * self._pace
+        self._before = median(self._errors) if self._errors else np.inf
+        self._errors.clear()
+        self.changes.append((self.tag, reason))
+
+    def overruled(self) -> None:
+        """The fallback has just found the controller in command to be losing the setpoint."""
+        if self._phase == "probation":
+            self._hand_over("leaving", "the new model was losing the setpoint")
+            self._fading = 0
+
+    def _measure(self, setpoint: Floats, rate: Floats) -> None:
+        scales = self._scales
+        jump = np.abs(scales.model.shares @ scales.to_axes @ (setpoint - self._setpoint)).max()
+        self._setpoint, self._wait = setpoint, self._wait - 1
+        if jump > 1:
+            self._wait = max(self._wait, round((SETTLING + 1.5 * jump) * self._pace))
+        error = float(np.linalg.norm(setpoint - rate)) / scales.reach
+        if self._wait <= 0 and np.isfinite(error) and not self.controller.limited:
+            self._errors.append(error)
+
+    def _judge(self) -> None:
+        self._count += 1
+        if self._phase == "listening" and self._count >= LISTENING * self._pace:
+            self._hand_over("probation", "new model")
+        elif self._phase == "probation" and self._count % self._pace == 0:
+            enough = 2 * len(self._errors) >= WINDOW * self._pace
+            if enough and median(self._errors) > WORSE * min(self._before, 1.0) + SLACK:
+                self._hand_over("leaving", "the new model tracked worse")
+            elif self._count >= PROBATION * self._pace:
+                self._phase, self._other = "steady", None
+        elif self._phase == "leaving" and not self._fading:
+            self._phase, self._other = "steady", None
+
+    def step(self, setpoint: Floats, rate: Floats, wheel_speeds: Floats, applied: Floats) -> Floats:
+        """For one satellite, with no batch axis."""
+        torque = self.controller.step(setpoint, rate, wheel_speeds, applied)
+        if self._other:
+            theirs = self._other[1].step(setpoint, rate, wheel_speeds, applied)
+            torque = torque + self._fading / (FADE * self._pace + 1) * (theirs - torque)
+            self._fading = max(self._fading - 1, 0)
+        return torque
+
+    def review(self, setpoint: Floats, rate: Floats) -> None:
+        """After each step, once its command is on its way."""
+        if np.isfinite(setpoint).all():
+            self._measure(setpoint, rate)
+        self._judge()

@@ -1,0 +1,108 @@
+"""The node that adapts the controller in flight. The work is done by a process that runs only on an idle core."""
+
+import multiprocessing
+import os
+import signal
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+
+from neurosat_ros.arrays import Floats
+from neurosat_ros.control.registry import model_for
+from neurosat_ros.errors import UserError, explain
+from neurosat_ros.files import write_whole
+from neurosat_ros.nodes.feeds import Applied, controller_feed
+from neurosat_ros.nodes.member import OK, WARN, Member, Status, run_node
+from neurosat_ros.spec.satellite import Satellite
+from neurosat_ros.telemetry.measured import Telemetry
+
+FEWEST_SECONDS, FEWEST_SAMPLES = 30.0, 200  # of new telemetry before each attempt
+MOST_SAMPLES = 12_000
+
+
+def _yield_to_all() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+
+def _attempt(rows: Floats, nominal: Satellite, source: str, period: float, number: int, out: Path) -> tuple[bool, str]:
+    """The first attempt only refits the satellite, which is quick and gives most of the gain. Later ones train."""
+    from neurosat_ros.learning.adaptation import adapt
+    from neurosat_ros.learning.recipes import RECIPES
+
+    times, rates, speeds, torques = np.split(rows, np.cumsum([1, 3, len(nominal.wheels)]), axis=1)
+    # A row holds the command that came before its sample.
+    record = Telemetry(times[:-1, 0] - times[0, 0], rates[:-1], speeds[:-1], torques[1:])
+    present = model_for(source, nominal, period)
+    rounds = RECIPES[present.method].rounds if present.satellite else 0
+    result = adapt([record], nominal, present, period, rounds, number, "learnt on board")
+    if result.objection:
+        return False, f"kept the present model: the new one was rejected, as {result.objection}"
+    write_whole(out, result.model.to_bytes())
+    gain = 1 - result.comparison.after["settled"] / result.comparison.before["settled"]
+    return True, f"offered {out.name}, which has {gain:.0%} less settled error in simulation"
+
+
+class Learner(Member):
+    role = "learner"
+
+    def __init__(self) -> None:
+        super().__init__()
+        os.nice(19)
+        self._feed, self._applied = controller_feed(self), Applied(self)
+        self._rows: deque[Floats] = deque(maxlen=MOST_SAMPLES)
+        self._needed = min(max(FEWEST_SAMPLES, FEWEST_SECONDS / self.scenario.period), MOST_SAMPLES)
+        self._client = self.create_client(SetParameters, "neurocontroller/set_parameters")
+        self._pool = multiprocessing.get_context("spawn").Pool(1, _yield_to_all)
+        self._work: Any = None
+        self._epoch = 0
+        self._new, self._attempts, self._said_level, self._outcome = 0, 0, OK, "gathering telemetry"
+
+    def poll(self, now: float) -> float:
+        samples = self._feed.samples
+        while len(samples) > 1:  # by then the command before the older one has surely come
+            sample = samples.popleft()
+            if sample.fresh_start and sample.stamp < self.stamp:
+                self._rows.clear()
+            self._epoch = self._epoch or sample.stamp
+            self.stamp, self._new = sample.stamp, self._new + 1
+            seconds = [(sample.stamp - self._epoch) / 1e9]  # a float has too few digits for the whole stamp
+            self._rows.append(np.concatenate([seconds, sample.rate, sample.wheel_speeds, self._applied.before(sample.stamp)]))
+        return np.inf
+
+    def _collect(self) -> None:
+        try:
+            (accepted, self._outcome), self._said_level = self._work.get(), OK
+        except (UserError, OSError) as error:
+            accepted, self._outcome, self._said_level = False, f"learnt nothing: {explain(error)}", WARN
+        if accepted:
+            offer = Parameter("controller", value=str(self._out)).to_parameter_msg()
+            self._client.call_async(SetParameters.Request(parameters=[offer]))
+        if self._said_level == OK:
+            self.get_logger().info(self._outcome)
+        self._work, self._new = None, 0
+
+    def chores(self) -> None:
+        pilot = self.peers.get("neurocontroller")
+        if self._work and self._work.ready():
+            self._collect()
+        elif not self._work and self._new >= self._needed and pilot and pilot.values.get("changing") == "False":
+            self._attempts += 1
+            self._out = Path(self.options.record).expanduser().resolve() / "learnt" / f"{self.stamp // 10**6}.safetensors"
+            source, plan = pilot.values["model"], self.scenario
+            job = (np.array(self._rows), plan.satellite, source, plan.period, 2 * self._attempts, self._out)
+            self._work = self._pool.apply_async(_attempt, job)
+
+    def status(self) -> Status:
+        return Status(self._said_level, self._outcome, {"attempts": self._attempts, "learning": str(bool(self._work))})
+
+    def finish(self) -> None:
+        self._pool.terminate()
+
+
+def main() -> int:
+    return run_node(Learner)
