@@ -47,7 +47,7 @@ def adapt(
     from neurosat_ros.control.registry import model_for
     from neurosat_ros.learning import adaptation
     from neurosat_ros.learning.library import ensure_model
-    from neurosat_ros.learning.recipes import RECIPES
+    from neurosat_ros.learning.recipes import recipe_for
     from neurosat_ros.studies.identification.report import describe
     from neurosat_ros.telemetry.columns import Hints
     from neurosat_ros.telemetry.sources import read_telemetry
@@ -58,13 +58,22 @@ def adapt(
     show_notes(records)
     ensure_model(controller, nominal, seconds)
     present = model_for(controller, nominal, seconds)
-    rounds = RECIPES[present.method].rounds if rounds is None else rounds
-    named = {"satellite": satellite, "wheels": wheels, "controller": controller, "period": seconds, "rounds": rounds, "seed": seed}
+    rounds = recipe_for(present.method).rounds if rounds is None else rounds
+    named = {
+        "satellite": satellite,
+        "wheels": wheels,
+        "controller": controller,
+        "period": seconds,
+        "rounds": rounds,
+        "seed": seed,
+    }
     command = shlex.join(["neurosat", "adapt", *map(str, files), *(f"--{k}={v}" for k, v in named.items() if v != "")])
     out.parent.mkdir(parents=True, exist_ok=True)
     with progress_bar(console) as progress:
         task = progress.add_task("Fitting, tuning and comparing", total=rounds + 1)
-        result = adaptation.adapt(records, nominal, present, seconds, rounds, seed, command, lambda _: progress.advance(task))
+        result = adaptation.adapt(
+            records, nominal, present, seconds, rounds, seed, command, lambda _: progress.advance(task)
+        )
         progress.update(task, completed=rounds + 1)
     console.print("\n".join(describe(result.identification)))
     show_comparison(result.comparison)

@@ -81,7 +81,7 @@ def _describe_scenario(scenario: Scenario) -> list[str]:
 
 
 def _kind_of(source: str) -> str:
-    from neurosat_ros.control.registry import LAWS
+    from neurosat_ros.control.laws import LAWS
 
     presets = dict.fromkeys(LAWS, "model") | {name: kind for kind in KINDS for name in preset_names(kind)}
     if source.lower() in presets:
@@ -126,12 +126,16 @@ def check(
 
 def list_presets() -> None:
     """List the presets and controllers."""
-    from neurosat_ros.control.registry import LAWS
+    from neurosat_ros.control.laws import LAWS
 
     for kind in KINDS:
         console.print(f"{kind.capitalize()}s", style="bold")
         for name in preset_names(kind):
             console.print(f"  {name:24}{locate(kind, name).read_text().splitlines()[0].removeprefix('# ')}")
     console.print("Controllers", style="bold")
-    for name, law in LAWS.items():
-        console.print(f"  {name:24}{(inspect.getdoc(inspect.getmodule(law)) or '').partition(chr(10))[0]}")
+    for name in LAWS:
+        try:
+            summary = (inspect.getdoc(inspect.getmodule(LAWS[name])) or "").partition("\n")[0]
+        except UserError as error:
+            summary = str(error)
+        console.print(f"  {name:24}{summary}")

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from neurosat_ros.studies.comparison import Comparison
 
 CampaignOption = Annotated[str, typer.Option(help="The dispersions to train on: a preset's name or a file.")]
-INPUTS = ("rates", "wheel-speeds")
+CHOICES = {"inputs": ("rates", "wheel-speeds"), "optimiser": ("pso", "ga")}
 
 
 def show_comparison(comparison: "Comparison") -> None:
@@ -43,6 +43,7 @@ def train(
         bool, typer.Option("--paper", help="Exactly as in the paper, even where that flies badly.")
     ] = False,
     inputs: Annotated[str, typer.Option(help="Of the inverse network: rates or wheel-speeds.")] = "",
+    optimiser: Annotated[str, typer.Option(help="Of the rbf network: pso or ga.")] = "",
 ) -> None:
     """Train a controller, and draw its learning curve beside the model."""
     from neurosat_ros.control.registry import load_model, shipped
@@ -52,8 +53,9 @@ def train(
     from neurosat_ros.telemetry.plots import save
 
     recipe, seconds = recipe_for(method), read_period(period)
-    if inputs and inputs not in INPUTS:
-        raise UserError(f"unknown --inputs '{inputs}'; {suggest(inputs, INPUTS)}")
+    for option, word in (("inputs", inputs), ("optimiser", optimiser)):
+        if word and word not in CHOICES[option]:
+            raise UserError(f"unknown --{option} '{word}'; {suggest(word, CHOICES[option])}")
     if not satellite and (wheels or seconds != 0.1 or recipe.family_rounds is None):
         satellite = "6u"
         console.print("Training for the 6u preset, since no --satellite is given.")
@@ -62,7 +64,7 @@ def train(
     check_free(picture, ours=b"\x89PNG")
     craft = load_satellite(satellite, wheels) if satellite else None
     named = {"satellite": satellite, "wheels": wheels, "campaign": campaign}
-    job = new_job(method, craft, seconds, named, rounds, seed, paper=paper, inputs=inputs)
+    job = new_job(method, craft, seconds, named, rounds, seed, paper=paper, inputs=inputs, optimiser=optimiser)
     out.parent.mkdir(parents=True, exist_ok=True)  # a path that cannot be written fails now, and not after the work
     if not resume:
         checkpoint.unlink(missing_ok=True)

@@ -41,6 +41,7 @@ def _inputs(model: Model, push: Array, turning: Array, speeds: Array) -> Array:
 class Adaptive(Law):
     name = "adaptive"
     latency = 1.7
+    online_gain = "learn"
     start_gains: ClassVar[Mapping[str, Floats]] = gains(
         kp=0.45, feed=0.97, lead=2.3, ahead=0.75, lagging=0.85, prompt=0.15, brisk=0.8, learn=0.1, deep=0.1, band=0.08
     )

@@ -24,6 +24,7 @@ class Law(ABC):
     latency: ClassVar[float] = 1.5
     noise: ClassVar[float] = 0.05
     every_sample: ClassVar[bool] = False
+    online_gain: ClassVar[str | None] = None  # the rate of a law that learns in flight
     start_gains: ClassVar[Mapping[str, Floats]] = {}  # positive; a search for better ones starts here
 
     def __init__(self, weights: Mapping[str, Array], slowdown: Array = 1.0) -> None:
@@ -33,6 +34,13 @@ class Law(ABC):
     def new_weights(cls, rng: np.random.Generator, wheels: int = 3) -> dict[str, Floats]:
         """Untrained weights."""
         return dict(cls.start_gains)
+
+    @classmethod
+    def unlearnt(cls, trained: Mapping[str, Floats], wheels: int) -> dict[str, Floats]:
+        """The weights of this method without its learning, to show what the learning is worth."""
+        if cls.online_gain:
+            return {**trained, cls.online_gain: np.zeros(1)}
+        return cls.new_weights(np.random.default_rng(0), wheels)
 
     @classmethod
     def shapes(cls, weights: Mapping[str, Floats], wheels: int) -> dict[str, tuple[int, ...]]:

@@ -1,30 +1,20 @@
-"""The controllers by name."""
+"""From a controller's name or path to its model, and to a controller for one satellite."""
 
 import hashlib
 import math
 import shlex
 from pathlib import Path
 
+import numpy as np
 from platformdirs import user_cache_path
 
-from neurosat_ros.control.adaptive import Adaptive
-from neurosat_ros.control.contract import Law
 from neurosat_ros.control.controller import Controller
-from neurosat_ros.control.elman import Elman
-from neurosat_ros.control.feedback_linearization import FeedbackLinearization
-from neurosat_ros.control.inverse import Inverse
+from neurosat_ros.control.laws import LAWS, OURS
 from neurosat_ros.control.model import require_three_axes
-from neurosat_ros.control.model_file import FORMAT_VERSION, ModelFile, read_model
-from neurosat_ros.control.neural import Neural
-from neurosat_ros.control.pid import Pid
-from neurosat_ros.control.self_tuning import SelfTuning
+from neurosat_ros.control.model_file import ANY_SATELLITE, FORMAT_VERSION, ModelFile, read_model
 from neurosat_ros.errors import UserError, suggest
 from neurosat_ros.spec.presets import PRESETS
 from neurosat_ros.spec.satellite import Satellite
-
-LAWS: dict[str, type[Law]] = {
-    law.name: law for law in (Neural, Pid, FeedbackLinearization, SelfTuning, Elman, Inverse, Adaptive)
-}
 
 
 def shipped(name: str) -> Path:
@@ -39,7 +29,7 @@ def _check(satellite: Satellite, period: float) -> None:
 
 def cache_path(source: str | Path, satellite: Satellite, period: float) -> Path | None:
     """Where the model for this satellite is kept, if `source` names a method that ships none."""
-    if not isinstance(source, str) or source not in LAWS or shipped(source).exists():
+    if not isinstance(source, str) or source not in OURS or shipped(source).exists():
         return None
     _check(satellite, period)
     key = hashlib.sha256(f"{FORMAT_VERSION} {float(period)} {satellite.plain()}".encode()).hexdigest()[:16]
@@ -48,6 +38,8 @@ def cache_path(source: str | Path, satellite: Satellite, period: float) -> Path 
 
 def load_model(source: str | Path) -> ModelFile:
     """The shipped model of that name, or the one at that path, checked against its method."""
+    if isinstance(source, str) and source not in OURS and source in LAWS:
+        return ModelFile(source, LAWS[source].new_weights(np.random.default_rng(0)), ANY_SATELLITE, "its package", 0)
     path = shipped(source) if isinstance(source, str) and source in LAWS else Path(source).expanduser()
     if not path.is_file() and source in LAWS:
         raise UserError(f"{source} ships no model; make one with: neurosat train {source} --satellite FILE --out MODEL")
@@ -67,8 +59,8 @@ def load_model(source: str | Path) -> ModelFile:
 
 def load_fallback(source: str | Path, satellite: Satellite, period: float) -> Controller:
     """The PID to fly beside the controller `source`: that one itself if it is a PID, and otherwise the shipped one."""
-    own = source not in LAWS and load_model(source).method == Pid.name
-    return load_controller(source if own else Pid.name, satellite, period)
+    own = source not in LAWS and load_model(source).method == "pid"
+    return load_controller(source if own else "pid", satellite, period)
 
 
 def model_for(source: str | Path, satellite: Satellite, period: float) -> ModelFile:

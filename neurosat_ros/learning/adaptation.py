@@ -8,7 +8,7 @@ import numpy as np
 from neurosat_ros.control.model_file import Coverage, ModelFile
 from neurosat_ros.errors import UserError
 from neurosat_ros.learning.curriculum import Curriculum
-from neurosat_ros.learning.recipes import RECIPES
+from neurosat_ros.learning.recipes import recipe_for
 from neurosat_ros.learning.training import Job, train
 from neurosat_ros.spec.campaign import Campaign, Suite, load_campaign
 from neurosat_ros.spec.satellite import Satellite
@@ -38,15 +38,23 @@ class Adaptation:
 
 def _spread(deviations: Sequence[float | None], least: float, unknown: float) -> float:
     """What was not measured gets the spread of a satellite known only from its file."""
-    return max(unknown if each is None else float(np.clip(SIGMAS * each, least, unknown)) for each in deviations or [None])
+    return max(
+        unknown if each is None else float(np.clip(SIGMAS * each, least, unknown)) for each in deviations or [None]
+    )
 
 
 def uncertain_suite(fitted: Satellite, period: float) -> Suite:
     doubt = fitted.uncertainty
     wheels, moments = doubt.wheels if doubt else (), np.sqrt(np.diag(fitted.inertia))
-    entries = [None] if not (doubt and doubt.inertia) else [
-        None if each is None else each / (moments[i] * moments[j]) for i, row in enumerate(doubt.inertia) for j, each in enumerate(row)
-    ]
+    entries = (
+        [None]
+        if not (doubt and doubt.inertia)
+        else [
+            None if each is None else each / (moments[i] * moments[j])
+            for i, row in enumerate(doubt.inertia)
+            for j, each in enumerate(row)
+        ]
+    )
     inertia, gain = _spread(entries, 0.03, 0.2), _spread([wheel.gain for wheel in wheels], 0.03, 0.15)
     return Suite(
         inertia_scale=(1 / (1 + inertia), 1 + inertia),
@@ -81,12 +89,30 @@ def adapt(
     fitted, near = found.satellite, uncertain_suite(found.satellite, period)
     failing = near.model_copy(update={"dead_wheel": 1.0, "size": (0.7, 4.0), "momentum_used": 0.1})
     trial = Campaign(suites={"near": near, "failing": failing})
-    candidates = [replace(present, coverage=Coverage.just(nominal, period), command=command, seed=seed, satellite=fitted)]
+    candidates = [
+        replace(present, coverage=Coverage.just(nominal, period), command=command, seed=seed, satellite=fitted)
+    ]
     if rounds:
         # A share of wide episodes keeps it from forgetting satellites that the fit has missed.
-        suites = {f"near {n}": near for n in range(3)} | {"failing": failing, "wide": load_campaign("standard").suites["rough"]}
-        job = Job(present.method, Curriculum(Campaign(suites=suites), fitted, period), rounds, seed, command, start=present.weights)
-        candidates.append(replace(train(job, RECIPES[present.method], report=report)[0], coverage=candidates[0].coverage, satellite=fitted))
+        suites = {f"near {n}": near for n in range(3)} | {
+            "failing": failing,
+            "wide": load_campaign("standard").suites["rough"],
+        }
+        job = Job(
+            present.method,
+            Curriculum(Campaign(suites=suites), fitted, period),
+            rounds,
+            seed,
+            command,
+            start=present.weights,
+        )
+        candidates.append(
+            replace(
+                train(job, recipe_for(present.method), report=report)[0],
+                coverage=candidates[0].coverage,
+                satellite=fitted,
+            )
+        )
         if not compare(*candidates, satellite=fitted, period=period, campaign=trial, seed=seed + 1).clearly_better:
             candidates.pop()
     before = replace(present, satellite=present.satellite or nominal)

@@ -8,7 +8,9 @@ import polars as pl
 
 from neurosat_ros.arrays import Floats, tree_map
 from neurosat_ros.control.controller import Controller
+from neurosat_ros.control.laws import LAWS
 from neurosat_ros.control.model import Reading, Scales
+from neurosat_ros.control.registry import load_model
 from neurosat_ros.physics.simulator import Simulator
 from neurosat_ros.spec.campaign import Suite
 from neurosat_ros.studies.episodes import Episodes
@@ -59,6 +61,12 @@ def to_npz(table: pl.DataFrame) -> bytes:
     return data.getvalue()
 
 
+def teacher_for(source: Episodes) -> Controller:
+    """Feedback linearisation, on every sample, as its pupil will be."""
+    model = load_model("feedback-linearization")
+    return Controller(LAWS[model.method], model.weights, source.satellite, source.period, stride=1)
+
+
 def random_shares(scales: Scales, speeds: Floats, rng: np.random.Generator) -> Floats:
     """Any direction and size, with nothing in the null space, which no change of rate could explain.
 
@@ -82,17 +90,21 @@ def _fly(
     rng: np.random.Generator,
     teacher: Controller | None,
     exploration: float,
+    hold: int | None,
 ) -> Dataset:
     simulator, scales = Simulator([source.draw(suite, rng) for _ in range(count)]), source.scales
     rows, torque, jolt = [], None, np.zeros_like(simulator.sample.wheel_speeds)
+    command, age = jolt, np.full((count, 1), HOLD)
     if teacher:
         teacher.reset()
     for n in range(samples):
         sample = simulator.sample
         if teacher:
             command = teacher.step(*sample, torque)
-        elif n % HOLD == 0:
-            command = random_shares(scales, sample.wheel_speeds, rng) * scales.torque
+        elif not hold or n % hold == 0:
+            new = bool(hold) | (rng.random((count, 1)) < 0.3) | (age >= HOLD)
+            command = np.where(new, random_shares(scales, sample.wheel_speeds, rng) * scales.torque, command)
+            age = age * ~new + 1
         jolt = 0.5 * jolt + exploration * rng.normal(size=jolt.shape)
         torque = np.clip(command + jolt * scales.torque, -scales.torque, scales.torque)
         simulator.step(torque)
@@ -108,8 +120,12 @@ def record(
     rng: np.random.Generator,
     teacher: Controller | None = None,
     exploration: float = 0.0,
+    hold: int | None = HOLD,
 ) -> Dataset:
-    """`exploration` is noise added to the commands, in shares, so that a teacher also shows how it recovers."""
+    """`exploration` is noise added to the commands, in shares, so that a teacher also shows how it recovers.
+
+    Without a teacher, each random command lasts `hold` periods, or a random time if that is None.
+    """
     counts = [min(EPISODES_AT_ONCE, episodes - first) for first in range(0, episodes, EPISODES_AT_ONCE)]
-    parts = [_fly(source, suite, count, samples, rng, teacher, exploration) for count in counts]
+    parts = [_fly(source, suite, count, samples, rng, teacher, exploration, hold) for count in counts]
     return Dataset(*map(np.concatenate, zip(*parts, strict=True)))

@@ -3,12 +3,10 @@
 import numpy as np
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.elman import HIDDEN_UNITS, Elman, sense, start_senses
-from neurosat_ros.control.feedback_linearization import FeedbackLinearization
-from neurosat_ros.control.registry import load_model
 from neurosat_ros.learning.conjugate_gradients import fletcher_reeves
-from neurosat_ros.learning.datasets import record
+from neurosat_ros.learning.datasets import record, teacher_for
+from neurosat_ros.learning.packing import Packing
 from neurosat_ros.learning.training import Job
 
 POINTS = 2576
@@ -21,10 +19,7 @@ def lessons(job: Job, rng: np.random.Generator, points: int) -> tuple[Floats, Fl
     """Inputs and the teacher's outputs, each (sample, episode, ...)."""
     samples = 56 if points % 56 == 0 else 32
     source, suite = job.curriculum.lessons(Elman)
-    teacher = Controller(
-        FeedbackLinearization, load_model(FeedbackLinearization.name).weights, source.satellite, source.period, 1
-    )
-    data = record(source, suite, points // samples, samples, rng, teacher, 0 if job.paper else EXPLORATION)
+    data = record(source, suite, points // samples, samples, rng, teacher_for(source), 0 if job.paper else EXPLORATION)
     model, readings, inputs = source.scales.model, data.readings(source.scales), []
     senses = start_senses(readings[0])
     for reading in readings:
@@ -63,24 +58,15 @@ class ElmanTrainer:
     def __init__(self, job: Job, units: int = HIDDEN_UNITS, points: int = POINTS) -> None:
         rng = np.random.default_rng([job.seed, 0])
         self.weights, self._lessons = Elman.new_weights(rng, units=units), lessons(job, rng, points)
-        self._keys = [key for key in self.weights if job.paper or not key.endswith("bias")]
-        self._epochs = fletcher_reeves(self._objective, self._pack(self.weights), GOAL, LEAST_GRADIENT)
-
-    def _pack(self, arrays: dict[str, Floats]) -> Floats:
-        return np.concatenate([arrays[key].ravel() for key in self._keys])
-
-    def _unpack(self, point: Floats) -> dict[str, Floats]:
-        parts = np.split(point, np.cumsum([self.weights[key].size for key in self._keys]))
-        return self.weights | {
-            key: part.reshape(self.weights[key].shape) for key, part in zip(self._keys, parts, strict=False)
-        }
+        self._packing = Packing(self.weights, [key for key in self.weights if job.paper or not key.endswith("bias")])
+        self._epochs = fletcher_reeves(self._objective, self._packing.pack(self.weights), GOAL, LEAST_GRADIENT)
 
     def _objective(self, point: Floats) -> tuple[float, Floats]:
-        error, gradient = error_and_gradient(self._unpack(point), *self._lessons)
-        return error, self._pack(gradient)
+        error, gradient = error_and_gradient(self._packing.unpack(point), *self._lessons)
+        return error, self._packing.pack(gradient)
 
     def round(self, rng: np.random.Generator, done: float) -> float | None:
         for point, error in self._epochs:
-            self.weights = self._unpack(point)
+            self.weights = self._packing.unpack(point)
             return float(np.sqrt(error))
         return None

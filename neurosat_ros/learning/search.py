@@ -8,6 +8,7 @@ import numpy as np
 from neurosat_ros.arrays import Floats, tree_map
 from neurosat_ros.control.contract import Law
 from neurosat_ros.learning.curriculum import Curriculum
+from neurosat_ros.learning.packing import Packing
 from neurosat_ros.learning.world import Moment, Motion, World, cost, fly_period, sense
 
 POPULATION = 12
@@ -40,15 +41,14 @@ class Search:
         self, kind: type[Law], weights: dict[str, Floats], curriculum: Curriculum, batch: int, seed: int
     ) -> None:
         self._kind, self._curriculum, self._batch = kind, curriculum, batch
-        self._keys = sorted(weights)
-        self._splits = np.cumsum([weights[key].size for key in self._keys])[:-1]
-        start = np.log(np.concatenate([weights[key] for key in self._keys]))
+        self._packing = Packing(weights, sorted(weights))
+        start = np.log(self._packing.pack(weights))
         # A gain that is nearly zero is a rate of forgetting or the like, and is searched over a wider range.
         options = {"popsize": POPULATION, "verbose": -9, "seed": seed + 1, "CMA_stds": np.where(start < -4, 4.0, 1.0)}
         self._strategy = cma.CMAEvolutionStrategy(start, 0.25, options)
 
     def _gains(self, logarithms: Floats) -> dict[str, Floats]:
-        return dict(zip(self._keys, np.split(np.exp(logarithms), self._splits), strict=True))
+        return self._packing.unpack(np.exp(logarithms))
 
     @property
     def weights(self) -> dict[str, Floats]:

@@ -41,6 +41,7 @@ class Job:
     command: str  # that does just this job
     paper: bool = False  # keep to the paper's settings
     inputs: str = ""  # of the inverse network
+    optimiser: str = ""  # of the radial-basis network
     start: dict[str, Floats] | None = None  # weights to improve, in place of the method's usual start
 
 
@@ -49,7 +50,7 @@ class Recipe:
     trainer: Callable[[Job], Trainer]
     rounds: int  # for one satellite
     family_rounds: int | None = None  # for all satellites, if the method can
-    campaign: str = "standard"
+    campaign: str = "lessons"
     limited: bool = True  # whether a model trained on the family is refused outside it; a few gains are not
     of_paper: bool = False
     seed: int = 0

@@ -32,13 +32,13 @@ def _yield_to_all() -> None:
 def _attempt(rows: Floats, nominal: Satellite, source: str, period: float, number: int, out: Path) -> tuple[bool, str]:
     """The first attempt only refits the satellite, which is quick and gives most of the gain. Later ones train."""
     from neurosat_ros.learning.adaptation import adapt
-    from neurosat_ros.learning.recipes import RECIPES
+    from neurosat_ros.learning.recipes import recipe_for
 
     times, rates, speeds, torques = np.split(rows, np.cumsum([1, 3, len(nominal.wheels)]), axis=1)
     # A row holds the command that came before its sample.
     record = Telemetry(times[:-1, 0] - times[0, 0], rates[:-1], speeds[:-1], torques[1:])
     present = model_for(source, nominal, period)
-    rounds = RECIPES[present.method].rounds if present.satellite else 0
+    rounds = recipe_for(present.method).rounds if present.satellite else 0
     result = adapt([record], nominal, present, period, rounds, number, "learnt on board")
     if result.objection:
         return False, f"kept the present model: the new one was rejected, as {result.objection}"
@@ -71,7 +71,9 @@ class Learner(Member):
             self._epoch = self._epoch or sample.stamp
             self.stamp, self._new = sample.stamp, self._new + 1
             seconds = [(sample.stamp - self._epoch) / 1e9]  # a float has too few digits for the whole stamp
-            self._rows.append(np.concatenate([seconds, sample.rate, sample.wheel_speeds, self._applied.before(sample.stamp)]))
+            self._rows.append(
+                np.concatenate([seconds, sample.rate, sample.wheel_speeds, self._applied.before(sample.stamp)])
+            )
         return np.inf
 
     def _collect(self) -> None:
@@ -92,7 +94,9 @@ class Learner(Member):
             self._collect()
         elif not self._work and self._new >= self._needed and pilot and pilot.values.get("changing") == "False":
             self._attempts += 1
-            self._out = Path(self.options.record).expanduser().resolve() / "learnt" / f"{self.stamp // 10**6}.safetensors"
+            self._out = (
+                Path(self.options.record).expanduser().resolve() / "learnt" / f"{self.stamp // 10**6}.safetensors"
+            )
             source, plan = pilot.values["model"], self.scenario
             job = (np.array(self._rows), plan.satellite, source, plan.period, 2 * self._attempts, self._out)
             self._work = self._pool.apply_async(_attempt, job)

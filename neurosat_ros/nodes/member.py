@@ -93,7 +93,9 @@ class Member(Node):
     def refuse_twin(self, topic: str) -> None:
         """`topic` is one that this node publishes."""
         if self.role in self.other_publishers(topic):
-            raise UserError(f"another run is under way in the namespace {self.get_namespace()}; stop it, or use another")
+            raise UserError(
+                f"another run is under way in the namespace {self.get_namespace()}; stop it, or use another"
+            )
 
     @property
     def all_ready(self) -> bool:

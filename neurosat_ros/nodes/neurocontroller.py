@@ -98,7 +98,10 @@ class Neurocontroller(Member):
     def chores(self) -> None:
         self._setpoint.share()
         commander, health = self.peers.get("pid_fallback"), self._pilot.controller.health
-        was_losing, self._losing = self._losing, bool(commander and commander.values.get("reason") == REASONS[Cause.LOSING])
+        was_losing, self._losing = (
+            self._losing,
+            bool(commander and commander.values.get("reason") == REASONS[Cause.LOSING]),
+        )
         if self._losing and not was_losing:
             self._pilot.overruled()
         self._note_changes()

@@ -1,6 +1,5 @@
 """Run a study in a folder, on many cores or a cluster. Each finished piece is saved, so it can be taken up again."""
 
-import hashlib
 import io
 import multiprocessing
 import os
@@ -13,7 +12,6 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
-from neurosat_ros.control.model_file import ModelFile
 from neurosat_ros.errors import UserError, suggest
 from neurosat_ros.files import check_unused, replacing, write_whole
 from neurosat_ros.spec.base import validate

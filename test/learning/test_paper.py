@@ -10,7 +10,7 @@ from neurosat_ros import UserError, load_controller
 from neurosat_ros.control.adaptive import BOUND, Adaptive
 from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.elman import INPUTS, Elman
-from neurosat_ros.control.inverse import Inverse
+from neurosat_ros.control.laws import LAWS
 from neurosat_ros.control.registry import make_controller
 from neurosat_ros.learning.conjugate_gradients import fletcher_reeves
 from neurosat_ros.learning.elman import error_and_gradient
@@ -37,17 +37,14 @@ def figures(controller, satellite):
     ],
 )
 def test_each_flies_near_the_pid_and_the_learning_does_the_work(method, layout, rounds, variant, tmp_path):
-    satellite, rng = craft("12u", layout), np.random.default_rng(0)
+    satellite = craft("12u", layout)
     model, _ = train(new_job(method, satellite, 0.1, {}, rounds, **variant), RECIPES[method])
     (tmp_path / "model").write_bytes(model.to_bytes())
     learnt, pid = (figures(load_controller(name, satellite), satellite) for name in (tmp_path / "model", "pid"))
     assert learnt["lost"] == 0 and learnt["rms"] < 1.4 * pid["rms"]
 
-    kind, weights = {
-        "elman": (Elman, Elman.new_weights(rng)),
-        "inverse": (Inverse, Inverse.new_weights(rng, len(satellite.wheels))),
-        "adaptive": (Adaptive, model.weights | {"learn": np.zeros(1)}),
-    }[method]
+    kind = LAWS[method]
+    weights = kind.unlearnt(model.weights, len(satellite.wheels))
     assert figures(Controller(kind, weights, satellite, 0.1), satellite)["settled"] > 2 * learnt["settled"]
     with pytest.raises(UserError, match="was trained for"):
         load_controller(tmp_path / "model", craft("12u", "tetrahedral"))
@@ -150,4 +147,6 @@ def test_the_experiments_write_a_verdict_on_each_claim(tmp_path):
         if line.endswith(("held |", "failed |"))
     ]
     assert {row[2] for row in rows} == set("12345") and len(list((tmp_path / "paper").glob("*.png"))) == 4
-    assert rows[0].endswith("failed |")  # two epochs are not enough, and the verdict follows the measurement
+    assert rows[2].endswith(
+        "failed |"
+    )  # 80 epochs of the inverse network are not enough, and the verdict follows the measurement

@@ -83,7 +83,7 @@ def markdown(found: list[Claim]) -> str:
 
 
 def _learning(results: Results) -> Figure:
-    figure, (panel,) = new_figure(1, "Claims 1 and 2: training error", height=4)
+    figure, (panel,) = new_figure(1, "The paper's claims 1 and 2: training error", height=4)
     for label, curve in results.curves.items():
         panel.plot(np.arange(1, len(curve) + 1), curve, label=label)
     panel.plot([154, 40_000], [0.1, 0.02], "k*", markersize=11, label="the paper: Elman, inverse")
@@ -119,12 +119,19 @@ def figures(results: Results) -> dict[str, Figure]:
     return {
         "training": _learning(results),
         "sine": _flights(
-            results, "Claim 3: Elman tracks a sine better than a PID", [("sine", period) for period in PERIODS]
+            results,
+            "The paper's claim 3: Elman tracks a sine better than a PID",
+            [("sine", period) for period in PERIODS],
         ),
         "changed": _flights(
-            results, "Claim 4: a changed plant hardly affects Elman", [("sine", PERIODS[0]), ("changed", PERIODS[0])]
+            results,
+            "The paper's claim 4: a changed plant hardly affects Elman",
+            [("sine", PERIODS[0]), ("changed", PERIODS[0])],
         ),
         "pulses": _flights(
-            results, "Claim 5: a PID tuned on the sine does badly on pulses", [("pulses", PERIODS[0])], rates=True
+            results,
+            "The paper's claim 5: a PID tuned on the sine does badly on pulses",
+            [("pulses", PERIODS[0])],
+            rates=True,
         ),
     }

@@ -1,0 +1,106 @@
+"""What the methods share: each sees three like axes, and commands a change of rate a period about each.
+
+Nutation is cancelled and the command is shared among the wheels here, which leaves each axis an integrator behind a
+lag and a delay. One set of weights serves all three.
+"""
+
+from abc import abstractmethod
+from typing import Any, NamedTuple
+
+from neurosat_ros.arrays import Array, clip, namespace, times
+from neurosat_ros.control.allocation import Plan, allocate, start_plan, update_plan
+from neurosat_ros.control.contract import Law
+from neurosat_ros.control.model import Model, Reading, nutation
+from neurosat_ros.control.trend import Trend, follow_trend, start_trend
+
+DEPTH = 4  # commands remembered
+BAND = 0.15  # reaches; a larger error adds no more than this to the total
+INTEGRAL = 0.035  # of the total, for the methods that have no other answer to a steady load
+
+
+class Signals(NamedTuple):
+    """Each is (3,), in reaches and periods, but for the histories, which are (3, some) and newest first."""
+
+    error: Array
+    slope: Array  # of the setpoint
+    curvature: Array
+    total: Array  # of the errors so far
+    changes: Array  # of the rate; the last two
+    commands: Array  # as applied; the last DEPTH
+
+    @property
+    def feed(self) -> Array:
+        """The command that keeps up with the setpoint, two periods late."""
+        return self.slope + 2 * self.curvature
+
+    @property
+    def error_change(self) -> Array:
+        """Without the kick of a step in the setpoint."""
+        return self.slope - self.changes[..., 0]
+
+
+class Senses(NamedTuple):
+    signals: Signals
+    trend: Trend
+    rate: Array
+    turning: Array
+
+
+class State(NamedTuple):
+    senses: Senses
+    plan: Plan
+    memory: Any
+
+
+def pushed(history: Array, newest: Array) -> Array:
+    return namespace(newest).concat([newest[..., None], history[..., :-1]], axis=-1)
+
+
+def next_signals(last: Signals, error: Array, slope: Array, curvature: Array, change: Array, command: Array) -> Signals:
+    xp = namespace(error)
+    total = clip(last.total + clip(error, -BAND, BAND) * (xp.abs(command) < 0.8), -12.0, 12.0)
+    return Signals(error, slope, curvature, total, pushed(last.changes, change), pushed(last.commands, command))
+
+
+def start_signals(zero: Array) -> Signals:
+    xp = namespace(zero)
+    return Signals(zero, zero, zero, zero, xp.stack([zero] * 2, axis=-1), xp.stack([zero] * DEPTH, axis=-1))
+
+
+def start_senses(reading: Reading) -> Senses:
+    return Senses(start_signals(0 * reading.rate), start_trend(reading.goal), reading.rate, 0 * reading.rate)
+
+
+def sense(model: Model, last: Senses, reading: Reading) -> Senses:
+    trend, error = follow_trend(last.trend, reading.goal), reading.goal - reading.rate
+    command = times(model.effect, reading.applied) + last.turning
+    signals = next_signals(last.signals, error, trend.slope, trend.curvature, reading.rate - last.rate, command)
+    return Senses(signals, trend, reading.rate, times(nutation(model, reading.rate, reading.speeds), reading.rate))
+
+
+def layer(matrix: Array, inputs: Array) -> Array:
+    """(outputs, inputs) weights on each axis's inputs. A search may give the weights a batch axis of their own."""
+    return times(matrix[..., None, :, :], inputs)
+
+
+class AxisLaw(Law):
+    latency = 1.7
+
+    def first_memory(self, zero: Array) -> Any:
+        """What the method itself remembers. `zero` is (3,)."""
+        return zero
+
+    @abstractmethod
+    def act(self, signals: Signals, memory: Any) -> tuple[Array, Any]:
+        """The command, (3,), and the next memory."""
+
+    def start(self, model: Model, reading: Reading) -> State:
+        return State(start_senses(reading), start_plan(reading.speeds), self.first_memory(0 * reading.rate))
+
+    def advance(self, model: Model, state: State, reading: Reading) -> tuple[Array, State]:
+        senses = sense(model, state.senses, reading)
+        command, memory = self.act(senses.signals, state.memory)
+        plan = update_plan(model, state.plan, senses.signals.error, reading.speeds)
+        return allocate(model, plan, -senses.turning, command, reading.speeds, approach=0.2), State(
+            senses, plan, memory
+        )

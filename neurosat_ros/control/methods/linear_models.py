@@ -1,0 +1,28 @@
+"""Forward and inverse models of one axis that are single linear neurons, for the methods that need several."""
+
+import numpy as np
+
+from neurosat_ros.arrays import Array, clip, namespace
+from neurosat_ros.control.methods.axis_law import DEPTH, Signals
+
+HORIZON = 4  # periods in which an inverse model is asked to remove the error
+INVERSE_INPUTS = DEPTH + 1
+
+
+def forward_inputs(signals: Signals) -> Array:
+    """(DEPTH,): from these a forward model gives the change of rate that has just been measured."""
+    return signals.commands
+
+
+def inverse_inputs(signals: Signals, turn: Array) -> Array:
+    """(INVERSE_INPUTS,): from these an inverse model gives the command which, held, turns that far in HORIZON."""
+    return namespace(turn).concat([turn[..., None], signals.commands], axis=-1)
+
+
+def wanted_turn(signals: Signals) -> Array:
+    """The change of rate that ends on the setpoint."""
+    return (
+        clip(signals.error, -12.0, 12.0)
+        + HORIZON * signals.slope
+        + np.arange(HORIZON + 1).sum() / 2 * signals.curvature
+    )

@@ -1,0 +1,44 @@
+"""Specialised inverse control: an inverse model that learns on line from the tracking error.
+
+    command = weights . features(wanted change)        weights += rate * error * features, as they were
+
+No torque is ever shown to it as the right one. The error reaches the weights through the sign of the plant's gain
+alone, and is set against the features of the command that caused it.
+"""
+
+from collections.abc import Mapping
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from neurosat_ros.arrays import Array, Floats, clip, dot, namespace
+from neurosat_ros.control.contract import gains
+from neurosat_ros.control.methods.axis_law import AxisLaw, Signals
+
+FILE_MODEL = np.array([1.0, 0.0, 0.0])  # the inverse that the satellite file implies
+BOUND = np.array([0.7, 0.2, 0.5])  # on each weight's distance from it
+
+
+class Memory(NamedTuple):
+    weights: Array  # (3, features)
+    recent: Array  # (3, features) those of the commands now taking effect
+
+
+class SpecializedInverse(AxisLaw):
+    name = "specialized-inverse"
+    start_gains: ClassVar[Mapping[str, Floats]] = gains(kp=0.33, kd=0.25, learn=0.04, shape=0.5, band=0.15)
+    online_gain = "learn"
+
+    def first_memory(self, zero: Array) -> Memory:
+        return Memory(zero[..., None] + FILE_MODEL, zero[..., None] * FILE_MODEL)
+
+    def act(self, signals: Signals, memory: Memory) -> tuple[Array, Memory]:
+        xp, k, feed = namespace(signals.error), self.weights, signals.feed
+        lesson = k["learn"] * clip(signals.error, -k["band"], k["band"]) * (xp.abs(signals.commands[..., 1]) < 0.8)
+        weights = clip(memory.weights + lesson[..., None] * memory.recent, FILE_MODEL - BOUND, FILE_MODEL + BOUND)
+
+        wanted = feed + k["kp"] * signals.error + k["kd"] * signals.error_change
+        command = dot(weights, xp.stack([wanted, xp.tanh(8 * feed), 1 + 0 * feed], axis=-1))
+        # Feedback is left out of what is learnt from: it is the error itself, and would only ever raise the gain.
+        features = xp.stack([k["shape"] * 4 * feed, k["shape"] * 0.2 * xp.tanh(8 * feed), 1 + 0 * feed], axis=-1)
+        return command, Memory(weights, (memory.recent + features) / 2)
