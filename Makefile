@@ -42,7 +42,7 @@ run: install
 	@.venv/bin/neurosat run $(ARGS)
 
 test: install .venv/.tools
-	$(ENTER) .venv/bin/pytest --numprocesses 2 --ignore test/graph $(ARGS)
+	$(ENTER) .venv/bin/pytest --numprocesses 2 --dist loadgroup --ignore test/graph $(ARGS)
 	$(ENTER) .venv/bin/pytest test/graph $(ARGS)
 
 lint: install .venv/.tools

@@ -72,9 +72,7 @@ def main() -> None:
     )
     print(f"Rate to wheel_torque: median {loop:.2f} ms; bare round trip {bare:.2f} ms; ratio {loop / bare:.2f}")
     periods = float(reports[-1]["time"]) / PERIOD
-    print(
-        f"At {1 / PERIOD:.0f} Hz: {missed} of {periods:,.0f} periods missed ({missed / periods:.3%}); {takeovers} takeovers"
-    )
+    print(f"At {1 / PERIOD:.0f} Hz: {missed} of {periods:,.0f} missed ({missed / periods:.3%}); {takeovers} takeovers")
 
 
 if __name__ == "__main__":

@@ -20,8 +20,8 @@ from diagnostic_msgs.msg import DiagnosticArray
 
 from neurosat_ros.msg import WheelTorque
 from neurosat_ros.nodes import network
-from neurosat_ros.nodes.messages import stamp_of
 from neurosat_ros.telemetry.recording import read_flight, read_messages
+from neurosat_ros.telemetry.schemas import stamp_of
 
 PERIOD = 0.01
 # The simulator stands for the satellite, so it is paused but never killed.
@@ -111,7 +111,8 @@ def main() -> None:
     print(f"Error about x: median {errors.abs().median():.2g} rad/s, largest {errors.abs().max():.2g} rad/s")
     for blow in BLOWS:
         print(
-            f"{' '.join(blow):24}{struck[blow]:4} times: {watch.missed[blow]:6,} missed periods, longest gap {watch.gaps[blow]:.3f} s"
+            f"{' '.join(blow):24}{struck[blow]:4} times: {watch.missed[blow]:6,} missed periods, "
+            f"longest gap {watch.gaps[blow]:.3f} s"
         )
     for role, sizes in sorted(watch.memory.items()):
         thirds = ", ".join(f"{np.median(part):.0f}" for part in np.array_split(sizes, 3))

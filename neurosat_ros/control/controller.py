@@ -32,6 +32,10 @@ def slowdown_for(kind: type[Law], satellite: Satellite, period: float) -> float:
     return Scales.of(satellite, period).slowdown(kind.latency, kind.noise, patience=1.3)  # slow gains add no delay
 
 
+def unreadable(rows: Floats) -> Flags:
+    return np.asarray(~(np.abs(rows) < LARGEST_READING).all(axis=1))
+
+
 def _choose(rows: Flags, these: Any, others: Any) -> Any:
     return tree_map(lambda a, b: np.where(rows.reshape(-1, *[1] * (a.ndim - 1)), a, b), these, others)
 
@@ -39,8 +43,8 @@ def _choose(rows: Flags, these: Any, others: Any) -> Any:
 class Controller:
     """Call `step` once a period.
 
-    After a step, `limited` says whether the setpoint was beyond the wheels' momentum or the rate limit, and `goal` is the rate that is
-    followed in its place.
+    After a step, `limited` says whether the setpoint was beyond the wheels' momentum or the rate limit, and `goal`
+    is the rate that is followed in its place.
     """
 
     def __init__(
@@ -64,6 +68,7 @@ class Controller:
         self.state: Any = None
         self._batch: tuple[int, ...] | None = None
         self._torque = np.zeros((1, self._widths[2]))
+        self._fresh: Flags = np.ones(1, bool)  # the law is to start afresh
         self._lost: Flags = np.zeros(1, bool)  # the last sample was bad
         self._window: list[Floats] = []  # the samples since the law last ran
         self.limited: Flags = np.zeros((), bool)
@@ -93,7 +98,7 @@ class Controller:
         """
         sample = self._gather(setpoint, rate, wheel_speeds, applied)
         assert self._batch is not None
-        bad = ~(np.abs(sample) < LARGEST_READING).all(axis=1)
+        bad = unreadable(sample)
         if self.state is None:
             self._fresh, self._resting = np.ones(len(sample), bool), np.zeros((len(sample), 3))
         if bad.any():

@@ -24,13 +24,17 @@ def _responses() -> Floats:
     return np.asarray(taps / taps.sum(axis=0))
 
 
+def _axis_covariance(load: float, across: float, more_along: float) -> Floats:
+    return np.array([np.diag([load, *(across + more_along * row)]) ** 2 for row in np.eye(3)])
+
+
 class Tables(NamedTuple):
     """Constants, kept together so that training can turn them into tensors once."""
 
     responses: Array = _responses()
     latencies: Array = np.arange(MEMORY) @ _responses()
     undelivered: Array = np.tril(np.ones((MEMORY, MEMORY)), -1)  # taps to what is left of a command after each period
-    pairs: Array = np.array([n * (n - 1) / 2 for n in range(MEMORY)])
+    pairs: Array = np.arange(MEMORY) * np.arange(-1, MEMORY - 1) / 2
     eye: Array = np.eye(3)
     # A wheel's terms are its gain, Coulomb friction and viscous friction at full speed.
     wheel_start: Array = np.diag([0.12, 0.02, 0.02]) ** 2
@@ -38,8 +42,8 @@ class Tables(NamedTuple):
     wheel_low: Array = np.array([0.02, -0.02, -0.2])
     wheel_high: Array = np.array([1.6, 1.2, 0.5])
     # An axis's terms are its load, and its row of (the file's inertia over the true one) - 1, over `Model.leverage`.
-    axis_start: Array = np.array([np.diag([0.015, *(0.1 + 0.12 * row)]) ** 2 for row in np.eye(3)])
-    axis_widest: Array = np.array([np.diag([0.08, *(0.2 + 0.2 * row)]) ** 2 for row in np.eye(3)])
+    axis_start: Array = _axis_covariance(0.015, 0.1, 0.12)
+    axis_widest: Array = _axis_covariance(0.08, 0.2, 0.2)
     axis_low: Array = np.hstack([np.full((3, 1), -2.0), np.eye(3) * 0.3 - 1])
     axis_high: Array = np.hstack([np.full((3, 1), 2.0), np.eye(3) * 1.0 + 1])
 

@@ -113,7 +113,7 @@ def adapt(
                 satellite=fitted,
             )
         )
-        if not compare(*candidates, satellite=fitted, period=period, campaign=trial, seed=seed + 1).clearly_better:
+        if not compare(candidates[0], candidates[1], fitted, period, trial, seed + 1).clearly_better:
             candidates.pop()
     before = replace(present, satellite=present.satellite or nominal)
     return Adaptation(found, candidates[-1], compare(before, candidates[-1], fitted, period, trial, seed))

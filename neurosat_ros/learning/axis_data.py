@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from neurosat_ros.arrays import Floats, stack_trees, tree_map
-from neurosat_ros.control.methods.axis_law import AxisLaw, Signals, sense, start_senses
+from neurosat_ros.control.laws import LAWS
+from neurosat_ros.control.methods.axis_law import Senses, Signals, sense, start_senses
 from neurosat_ros.control.methods.linear_models import HORIZON
 from neurosat_ros.learning.datasets import record, teacher_for
 from neurosat_ros.learning.training import Job
@@ -21,17 +23,18 @@ class AxisData(NamedTuple):
     taught: Floats  # the teacher's, without exploration
     change: Floats  # of the rate, in the period that followed
     turn: Floats  # of the rate, over the HORIZON that followed
-    held: Floats  # whether the command stayed the same through it
+    held: NDArray[np.bool_]  # whether the command stayed the same through it
 
 
 def axis_data(job: Job, rng: np.random.Generator, taught: bool = False, inertia: float = 1.0) -> AxisData:
     """Under random commands of random length, or under feedback linearisation. `inertia` scales the true body's."""
-    source, suite = job.curriculum.lessons(AxisLaw)
+    source, suite = job.curriculum.lessons(LAWS[job.method])
     suite = suite.model_copy(update={"inertia_scale": tuple(inertia * np.array(suite.inertia_scale))})
     data = record(
         source, suite, EPISODES, SAMPLES, rng, teacher_for(source) if taught else None, 0.1 * taught, hold=None
     )
-    scales, readings, sensed = source.scales, data.readings(source.scales), []
+    scales, readings = source.scales, data.readings(source.scales)
+    sensed: list[Senses] = []
     for reading in readings:
         sensed.append(sense(scales.model, sensed[-1] if sensed else start_senses(reading), reading))
     senses, count = stack_trees(sensed), SAMPLES - HORIZON
@@ -45,4 +48,4 @@ def axis_data(job: Job, rng: np.random.Generator, taught: bool = False, inertia:
         turn=senses.rate[HORIZON:] - senses.rate[:count],
         held=np.repeat(held[..., None], 3, axis=-1),
     )
-    return tree_map(lambda array: array.reshape(-1, *array.shape[3:]), rows)  # type: ignore[no-any-return]
+    return tree_map(lambda array: array.reshape(-1, *array.shape[3:]), rows)

@@ -31,7 +31,7 @@ def _tame(gradient: torch.Tensor | None) -> torch.Tensor | None:
 
 
 class Backprop:
-    """A round is one batch of episodes. Its random numbers follow from the seed and its number, so it can be resumed."""
+    """A round is one batch of episodes. They follow from the seed and its number, so training can be resumed."""
 
     def __init__(
         self,

@@ -1,7 +1,7 @@
 """Flights recorded as data to learn from: under random commands, or under a teacher."""
 
 import io
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -57,7 +57,8 @@ class Dataset(NamedTuple):
 
 def to_npz(table: pl.DataFrame) -> bytes:
     data = io.BytesIO()
-    np.savez(data, **{column.name: column.to_numpy() for column in table})
+    columns: dict[str, Any] = {column.name: column.to_numpy() for column in table}
+    np.savez(data, **columns)
     return data.getvalue()
 
 
@@ -109,7 +110,7 @@ def _fly(
         torque = np.clip(command + jolt * scales.torque, -scales.torque, scales.torque)
         simulator.step(torque)
         rows.append(Dataset(sample.setpoint * bool(teacher), *sample[1:], command, torque, *simulator.sample[1:]))
-    return tree_map(lambda *parts: np.stack(parts, axis=1), *rows)  # type: ignore[no-any-return]
+    return tree_map(lambda *parts: np.stack(parts, axis=1), *rows)
 
 
 def record(

@@ -86,7 +86,7 @@ def new_job(
     start: dict[str, Floats] | None = None,
     **variant: Any,
 ) -> Job:
-    """`named` gives the satellite, wheels and campaign as the user wrote them, for the command that the model records."""
+    """`named` gives the satellite, wheels and campaign as the user wrote them; the model records the command."""
     recipe = recipe_for(method)
     if satellite:
         require_three_axes(satellite)

@@ -62,7 +62,8 @@ class LinearModels:
     """These have a closed form. A round flies more episodes, and fits all so far."""
 
     def __init__(self, job: Job) -> None:
-        self._job, self.weights = job, {}  # type: ignore[var-annotated]
+        self._job = job
+        self.weights: dict[str, Floats] = {}
         self._inertias = paired_models.INERTIAS if job.method == "paired-models" else (1.0,)
         self._flown: list[list[AxisData]] = [[] for _ in self._inertias]
         self._misses: list[Floats] = []

@@ -23,7 +23,7 @@ Fitness = Callable[[list[dict[str, Floats]]], Floats]
 
 
 class Swarm:
-    """A round is a generation. mealpy's own loop is opened up, for the progress bar and to judge a generation at once."""
+    """A round is a generation. mealpy's own loop is opened up, to show progress and judge a generation at once."""
 
     def __init__(self, job: Job, optimiser: str, fitness: Fitness) -> None:
         rng, kind = np.random.default_rng([job.seed, 0]), LAWS[job.method]

@@ -39,7 +39,7 @@ def draw_task(rng: np.random.Generator) -> Task:
     slope = wave * np.diff(setpoint, axis=0, prepend=0)
     curvature = np.diff(slope, axis=0, prepend=0) * (time > 1)
     varied = (rng.uniform(*span, AXES) + 0 * time for span in ((-0.06, 0.06), (0.85, 1.2), (-0.3, 0.7)))
-    return tensors(Task(setpoint, slope, curvature, rng.normal(0, NOISE, setpoint.shape), *varied))  # type: ignore[no-any-return]
+    return tensors(Task(setpoint, slope, curvature, rng.normal(0, NOISE, setpoint.shape), *varied))
 
 
 class Flight(NamedTuple):
@@ -102,7 +102,7 @@ class ThroughModel:
         total = 0.0
         for first in range(1, SAMPLES - LOOKAHEAD + 1, LOOKAHEAD):
             flight = start = tree_map(torch.Tensor.detach, flight)
-            costs = []
+            costs: list[Any] = []
             for n in range(first, first + LOOKAHEAD):
                 flight = self._step(flight, task, n)
                 costs.append(critic.DISCOUNT ** len(costs) * critic.cost(flight.signals))

@@ -67,7 +67,9 @@ def _same_count(scenarios: Sequence[Scenario], unit: float, depth: int) -> tuple
     world = World(
         plant.vehicle,
         stack_trees([each.model for each in scales]),
-        *(np.array([getattr(each, key) for each in scales]) for key in ("to_axes", "tick", "torque")),
+        to_axes=np.array([each.to_axes for each in scales]),
+        tick=np.array([each.tick for each in scales]),
+        torque=np.array([each.torque for each in scales]),
         reach=np.array([[each.reach * unit / period] for each in scales]),
         period=np.full((len(scales), 1), period),
         older=picks[whole.astype(int) + 1],

@@ -7,7 +7,8 @@ import numpy as np
 from neurosat_ros.arrays import Floats
 from neurosat_ros.msg import WheelTorque
 from neurosat_ros.nodes.member import Member
-from neurosat_ros.nodes.messages import RELIABLE, stamp_of
+from neurosat_ros.nodes.messages import RELIABLE
+from neurosat_ros.telemetry.schemas import stamp_of
 
 GONE = 10.0  # s without a heartbeat, in lock-step
 NETWORK = "neurocontroller"

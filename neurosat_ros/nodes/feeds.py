@@ -10,9 +10,10 @@ from sensor_msgs.msg import Imu, JointState
 from neurosat_ros.arrays import Floats
 from neurosat_ros.msg import AttitudeRate, ControlSample, WheelTorque
 from neurosat_ros.nodes.member import Member
-from neurosat_ros.nodes.messages import RELIABLE, SENSOR, SIMULATED, speeds_of, stamp_of, vector_of
+from neurosat_ros.nodes.messages import RELIABLE, SENSOR, speeds_of, vector_of
 from neurosat_ros.physics.dynamics import rotate
 from neurosat_ros.spec.satellite import Satellite
+from neurosat_ros.telemetry.schemas import SIMULATED, stamp_of
 
 BACKLOG = 5  # samples; a node that has fallen further behind skips the oldest
 LONGEST_GAP = 20  # periods between samples, beyond which what a controller remembers is of no use

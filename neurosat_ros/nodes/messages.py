@@ -15,12 +15,6 @@ RELIABLE = QoSProfile(depth=DEPTH)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 SENSOR = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)  # accepts any publisher
 SENSOR_LOG = QoSProfile(depth=DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
-SIMULATED = "simulated"  # the frame of the simulator's wheel_states, which tells them from a driver's
-
-
-def stamp_of(message: Any) -> int:
-    stamp = message.header.stamp
-    return int(stamp.sec * 10**9 + stamp.nanosec)
 
 
 def to_time(stamp: int) -> Time:

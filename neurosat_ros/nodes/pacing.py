@@ -29,7 +29,7 @@ class LockStep:
     def __init__(self, node: Member) -> None:
         self._node, scenario = node, node.scenario
         self._lead = max(0.75 * DEPTH * min(scenario.period, scenario.sample_period or np.inf), scenario.period) * 1e9
-        self._recorder, self._recorder_since = None, 0
+        self._recorder, self._recorder_since = "", 0
 
     def sampled(self, now: float) -> None:
         self._commander = self._node.incarnation("pid_fallback")

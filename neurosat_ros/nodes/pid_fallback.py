@@ -42,7 +42,7 @@ class PidFallback(Member):
         self.create_service(Trigger, "stop", self._on_stop)
         self._open: Sample | None = None  # the sample whose answer from the network is awaited
         self._commanded, self._verdict, self._limited = False, ("none", "no sample yet"), False
-        self._level, self._sampled_at, self._began = OK, np.inf, None
+        self._level, self._sampled_at, self._began = OK, np.inf, 0.0
 
     def _check_parameters(self, parameters: list[Any]) -> SetParametersResult:
         for each in parameters:

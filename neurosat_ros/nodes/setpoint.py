@@ -12,7 +12,8 @@ from neurosat_ros.arrays import Floats
 from neurosat_ros.control.controller import LARGEST_READING
 from neurosat_ros.msg import AttitudeRate
 from neurosat_ros.nodes.member import Member
-from neurosat_ros.nodes.messages import LATCHED, RELIABLE, rate_message, stamp_of, vector_of
+from neurosat_ros.nodes.messages import LATCHED, RELIABLE, rate_message, vector_of
+from neurosat_ros.telemetry.schemas import stamp_of
 
 STREAM_GAP = 1.5  # s; setpoints closer together than this are a stream, as from `ros2 topic pub`
 

@@ -14,10 +14,12 @@ from neurosat_ros.errors import UserError
 from neurosat_ros.msg import AttitudeRate, TrueState, WheelTorque
 from neurosat_ros.nodes.feeds import WheelReadings, waiting_for
 from neurosat_ros.nodes.member import OK, WARN, Member, Status, run_node
-from neurosat_ros.nodes.messages import RELIABLE, SIMULATED, rate_message, stamp_of, stamped, to_time
+from neurosat_ros.nodes.messages import RELIABLE, rate_message, stamped, to_time
 from neurosat_ros.nodes.pacing import LockStep, RealTime
+from neurosat_ros.physics.signals import Nanos
 from neurosat_ros.physics.simulator import Simulator
 from neurosat_ros.physics.vehicle import POSITION, QUATERNION, RATE, SPEEDS, VELOCITY
+from neurosat_ros.telemetry.schemas import SIMULATED, stamp_of
 
 CONTROLLERS = ("neurocontroller", "pid_fallback")
 
@@ -85,7 +87,7 @@ class SimulatorNode(Member):
         self._rates.publish(rate_sample)
         self._shown = False
 
-    def _publish_truth(self, times: Floats, states: Floats) -> None:
+    def _publish_truth(self, times: Nanos, states: Floats) -> None:
         for offset, state in zip(times.tolist(), states, strict=True):
             truth = TrueState(quaternion=state[QUATERNION], rate=state[RATE], wheel_speeds=state[SPEEDS].tolist())
             truth.position, truth.velocity = state[POSITION], state[VELOCITY]

@@ -72,7 +72,8 @@ class Simulator:
     def step(self, torque: Floats, real_speeds: Floats | None = None) -> tuple[Nanos, Floats]:
         """Answer the present sample, and go to the next.
 
-        `real_speeds` are those of adopted wheels at the next sample. Returns the output rows that fall from this sample up to the next: times, and true states (batch, rows, size).
+        `real_speeds` are those of adopted wheels at the next sample. Returns the output rows that fall from
+        this sample up to the next: times, and true states (batch, rows, size).
         """
         plant, start = self.plant, self.time
         end = start + self.period

@@ -82,9 +82,9 @@ def fly_study(folder: Path, flyer: Flyer, executor: Executor, width: int, advanc
 
     for number, piece in enumerate(flyer.study.pieces()):
         if _piece_path(folder, number).exists():
-            advance(piece.count)
+            advance(piece.size)
             continue
-        flying[executor.submit(flyer, piece)] = _piece_path(folder, number), piece.count
+        flying[executor.submit(flyer, piece)] = _piece_path(folder, number), piece.size
         if len(flying) >= 2 * width:
             collect()
     while flying:

@@ -78,7 +78,8 @@ def _axis_findings(craft: Satellite, pulse: Pulse, noise: float) -> list[Finding
         findings.append(
             Finding(
                 False,
-                f"wrong axis: measured {_vector(momentum / size)}, {np.degrees(tilt):.0f} deg from the file's; check the axis and the gyro's mounting",
+                f"wrong axis: measured {_vector(momentum / size)}, {np.degrees(tilt):.0f} deg from the file's; "
+                "check the axis and the gyro's mounting",
             )
         )
     if not 0.4 < size < 2:

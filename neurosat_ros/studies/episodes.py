@@ -1,7 +1,7 @@
 """Draw one episode of a campaign. It is an ordinary scenario, so it can be saved and flown again."""
 
 from itertools import pairwise
-from typing import Any
+from typing import Any, SupportsInt
 
 import numpy as np
 
@@ -59,7 +59,7 @@ class Episodes:
             faults=self._faults(suite, rng),
         )
 
-    def _at(self, periods: float) -> float:
+    def _at(self, periods: SupportsInt) -> float:
         return round(int(periods) * self.unit, 9)
 
     def _truth(self, suite: Suite, rng: np.random.Generator) -> Satellite:

@@ -27,11 +27,11 @@ _STYLE = """body{font:15px system-ui,sans-serif;max-width:72em;margin:2em auto;p
 table{border-collapse:collapse;font-variant-numeric:tabular-nums}td,th{padding:.25em .6em;text-align:right}
 td:first-child,th:first-child{text-align:left}tr{border-bottom:1px solid #ddd}img{max-width:100%}"""
 _NOTES = f"""Figures are means over episodes, with 95% confidence intervals. Every controller flew the same episodes,
-alone, with no fallback. Errors are of the true rate. <b>Settled</b> leaves out at least {SETTLING_PERIODS} periods after
-each corner of the setpoint; its <b>ratio</b> is to the first controller's. <b>Settling</b> is the time to stay within
-{BAND:.0%} of a step. <b>Effort</b> is the rms command and <b>chatter</b> its rms change between periods. An episode is
-<b>lost</b> if its settled error exceeds both {LOST_SHARE:.0%} of the setpoint and {LOST:g} of the change that full torque
-makes in a period."""
+alone, with no fallback. Errors are of the true rate. <b>Settled</b> leaves out at least {SETTLING_PERIODS} periods
+after each corner of the setpoint; its <b>ratio</b> is to the first controller's. <b>Settling</b> is the time to stay
+within {BAND:.0%} of a step. <b>Effort</b> is the rms command and <b>chatter</b> its rms change between periods. An
+episode is <b>lost</b> if its settled error exceeds both {LOST_SHARE:.0%} of the setpoint and {LOST:g} of the change
+that full torque makes in a period."""
 
 
 def _interval(mean: float | None, margin: float | None, factor: float) -> str:
@@ -59,8 +59,8 @@ def _picture(part: pl.DataFrame, tally: Tally) -> str:
     figure = Figure(figsize=(11, 1.9 + 0.22 * len(part)), layout="constrained")
     spread, *bars = figure.subplots(1, 4, width_ratios=(2, 1, 1, 1))
     colours = [f"C{n}" for n in range(len(part))]
-    for n, key in enumerate(part["layout", "suite", "controller"].iter_rows()):
-        counts = tally.cells[key].histogram
+    for n, cell in enumerate(part["layout", "suite", "controller"].iter_rows()):
+        counts = tally.cells[cell].histogram
         used = np.flatnonzero(counts)
         shares = np.cumsum(counts)[used] / counts.sum()
         spread.semilogx(1e3 * ERROR_BINS[used + 1], shares, color=colours[n], linestyle="-" if n < 10 else "--")

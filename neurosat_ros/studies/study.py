@@ -28,7 +28,7 @@ class Piece(NamedTuple):
     layout: str
     suite: str
     first: int
-    count: int
+    size: int
 
 
 class Study(Block):
@@ -54,7 +54,7 @@ class Study(Block):
             self.campaign.suites[piece.suite],
             zlib.crc32(piece.suite.encode()),
         )
-        numbers = range(piece.first, piece.first + piece.count)
+        numbers = range(piece.first, piece.first + piece.size)
         return [source.draw(suite, np.random.default_rng([self.seed, key, number])) for number in numbers]
 
     def rows(self) -> list[tuple[str, str]]:
@@ -88,5 +88,5 @@ class Flyer:
             controller = make_controller(model, study.satellites[piece.layout], study.period)
             names = {"layout": piece.layout, "suite": piece.suite, "controller": label}
             figures = measure(controller, scenarios, study.source(piece.layout).scales)
-            tables.append(pl.DataFrame(names | {"episode": piece.first + np.arange(piece.count)} | figures))
+            tables.append(pl.DataFrame(names | {"episode": piece.first + np.arange(piece.size)} | figures))
         return pl.concat(tables).fill_nan(None).cast({"lost": pl.Int64})

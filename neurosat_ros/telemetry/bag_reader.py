@@ -15,9 +15,9 @@ from neurosat_ros.telemetry.bag_writer import OPTIONS
 from neurosat_ros.telemetry.columns import Hints
 from neurosat_ros.telemetry.flight import RATES, SETPOINTS, numbered
 from neurosat_ros.telemetry.measured import QUATERNIONS, Channels, Series
-from neurosat_ros.telemetry.recording import read_configuration, read_messages, stamp_of
+from neurosat_ros.telemetry.recording import read_configuration, read_messages
+from neurosat_ros.telemetry.schemas import SIMULATED, stamp_of
 
-SIMULATED = "simulated"  # the frame of the simulator's wheel_states
 _KINDS = {"Imu": "gyro", "AttitudeRate": "gyro", "JointState": "wheels"}
 
 

@@ -17,6 +17,7 @@ from neurosat_ros.spec.scenario import Scenario, load_scenario
 from neurosat_ros.spec.yaml_file import read_yaml
 from neurosat_ros.telemetry.bag_writer import FORMAT_VERSION, METADATA, OPTIONS, SCENARIO
 from neurosat_ros.telemetry.flight import RATES, Flight, Handover, numbered, state_table, with_control
+from neurosat_ros.telemetry.schemas import stamp_of
 
 
 def bag_folder(path: Path) -> Path:
@@ -36,10 +37,6 @@ def read_messages(folder: Path, wanted: Any) -> Iterator[tuple[str, int, Any]]:
                 yield connection.topic, time, reader.deserialize(data, connection.msgtype)
     except Exception as error:  # damage shows as any of the errors of YAML, MCAP, zstd and CDR
         raise UserError(f"{folder}: the bag cannot be read: {error}") from None
-
-
-def stamp_of(message: Any) -> int:
-    return int(message.header.stamp.sec * 10**9 + message.header.stamp.nanosec)
 
 
 def _series(rows: list[tuple[int, Any]], width: int) -> tuple[Nanos, Floats]:

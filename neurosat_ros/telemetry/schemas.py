@@ -1,10 +1,16 @@
-"""The text of a message's definition, which makes a bag readable where this package is not installed."""
+"""What both the nodes and the readers of a bag know of messages."""
 
 import re
 from importlib import import_module
 from typing import Any
 
+SIMULATED = "simulated"  # the frame of the simulator's wheel_states, which tells them from a driver's
 _IDL_TO_MSG = {"double": "float64", "float": "float32", "boolean": "bool", "octet": "byte"}
+
+
+def stamp_of(message: Any) -> int:
+    stamp = message.header.stamp
+    return int(stamp.sec * 10**9 + stamp.nanosec)
 
 
 def type_name(message_type: Any) -> str:
@@ -23,5 +29,6 @@ def _fields(message_type: Any, nested: dict[str, str]) -> str:
 
 
 def definition(message_type: Any) -> str:
+    """As text, which makes a bag readable where this package is not installed."""
     nested: dict[str, str] = {}
     return _fields(message_type, nested) + "".join(f"{'=' * 80}\nMSG: {name}\n{text}" for name, text in nested.items())

@@ -23,7 +23,8 @@ def summarise(flight: Flight) -> list[str]:
         if fault.time <= end
     ]
     lines = [
-        f"Flew {end:g} s. Rate error: median {np.nanmedian(error):.2g} rad/s, rms {np.nanmean(error**2) ** 0.5:.2g} rad/s."
+        f"Flew {end:g} s. Rate error: median {np.nanmedian(error):.2g} rad/s, "
+        f"rms {np.nanmean(error**2) ** 0.5:.2g} rad/s."
         f" Fastest wheel: {np.nanmax(load):.0%} of its limit.",
         *(f"  {time:7.2f} s  {text}" for time, text in sorted(events)[:MOST_EVENTS]),
     ]

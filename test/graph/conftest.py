@@ -23,7 +23,7 @@ from rclpy.executors import SingleThreadedExecutor  # noqa: E402
 from rclpy.signals import SignalHandlerOptions  # noqa: E402
 
 from neurosat_ros.msg import AttitudeRate, WheelTorque  # noqa: E402
-from neurosat_ros.nodes.messages import stamp_of  # noqa: E402
+from neurosat_ros.telemetry.schemas import stamp_of  # noqa: E402
 
 
 def wait_for(condition, seconds=60):

@@ -19,8 +19,9 @@ from sensor_msgs.msg import JointState
 from helpers import neurosat, read_csv
 from neurosat_ros.msg import AttitudeRate, WheelTorque
 from neurosat_ros.nodes import graph
-from neurosat_ros.nodes.messages import rate_message, stamp_of, stamped
+from neurosat_ros.nodes.messages import rate_message, stamped
 from neurosat_ros.telemetry.recording import read_flight
+from neurosat_ros.telemetry.schemas import stamp_of
 
 NODES = {"simulator", "neurocontroller", "pid_fallback", "recorder"}
 LONG = ("--scenario", "sine", "--duration", 600)

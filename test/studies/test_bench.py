@@ -14,6 +14,7 @@ from neurosat_ros.control.model import Scales
 from neurosat_ros.control.registry import shipped
 from neurosat_ros.studies.metrics import measure
 
+pytestmark = pytest.mark.xdist_group("bench")  # they share one study
 SMALL = ("--suite", "nominal,wheel_failure", "--wheels", "orthogonal,six", "--episodes", 12, "--duration", 12)
 CONTROLLERS = ("--controller", "pid", "--controller", "=<b>.safetensors")
 

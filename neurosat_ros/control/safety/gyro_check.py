@@ -25,7 +25,7 @@ class GyroCheck:
         self._exactly = np.zeros((len(rate), 1), bool)
 
     def frozen(self, rate: Floats, expected: Floats, vague: Floats, error: Floats) -> NDArray[np.bool_]:
-        """`expected` is the change of rate since the last sample that the wheels' speeds account for, within `vague`."""
+        """`expected` is the change since the last sample that the wheels' speeds account for, within `vague`."""
         change, self._last = rate - self._last, rate
         identical = (change == 0).all(axis=1, keepdims=True)
         self._expected = self._memory * self._expected + expected

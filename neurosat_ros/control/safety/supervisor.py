@@ -9,7 +9,7 @@ from enum import IntEnum
 import numpy as np
 
 from neurosat_ros.arrays import Floats, clip, times
-from neurosat_ros.control.controller import LARGEST_READING, Controller
+from neurosat_ros.control.controller import Controller, unreadable
 from neurosat_ros.control.governor import within_rate_limit
 from neurosat_ros.control.model import nutation
 from neurosat_ros.control.safety.gyro_check import GyroCheck
@@ -67,7 +67,7 @@ class Supervisor:
 
     def prepare(self, setpoint: Floats, rate: Floats, wheel_speeds: Floats) -> None:
         scales, model = self._scales, self._scales.model
-        unread = ~(np.abs(np.concatenate([setpoint, rate, wheel_speeds], axis=1)) < LARGEST_READING).all(axis=1)
+        unread = unreadable(np.concatenate([setpoint, rate, wheel_speeds], axis=1))
         speeds = wheel_speeds / scales.tick
         if not self._started:
             self._start(*(np.where(unread[:, None], 0.0, reading) for reading in (rate, speeds)))
@@ -96,7 +96,7 @@ class Supervisor:
     def review(self, torque: Floats | None) -> None:
         """`torque` is None if the network did not answer in time."""
         if torque is not None and torque.shape == self._pid.shape:
-            failed, cause = ~np.isfinite(torque).all(axis=1), Cause.INVALID
+            failed, cause = np.asarray(~np.isfinite(torque).all(axis=1)), Cause.INVALID
             limit = self._scales.torque
             self._network = np.where(failed[:, None], self._pid, clip(torque, -limit, limit) / limit)
         else:

@@ -13,10 +13,11 @@ HARDLY = 1.25  # growth of the error under a changed plant
 BADLY = 1.25  # error over that of a controller which suits the pulses
 ASSUMED = (
     "The paper gives no satellite and no units. The networks learn from the satellite exactly as in its file, at "
-    "0.1 s for claims 1 and 2. A network's error is taken as its rms over full torque, Ts as the "
-    f"period in seconds, and a tracking error as the rms of the true rate. 'Near' allows {NEAR:g} times the paper's "
-    f"figure; 'hardly' is less than {HARDLY - 1:.0%} more error, and 'badly' is {BADLY - 1:.0%} more. The changed plant "
-    "has 30% more inertia and 15% less torque. Each PID was tuned on the flight itself, and tested on other noise."
+    "0.1 s for claims 1 and 2. A network's error is its rms over full torque, Ts is the "
+    f"period in seconds, and a tracking error is the rms of the true rate. 'Near' allows {NEAR:g} times the paper's "
+    f"figure; 'hardly' is less than {HARDLY - 1:.0%} more error, and 'badly' is {BADLY - 1:.0%} more. "
+    "The changed plant has 30% more inertia and 15% less torque. "
+    "Each PID was tuned on the flight itself, and tested on other noise."
 )
 
 

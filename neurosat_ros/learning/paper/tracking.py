@@ -58,7 +58,7 @@ def track(controller: Controller, scenario: Scenario, seeds: list[int]) -> Track
     for _ in range(simulator.last_index):
         rows.append((simulator.sample.setpoint, simulator.plant.state[:, RATE].copy()))
         simulator.step(controller.step(*simulator.sample))
-    return Track(scenario.period * np.arange(len(rows)), *np.swapaxes(rows, 0, 1))
+    return Track(np.arange(len(rows), dtype=float) * scenario.period, *np.swapaxes(rows, 0, 1))
 
 
 def tuned_pid(scenario: Scenario, textbook: bool, generations: int) -> Controller:

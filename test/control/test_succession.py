@@ -1,0 +1,42 @@
+import numpy as np
+
+from helpers import craft, fly, reach, rms, scenario
+from neurosat_ros import load_controller
+from neurosat_ros.control.controller import Controller
+from neurosat_ros.control.pid import Pid
+from neurosat_ros.control.registry import load_model
+from neurosat_ros.control.succession import Succession
+
+SINE = [{"time": 0, "sine": {"amplitude": [0.03, 0.02, 0.03], "period": [7, 9, 11]}}]
+PLAN = scenario(craft(), 70, setpoints=SINE, external_torque=[3e-4, -2e-4, 1e-4])
+
+
+class Changing:
+    """Offers a successor at the hundredth sample."""
+
+    def __init__(self, first, successor):
+        self.pilot, self.successor, self.count, self.applied = Succession("old", first), successor, 0, np.zeros(4)
+
+    def step(self, *sample):
+        self.count += 1
+        if self.count == 100:
+            self.pilot.offer("new", self.successor)
+        setpoint, rate, speeds = (part[0] for part in sample)
+        self.applied = self.pilot.step(setpoint, rate, speeds, self.applied)
+        self.pilot.review(setpoint, rate)
+        return self.applied[None]
+
+
+def test_a_better_controller_takes_over_without_a_bump_and_stays():
+    flight = fly(Changing(load_controller("pid", craft()), load_controller("neural", craft())), PLAN)
+    pilot, changes = flight.controller.pilot, np.abs(np.diff(flight.shares, axis=0)).max(axis=1)
+    assert pilot.changes == [("new", "new model")] and not pilot.busy
+    assert changes[100:160].max() < 1.2 * changes[30:100].max()
+    assert np.abs(flight.error[100:200]).max() < 1.2 * np.abs(flight.error[30:100]).max()
+
+
+def test_a_worse_controller_is_gone_back_on():
+    poor = Controller(Pid, load_model("pid").weights | {"feed": np.zeros(1), "ki": np.array([1e-3])}, craft(), 0.1)
+    flight = fly(Changing(load_controller("neural", craft()), poor), PLAN)
+    assert flight.controller.pilot.changes == [("new", "new model"), ("old", "the new model tracked worse")]
+    assert rms(flight.error[250:]) < 0.02 * reach(craft())

@@ -1,0 +1,60 @@
+"""Changing the model in flight."""
+
+import os
+import signal
+
+import numpy as np
+import polars as pl
+import pytest
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+
+from neurosat_ros.control.model_file import ModelFile
+from neurosat_ros.control.registry import load_model
+from neurosat_ros.telemetry.recording import read_flight
+
+
+def offer(probe, source):
+    request = [Parameter("controller", value=str(source)).to_parameter_msg()]
+    return probe.call(SetParameters, "neurocontroller/set_parameters", parameters=request).results[0]
+
+
+def test_a_bad_file_is_refused_a_poor_model_is_gone_back_on_and_all_that_flew_are_kept(probe, tmp_path):
+    pid = load_model("pid")
+    poor = ModelFile("pid", pid.weights | {"feed": np.zeros(1), "ki": np.array([1e-3])}, pid.coverage, "test", 0)
+    (tmp_path / "poor").write_bytes(poor.to_bytes())
+    (tmp_path / "cut").write_bytes(poor.to_bytes()[:-9])
+    run = probe.flying("--scenario", "sine", "--duration", 9000, "--speed", "max")
+    refusal = offer(probe, tmp_path / "cut")
+    assert not refusal.successful and "truncated" in refusal.reason
+    probe.wait_for(lambda: len(probe.torques) > 100)
+    assert offer(probe, tmp_path / "poor").successful
+    probe.wait_for(lambda: "tracked worse" in probe.status("message", "neurocontroller"))
+    assert offer(probe, "self-tuning").successful
+    probe.wait_for(lambda: probe.status("controller", "neurocontroller") == "self-tuning")
+    run.nodes()["neurocontroller"].kill()
+    probe.wait_for(lambda: "restart" in (tmp_path / "bag/models/flown.csv").read_text())
+    run.finish(signal.SIGINT)
+
+    flown = pl.read_csv(tmp_path / "bag/models/flown.csv")["file"]
+    kept = [load_model(tmp_path / "bag/models" / name).digest for name in flown]
+    assert kept == [
+        each.digest for each in (load_model("neural"), poor, load_model("neural"), *[load_model("self-tuning")] * 2)
+    ]
+
+
+def test_the_learner_updates_the_controller_from_an_idle_priority(probe, tmp_path):
+    pytest.importorskip("torch")
+    run = probe.flying("--scenario", "mismatch", "--duration", 9000, "--speed", 5, "--learn")
+    workers = [child for child in run.nodes()["learner"].children() if "spawn_main" in " ".join(child.cmdline())]
+    probe.wait_for(lambda: "new model" in probe.status("message", "neurocontroller"), 240)
+    assert [os.sched_getscheduler(worker.pid) for worker in workers] == [os.SCHED_IDLE]
+    count = len(probe.torques)
+    probe.wait_for(lambda: len(probe.torques) > count + 250)
+    run.finish(signal.SIGINT)
+    assert not workers[0].is_running()
+    table = read_flight(tmp_path / "bag").table
+    errors = np.linalg.norm(
+        table["wx", "wy", "wz"].to_numpy() - table["setpoint_x", "setpoint_y", "setpoint_z"].to_numpy(), axis=1
+    )
+    assert np.median(errors[-220:]) < 0.95 * np.median(errors[80:300])
