@@ -29,7 +29,9 @@ class AxisData(NamedTuple):
 def axis_data(job: Job, rng: np.random.Generator, taught: bool = False, inertia: float = 1.0) -> AxisData:
     """Under random commands of random length, or under feedback linearisation. `inertia` scales the true body's."""
     source, suite = job.curriculum.lessons(LAWS[job.method])
-    suite = suite.model_copy(update={"inertia_scale": tuple(inertia * np.array(suite.inertia_scale))})
+    # With no momentum there is no nutation, and the axes are as independent as these methods take them to be.
+    changes = {"inertia_scale": tuple(inertia * np.array(suite.inertia_scale)), "stored_momentum": (0, 0)}
+    suite = suite.model_copy(update=changes | {"disturbance": (0.002, 0.01)})
     data = record(
         source, suite, EPISODES, SAMPLES, rng, teacher_for(source) if taught else None, 0.1 * taught, hold=None
     )

@@ -75,7 +75,9 @@ def sense(model: Model, last: Senses, reading: Reading) -> Senses:
     trend, error = follow_trend(last.trend, reading.goal), reading.goal - reading.rate
     command = times(model.effect, reading.applied) + last.turning
     signals = next_signals(last.signals, error, trend.slope, trend.curvature, reading.rate - last.rate, command)
-    return Senses(signals, trend, reading.rate, times(nutation(model, reading.rate, reading.speeds), reading.rate))
+    # Cancelling the nutation of the measured rate, a delay too late, would drive it. So it is that of the coming rate.
+    coming = reading.rate + clip(error + 2 * trend.slope, -1.5, 1.5)
+    return Senses(signals, trend, reading.rate, times(nutation(model, reading.rate, reading.speeds), coming))
 
 
 def layer(matrix: Array, inputs: Array) -> Array:
