@@ -23,7 +23,7 @@ class Answers:
         self._received: dict[int, Floats] = {}
         self._answering = NETWORK in node.members and not node.resumed
         self.deadline = np.inf
-        node.create_subscription(WheelTorque, "neural_torque", self._on_answer, RELIABLE)
+        node.inbox.listen(WheelTorque, "neural_torque", self._on_answer, RELIABLE)
 
     def _on_answer(self, message: WheelTorque) -> None:
         self._received.setdefault(stamp_of(message), np.array(message.torque))
@@ -50,9 +50,7 @@ class Answers:
             return self._gone()
         if time.monotonic() < self.deadline:
             return False
-        for _ in range(4):  # if this node was the one held up, the answer is waiting to be read
-            if stamp not in self._received:
-                self._node.spin_for(0)
+        self._node.inbox.wait(0)  # if this node was the one held up, the answer is waiting to be read
         return True
 
     def take(self, stamp: int) -> Floats | None:

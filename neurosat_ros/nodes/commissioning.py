@@ -66,7 +66,7 @@ class Commissioning(Member):
                 self._outlet.send(time.time_ns(), torque, self._modelled)
                 self._modelled = self._modelled + torque * TICK / self._craft.per_wheel("inertia")
             while (left := began + (tick + 1) * TICK - time.monotonic()) > 0:
-                self.spin_for(left)
+                self.inbox.wait(left)
         return _Look((began + time.monotonic()) / 2, np.mean(readings, axis=0), np.std(readings, axis=0))
 
     def _rest(self) -> _Look:
@@ -105,7 +105,7 @@ class Commissioning(Member):
         while time.monotonic() < began + DISCOVERY or (self._missing() and time.monotonic() < began + WAIT):
             if self.ending:
                 raise KeyboardInterrupt
-            self.spin_for(0.05)
+            self.inbox.wait(0.05)
         if missing := self._missing():
             raise UserError(f"gave up {waiting_for(missing, self.options.network)}")
         self._outlet.refuse_rivals()

@@ -52,12 +52,10 @@ class SimulatorFeed(Feed):
         self._joints, self._manual = node.scenario.satellite.joint_names, node.scenario.manual
         self._parts: dict[int, dict[str, Floats]] = {}
         self._mixed = node.options.plant == "wheels"  # a driver's states come on the same topic
-        node.create_subscription(JointState, "wheel_states", self._on_wheels, RELIABLE)
-        node.create_subscription(AttitudeRate, "rate", lambda m: self._join(m, "rate", vector_of(m)), RELIABLE)
+        node.inbox.listen(JointState, "wheel_states", self._on_wheels, RELIABLE)
+        node.inbox.listen(AttitudeRate, "rate", lambda m: self._join(m, "rate", vector_of(m)), RELIABLE)
         if not self._manual:
-            node.create_subscription(
-                AttitudeRate, "rate_setpoint", lambda m: self._join(m, "goal", vector_of(m)), RELIABLE
-            )
+            node.inbox.listen(AttitudeRate, "rate_setpoint", lambda m: self._join(m, "goal", vector_of(m)), RELIABLE)
 
     def _on_wheels(self, message: JointState) -> None:
         if message.header.frame_id == SIMULATED or not self._mixed:
@@ -79,7 +77,7 @@ class RelayedFeed(Feed):
 
     def __init__(self, node: Member) -> None:
         super().__init__(node)
-        node.create_subscription(ControlSample, "sample", self._on_sample, RELIABLE)
+        node.inbox.listen(ControlSample, "sample", self._on_sample, RELIABLE)
 
     def _on_sample(self, message: ControlSample) -> None:
         self._offer(stamp_of(message), message.setpoint, message.rate, np.array(message.wheel_speeds))
@@ -96,7 +94,7 @@ class WheelReadings:
         self._steepest = [steepest[joint] for joint in joints]
         self._history: list[deque[tuple[float, float]]] = [deque(maxlen=1000) for _ in joints]
         self._stamps = [0] * len(joints)
-        node.create_subscription(JointState, self.topic, self._on_states, SENSOR)
+        node.inbox.listen(JointState, self.topic, self._on_states, SENSOR)
 
     def _on_states(self, message: JointState) -> None:
         now, stamp = time.monotonic(), stamp_of(message)
@@ -130,7 +128,7 @@ class GyroReadings:
         self.topic, self.heard = craft.driver.rate_topic, -np.inf
         self._stale_after, self._stamp = craft.driver.stale_after(node.scenario.period), 0
         self._mounting = rotate(np.array(craft.driver.mounting), np.eye(3))
-        node.create_subscription(Imu if craft.driver.rate == "imu" else AttitudeRate, self.topic, self._on_rate, SENSOR)
+        node.inbox.listen(Imu if craft.driver.rate == "imu" else AttitudeRate, self.topic, self._on_rate, SENSOR)
 
     def _on_rate(self, message: Any) -> None:
         stamp = stamp_of(message)
@@ -185,7 +183,7 @@ class Applied:
         self._node, self._count = node, len(node.scenario.satellite.wheels)
         self._torques: deque[tuple[int, Floats]] = deque(maxlen=2 * BACKLOG)
         self._commander: str | None = None
-        node.create_subscription(WheelTorque, "wheel_torque", self._on_torque, RELIABLE)
+        node.inbox.listen(WheelTorque, "wheel_torque", self._on_torque, RELIABLE)
 
     def _on_torque(self, message: WheelTorque) -> None:
         torque = np.array(message.torque)

@@ -89,6 +89,7 @@ class Learner(Member):
         self._work, self._new = None, 0
 
     def chores(self) -> None:
+        self.inbox.serve()
         pilot = self.peers.get("neurocontroller")
         if self._work and self._work.ready():
             self._collect()

@@ -14,13 +14,13 @@ import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.duration import Duration
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from neurosat_ros.errors import UserError
 from neurosat_ros.nodes import network
 from neurosat_ros.nodes.graph import FLYING, check_scenario, roles
+from neurosat_ros.nodes.inbox import Inbox
 from neurosat_ros.nodes.messages import RELIABLE, stamped
 from neurosat_ros.spec.options import Options
 
@@ -66,9 +66,8 @@ class Member(Node):
         self._needs: list[tuple[Any, list[str]]] = []
         self._born, self._said, self._said_at = time.monotonic(), ("", ""), 0.0
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
-        self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, RELIABLE)
-        self._executor = SingleThreadedExecutor()
-        self._executor.add_node(self)
+        self.inbox = Inbox(self)
+        self.inbox.listen(DiagnosticArray, "/diagnostics", self._on_diagnostics, RELIABLE)
 
     def parameter(self, name: str, default: Any, description: str) -> Any:
         descriptor = ParameterDescriptor(
@@ -182,9 +181,6 @@ class Member(Node):
 
     # The loop
 
-    def spin_for(self, seconds: float) -> None:
-        self._executor.spin_once(timeout_sec=max(seconds, 0))
-
     def run(self) -> None:
         gc.freeze()  # a full collection of all that was imported would take longer than a period
         self._born = chores = time.monotonic()
@@ -194,7 +190,7 @@ class Member(Node):
                 if time.monotonic() >= chores:
                     self._chores(time.monotonic())
                     chores = time.monotonic() + CHORES
-                self.spin_for(min(wake, chores) - time.monotonic())
+                self.inbox.wait(min(wake, chores) - time.monotonic())
         finally:
             self.finish()
             self.state = "stopped"

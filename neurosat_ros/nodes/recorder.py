@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
-from rclpy.callback_groups import CallbackGroup
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray
@@ -29,13 +28,6 @@ SAVE = 0.5  # s
 LINGER = 2.0  # s that the others have to say their last words
 
 
-class _NeverWoken(CallbackGroup):
-    """The executor leaves this group's subscriptions alone."""
-
-    def can_execute(self, entity: Any) -> bool:
-        return False
-
-
 class Recorder(Member):
     role = "recorder"
 
@@ -45,11 +37,9 @@ class Recorder(Member):
         self._folder = Path(options.record).expanduser() if options.record else new_record_folder(options)
         if not self.resumed:
             check_unused(self._folder)
-        group, self._sources = _NeverWoken(), []
+        self._sources = []
         for topic, (kind, ours) in self._topics().items():
-            source = self.create_subscription(
-                kind, topic, print, RELIABLE if ours else SENSOR_LOG, callback_group=group
-            )
+            source = self.inbox.subscription(kind, topic, RELIABLE if ours else SENSOR_LOG)
             timed = ours and topic not in ("/diagnostics", *["rate_setpoint"] * self.scenario.manual)
             self._sources.append((source, timed and kind is not Float64MultiArray))
         self._setpoint = SetpointInForce(self)
@@ -144,7 +134,7 @@ class Recorder(Member):
             and time.monotonic() < deadline
             and any(peer.state != "stopped" for role, peer in self.peers.items() if role != self.role)
         ):
-            self.spin_for(BATCH)
+            self.inbox.wait(BATCH)
             self._record(save=False)
         self._record(save=True, last=True)
 

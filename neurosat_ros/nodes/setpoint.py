@@ -26,9 +26,9 @@ class SetpointInForce:
         self._stamp, self._shared = 0, True
         self._heard: list[tuple[float, Floats]] = []  # the last two
         self._publisher = node.create_publisher(AttitudeRate, "setpoint_in_force", LATCHED)
-        node.create_subscription(AttitudeRate, "setpoint_in_force", self._on_shared, LATCHED)
+        node.inbox.listen(AttitudeRate, "setpoint_in_force", self._on_shared, LATCHED)
         if node.scenario.manual:
-            node.create_subscription(AttitudeRate, "rate_setpoint", self._on_setpoint, RELIABLE)
+            node.inbox.listen(AttitudeRate, "rate_setpoint", self._on_setpoint, RELIABLE, info=True)
 
     def _is_old_stream(self, now: float, value: Floats) -> bool:
         """A publisher that was left running must not undo a stop. A pause, or a new value after a steady one, does."""

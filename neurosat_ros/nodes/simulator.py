@@ -43,7 +43,7 @@ class SimulatorNode(Member):
         self._attitudes = self.publisher(PoseStamped, "attitude", "recorder")
         self._truths = self.publisher(TrueState, "true_state", "recorder")
         self._clocks = self.publisher(Clock, "clock", "recorder")
-        self.create_subscription(WheelTorque, "wheel_torque", self._on_command, RELIABLE)
+        self.inbox.listen(WheelTorque, "wheel_torque", self._on_command, RELIABLE)
         self._answered = self._missed = 0
         self._sent_at = 0.0
         self._latencies: deque[float] = deque(maxlen=100)  # s from a rate sample to its command

@@ -21,7 +21,7 @@ class Watchdog(Member):
         self._count = len(self.options.real_joints(craft) if self._effort else craft.wheels)
         kind, topic = (Float64MultiArray, craft.driver.command_topic) if self._effort else (WheelTorque, "wheel_torque")
         self._zeros = self.create_publisher(kind, topic, RELIABLE)
-        self.create_subscription(kind, topic, self._on_command, RELIABLE)
+        self.inbox.listen(kind, topic, self._on_command, RELIABLE)
         self._due, self._fired = np.inf, False
         if self.resumed:  # the controller may have died meanwhile
             self._due = time.monotonic() + self._timeout + 1
@@ -32,7 +32,7 @@ class Watchdog(Member):
 
     def poll(self, now: float) -> float:
         if now >= self._due:
-            self.spin_for(0)  # if this node was the one held up, a command is waiting to be read
+            self.inbox.wait(0)  # if this node was the one held up, a command is waiting to be read
         if now >= self._due:
             zeros = np.zeros(self._count)
             self._zeros.publish(
@@ -52,7 +52,7 @@ class Watchdog(Member):
         """Stay until the controller's own zero comes, or until it is clear that it will not."""
         deadline = time.monotonic() + self._timeout + 0.2
         while self._due < np.inf and time.monotonic() < deadline:
-            self.spin_for(min(self.poll(time.monotonic()), deadline) - time.monotonic())
+            self.inbox.wait(min(self.poll(time.monotonic()), deadline) - time.monotonic())
 
 
 def main() -> int:
