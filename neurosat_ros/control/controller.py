@@ -29,7 +29,7 @@ def slowdown_for(kind: type[Law], satellite: Satellite, period: float) -> float:
     """By how much a law that runs on every sample must slow its gains."""
     if not kind.every_sample:
         return 1.0
-    return Scales.of(satellite, period).slowdown(kind.latency, kind.noise, patience=1.3)  # slow gains add no delay
+    return Scales.of(satellite, period).slowdown(kind.latency, kind.noise, patience=1.1)  # slow gains add no delay
 
 
 def unreadable(rows: Floats) -> Flags:

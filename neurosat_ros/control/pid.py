@@ -54,9 +54,10 @@ class Pid(Law):
         integral = clip(state.integral + TRACKING / slow * overruled, -LARGEST_INTEGRAL, LARGEST_INTEGRAL)
 
         turning = times(nutation(model, rate, speeds), rate)
-        hold = integral + k["feed"] * trend.slope + k["lead"] * slow * trend.curvature - k["gyroscopic"] * turning
+        later = clip(model.latency - self.latency, 0.0, 1e30)  # periods, than the gains were tuned for
+        hold = integral + k["feed"] * trend.slope + (k["lead"] + later) * trend.curvature - k["gyroscopic"] * turning
         move = k["kp"] / slow * error + k["kd"] * slope
-        plan = update_plan(model, state.plan, error, speeds)
+        plan = update_plan(model, state.plan, error / (1 + later / (self.latency + 0.5)), speeds)
         shares = allocate(model, plan, hold, move, speeds, approach=0.2 / slow)
 
         shortfall = xp.max(xp.abs(hold + move - times(model.effect, model.gain * shares)), axis=-1, keepdims=True)
