@@ -15,6 +15,7 @@
         <useBuiltinTransports>false</useBuiltinTransports>
         <userTransports><transport_id>loopback</transport_id></userTransports>
         <builtin>
+          <discovery_config><leaseAnnouncement><sec>1</sec><nanosec>0</nanosec></leaseAnnouncement></discovery_config>
           <!-- A unicast locator, even an empty one, turns multicast discovery off. -->
           <metatrafficUnicastLocatorList><locator/></metatrafficUnicastLocatorList>
           <initialPeersList><locator><udpv4><address>127.0.0.1</address></udpv4></locator></initialPeersList>

@@ -27,7 +27,9 @@ from neurosat_ros.spec.options import Options
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 CHORES = 0.1  # s between looks at the graph
 HEARTBEAT = 1.0  # s between diagnostics when nothing changes
-DISCOVERY = 1.0  # s in which any node on this machine is seen
+# A new process can miss the answer to its own announcement. It then sees a driver only at the driver's next, which
+# Fast DDS sends every 3 s.
+DISCOVERY = 3.4  # s
 PATIENCE = 120.0  # s that the others have to start
 
 
@@ -49,6 +51,7 @@ class Member(Node):
 
     def __init__(self) -> None:
         super().__init__(self.role)
+        self._seen_all = time.monotonic() + DISCOVERY
         given = {
             name: self.parameter(name, "" if field.default is None else field.default, field.description or "")
             for name, field in Options.model_fields.items()
@@ -64,7 +67,7 @@ class Member(Node):
         self.peers: dict[str, Peer] = {}
         self.stamp = 0  # of the newest sample
         self._needs: list[tuple[Any, list[str]]] = []
-        self._born, self._said, self._said_at = time.monotonic(), ("", ""), 0.0
+        self._said, self._said_at = ("", ""), 0.0
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
         self.inbox = Inbox(self)
         self.inbox.listen(DiagnosticArray, "/diagnostics", self._on_diagnostics, RELIABLE)
@@ -172,9 +175,9 @@ class Member(Node):
             self.ending = True
         if self.state == "starting" and not self.resumed:
             self.refuse_rivals()
-        if self.state == "starting" and (self.resumed or (now > self._born + DISCOVERY and not self._deaf())):
+        if self.state == "starting" and (self.resumed or (now > self._seen_all and not self._deaf())):
             self.state = "ready" if self.prepare() else self.state
-        if self.state == "starting" and now > self._born + PATIENCE:
+        if self.state == "starting" and now > self._seen_all + PATIENCE:
             raise UserError(f"no answer from {', '.join(sorted(self._deaf())) or 'the other nodes'} in {PATIENCE:g} s")
         self.chores()
         self.report()
@@ -183,7 +186,7 @@ class Member(Node):
 
     def run(self) -> None:
         gc.freeze()  # a full collection of all that was imported would take longer than a period
-        self._born = chores = time.monotonic()
+        chores = time.monotonic()
         try:
             while not self.ending:
                 wake = self.poll(time.monotonic())
@@ -235,5 +238,8 @@ def run_node(kind: type[Member]) -> int:
     with suppress(OSError):
         Path("/proc/self/comm").write_text(kind.role)  # the name that `ps` shows
     with started(kind, sys.argv) as node:
-        node.run()
+        try:
+            node.run()
+        finally:
+            signal.alarm(5)  # Fast DDS can hang as it shuts down, and the run would then never end
         return node.exit_status

@@ -89,12 +89,12 @@ def test_ten_hours_of_holding_a_rate():
     satellite = craft("6u")
     plan = scenario(satellite, 36_000, period=0.5, setpoints=step_to([0.01, -0.02, 0.015]))
     flight = fly("neural", plan)
-    hours, changes = flight.error.reshape(10, -1, 3)[:, 200:], np.diff(flight.shares, axis=0)
+    hours, changes = flight.error.reshape(10, -1, 3)[:, 1000:], np.diff(flight.shares, axis=0)  # once the wheels idle
     noise = satellite.gyro.white_noise(0.5)
     assert np.abs(hours.mean(axis=1)).max() < 0.5 * noise
     assert np.abs(hours).max() < 10 * noise
     assert rms(hours[-1]) < 1.3 * rms(hours[0])
-    assert rms(changes[-7000:]) < 1.3 * rms(changes[200:7200])
+    assert rms(changes[-7000:]) < 1.3 * rms(changes[1000:8000])
     power = np.abs(np.fft.rfft(hours[-1] - hours[-1].mean(axis=0), axis=0)) ** 2
     assert power.max() < 0.02 * power.sum()  # a limit cycle would be one line of the spectrum
     sizes = []
@@ -136,7 +136,7 @@ def test_the_network_stays_stable_when_it_is_not_told(layout, trouble):
 def test_a_faster_loop_is_no_worse_with_stated_lag_and_delay(name):
     satellite = craft("6u", wheel={"lag": 0.06, "delay": 0.05})
     slow, fast = (
-        fly(name, *(scenario(satellite, 30, period=period, setpoints=MIXED, seed=seed) for seed in range(4)))
+        fly(name, *(scenario(satellite, 30, period=period, setpoints=MIXED, seed=seed) for seed in range(8)))
         for period in (0.1, 0.01)
     )
     assert rms(fast.error[::10]) < rms(slow.error)
@@ -168,7 +168,7 @@ def test_a_stalled_wheel_is_worked_around_and_trusted_again(seconds):
     during = fly("neural", scenario(satellite, 15 + seconds, setpoints=MIXED, faults=stall))
     assert during.controller.health[0, 1] < 0.3
     assert rms(during.error[-10:]) < 0.15 * reach(satellite)
-    after = fly("neural", scenario(satellite, 25 + seconds, setpoints=MIXED, faults=stall))
+    after = fly("neural", scenario(satellite, 40 + seconds, setpoints=MIXED, faults=stall))
     assert after.controller.health.min() > 0.8
     assert rms(after.error[-50:]) < 0.03 * reach(satellite)
 

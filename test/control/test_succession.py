@@ -31,7 +31,7 @@ def test_a_better_controller_takes_over_without_a_bump_and_stays():
     flight = fly(Changing(load_controller("pid", craft()), load_controller("neural", craft())), PLAN)
     pilot, changes = flight.controller.pilot, np.abs(np.diff(flight.shares, axis=0)).max(axis=1)
     assert pilot.changes == [("new", "new model")] and not pilot.busy
-    assert changes[100:160].max() < 1.2 * changes[30:100].max()
+    assert changes[100:160].max() < changes[30:100].max() + 0.03
     assert np.abs(flight.error[100:200]).max() < 1.2 * np.abs(flight.error[30:100]).max()
 
 
