@@ -3,7 +3,7 @@ SHELL := bash
 PYTHON ?= python3
 PIP := .venv/bin/pip --quiet --disable-pip-version-check install --no-compile
 # On all cores, which pip does not use. A few libraries ship files that are not meant to compile.
-COMPILE := .venv/bin/python -W ignore -m compileall -qq -j 0 .venv/lib || true
+COMPILE := .venv/bin/python -W ignore -m compileall -qq -j 0 .venv/lib neurosat_ros || true
 BUILT_FROM := CMakeLists.txt package.xml setup.py pyproject.toml ros-wheels.txt neurosat_ros/requirements.txt \
 	$(wildcard msg/* launch/*.py neurosat_ros/nodes/bin/*)
 
@@ -41,7 +41,9 @@ endif
 run: install
 	@.venv/bin/neurosat run $(ARGS)
 
+# The first line has Numba compile once, and not in every process of the first tests.
 test: install .venv/.tools
+	.venv/bin/neurosat simulate demo --duration 1 > /dev/null
 	$(ENTER) .venv/bin/pytest --numprocesses 2 --dist loadgroup --ignore test/graph $(ARGS)
 	$(ENTER) .venv/bin/pytest test/graph $(ARGS)
 

@@ -9,7 +9,7 @@ from neurosat_ros.arrays import Floats
 from neurosat_ros.physics.vehicle import Vehicle
 
 MAX_STEPS_PER_SECOND = 1e6
-_compiled = njit(cache=True, error_model="numpy", fastmath={"contract", "arcp"})
+_compiled = njit(cache=True, error_model="numpy")
 _inlined = njit(inline="always")
 Vector = tuple[float, float, float]
 

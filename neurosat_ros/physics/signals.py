@@ -41,20 +41,30 @@ class Signal:
                 rows.append(_row(entry, before))
                 owners.append(owner)
                 before = rows[-1][3:6]
-        self._table = np.array(rows, float)
+        table = np.array(rows, float)
+        self._vectors = [table[:, n : n + 3].copy() for n in range(0, 18, 3)]
+        self._spans = nanos(table[:, 18:21]).T[..., None].copy()
+        self._ramps, self._waves, self._pulses = (table[:, part].any() for part in (20, slice(6, 9), slice(15, 18)))
         self._offsets = np.arange(len(schedules))[:, None] * NEVER
-        self._keys = np.array(owners) * NEVER + nanos(self._table[:, -1])
+        self._keys = np.array(owners) * NEVER + nanos(table[:, -1])
 
     def at(self, times: Nanos) -> Floats:
         """(times,) or (batch, times) to (batch, times, 3)."""
         keys = self._offsets + times
         found = np.searchsorted(self._keys, keys, "right") - 1
-        row, since = self._table[found], (keys - self._keys[found])[..., None]
-        before, level, amplitude, period, phase, height = (row[..., n : n + 3] for n in range(0, 18, 3))
-        width, every, ramp = (nanos(row[..., n : n + 1]) for n in range(18, 21))
-        left = np.maximum(ramp - since, 0) / np.maximum(ramp, 1)
-        wave = amplitude * np.sin(2e-9 * np.pi * since / period + phase)
-        value: Floats = level + (before - level) * left + wave + height * (since % every < width)
+        since = (keys - self._keys[found])[..., None]
+        (before, level, amplitude, period, phase, height), (width, every, ramp) = self._vectors, self._spans
+
+        def pick(column: Any) -> Any:
+            return column.take(found, axis=0)
+
+        value: Floats = pick(level)
+        if self._ramps:
+            value += (pick(before) - value) * (np.maximum(pick(ramp) - since, 0) / np.maximum(pick(ramp), 1))
+        if self._waves:
+            value += pick(amplitude) * np.sin(2e-9 * np.pi * since / pick(period) + pick(phase))
+        if self._pulses:
+            value += pick(height) * (since % pick(every) < pick(width))
         return value
 
 

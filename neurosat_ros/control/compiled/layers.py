@@ -7,9 +7,8 @@ from numba import njit
 from neurosat_ros.arrays import Floats
 
 # Nothing here allocates, so the counting of references to arrays, a third of the time, is switched off.
-compiled = njit(cache=True, error_model="numpy", fastmath={"contract", "arcp", "nsz"}, _nrt=False)
-# Leave to reorder sums lets long loops use SIMD, and slows short ones.
-compiled_sums = njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"}, _nrt=False)
+# With fastmath, code that has just been compiled rounds differently from the cached code, and runs would not repeat.
+compiled = njit(cache=True, error_model="numpy", _nrt=False)
 Dense = tuple[Floats, Floats]  # weight and bias
 
 
@@ -18,7 +17,7 @@ def clip(value: float, low: float, high: float) -> float:
     return low if value < low else high if value > high else value
 
 
-@compiled_sums
+@compiled
 def dot(first: Floats, second: Floats) -> float:
     total = 0.0
     for n in range(len(first)):
@@ -54,7 +53,7 @@ def compress(features: Floats, first: int, last: int) -> None:
         features[n] = value / math.sqrt(abs(value) + 0.02)
 
 
-@compiled_sums
+@compiled
 def dense(layer: Dense, inputs: Floats, outputs: Floats) -> None:
     weight, bias = layer
     rows, columns = weight.shape
