@@ -7,8 +7,9 @@ from numba import njit
 from neurosat_ros.arrays import Floats
 
 # Nothing here allocates, so the counting of references to arrays, a third of the time, is switched off.
+# Inlining saves copying the large tuples of arrays at each call.
 # With fastmath, code that has just been compiled rounds differently from the cached code, and runs would not repeat.
-compiled = njit(cache=True, error_model="numpy", _nrt=False)
+compiled = njit(cache=True, error_model="numpy", _nrt=False, forceinline=True)
 Dense = tuple[Floats, Floats]  # weight and bias
 
 
