@@ -97,7 +97,7 @@ class PidFallback(Member):
             self._command(sample)
 
     def _command(self, sample: Sample) -> None:
-        self._outlet.send(sample.stamp, self._supervisor.command()[0], sample.wheel_speeds)
+        self._supervisor.command(lambda torque: self._outlet.send(sample.stamp, torque[0], sample.wheel_speeds))
         self._commanded = True
 
     def _close(self, sample: Sample, answer: Floats | None) -> None:

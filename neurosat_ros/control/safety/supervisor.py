@@ -1,9 +1,11 @@
 """Who commands the wheels: the network, the PID, a blend of them, or nobody.
 
 For each sample call `prepare`, then `review` with the network's answer, then `command`. Where the network is not in
-command, `command` does not depend on `review` and may come first.
+command, `command` does not depend on `review` and may come first. The PID steps on every sample, but only when its
+result is first needed, so a sound network's command does not wait for it.
 """
 
+from collections.abc import Callable
 from enum import IntEnum
 
 import numpy as np
@@ -64,6 +66,7 @@ class Supervisor:
         self._rate, self._speeds, self._applied = rate, speeds, np.zeros_like(speeds)
         self._network_cause, self._started = np.zeros(len(rate), int), True
         self._blind, self._offset = np.ones(len(rate), bool), np.zeros_like(speeds)
+        self._network = np.zeros_like(speeds)
 
     def prepare(self, setpoint: Floats, rate: Floats, wheel_speeds: Floats) -> None:
         scales, model = self._scales, self._scales.model
@@ -88,19 +91,27 @@ class Supervisor:
         self._sensor_cause = np.where(unread, Cause.NO_READING, frozen * Cause.FROZEN_GYRO)
         self._trust.expect(error @ scales.to_axes.T * ~frozen[:, None], self._speeds, delivered, self._applied)
         self._limits.expect(rate, self._speeds, self._applied)
-        seen = np.where(self._sensor_cause[:, None], np.nan, rate)
-        self._pid = self.pid.step(setpoint, seen, wheel_speeds, self._applied * scales.torque) / scales.torque
-        self._network = self._pid
+        self._sample = setpoint, rate, wheel_speeds, self._applied
+        self._pid_shares: Floats | None = None
         self._offset = HANDOVER * self._offset
+
+    def _pid(self) -> Floats:
+        if self._pid_shares is None:
+            (setpoint, rate, speeds, applied), limit = self._sample, self._scales.torque
+            seen = np.where(self._sensor_cause[:, None], np.nan, rate)
+            self._pid_shares = self.pid.step(setpoint, seen, speeds, applied * limit) / limit
+        return self._pid_shares
 
     def review(self, torque: Floats | None) -> None:
         """`torque` is None if the network did not answer in time."""
-        if torque is not None and torque.shape == self._pid.shape:
+        if torque is not None and torque.shape == self._network.shape:
             failed, cause = np.asarray(~np.isfinite(torque).all(axis=1)), Cause.INVALID
             limit = self._scales.torque
-            self._network = np.where(failed[:, None], self._pid, clip(torque, -limit, limit) / limit)
+            self._network = clip(torque, -limit, limit) / limit
         else:
-            failed, cause = np.ones(len(self._pid), bool), Cause.LATE if torque is None else Cause.INVALID
+            failed, cause = np.ones(len(self._network), bool), Cause.LATE if torque is None else Cause.INVALID
+        if failed.any():
+            self._network = np.where(failed[:, None], self._pid(), self._network)
         was_trusted = self._trust.trusted
         losing = self._trust.review(self._network, self._pid, failed)
         self._network_cause = np.where(failed, cause, np.where(losing, Cause.LOSING, self._network_cause))
@@ -112,15 +123,19 @@ class Supervisor:
     def network_in_command(self) -> np.ndarray:
         return np.asarray(self._trust.trusted & (self._sensor_cause == 0) & (self.mode != "pid"))
 
-    def command(self) -> Floats:
-        network = self._network
+    def command(self, send: Callable[[Floats], None] = lambda torque: None) -> Floats:
+        """`send` gets the torque as soon as it is known."""
+        shares, commanding = self._network, self.network_in_command[:, None]
         if self.mode == "hybrid":
-            network = self._pid + clip(network - self._pid, -self.authority, self.authority)
-        commanding = self.network_in_command[:, None]
-        shares = self._limits.restrain(np.where(commanding, network, self._pid + self._offset))
-        self._offset = np.where(commanding, clip(shares - self._pid, -0.5, 0.5), self._offset)
+            shares = self._pid() + clip(shares - self._pid(), -self.authority, self.authority)
+        if not commanding.all():
+            shares = np.where(commanding, shares, self._pid() + self._offset)
+        shares = self._limits.restrain(shares)
         self._applied = np.where(self._sensor_cause[:, None], 0.0, shares)
-        return self._applied * self._scales.torque
+        torque = self._applied * self._scales.torque
+        send(torque)
+        self._offset = np.where(commanding, clip(shares - self._pid(), -0.5, 0.5), self._offset)
+        return torque
 
     def verdict(self, row: int = 0) -> tuple[str, Cause]:
         """Who is in command (`neural`, `hybrid`, `pid` or `none`), and why."""

@@ -1,5 +1,7 @@
 """Decide whether the network may command."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -56,20 +58,20 @@ class Trust:
             self._suspect, self._astray = self._astray & able & ~closing, self._astray & able
         self._growth, self._error = np.abs(error) - np.abs(self._error), error
 
-    def _losing(self, network: Floats, pid: Floats) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    def _losing(self, network: Floats, pid: Callable[[], Floats]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """Where this answer is feeble, and where such answers have added up."""
         feeble, effect = self._suspect, self._model.effect
         self._strayed = 0.97 * self._strayed
         if self._astray.any():
             feeble = feeble & (dot(self._pushes, network) < FEEBLE * self._best).all(axis=0)
-            ours, theirs = (np.sign(self._error) * ((shares * self._working) @ effect.T) for shares in (pid, network))
+            ours, theirs = (np.sign(self._error) * ((each * self._working) @ effect.T) for each in (pid(), network))
             counted = self._astray[:, None] & (np.abs(self._error) > self._large / 2)
             self._strayed = np.maximum(self._strayed + counted * np.minimum(ours - theirs - 0.1, self._growth), 0)
         self._strikes = np.where(feeble, self._strikes + 1, 0.85 * self._strikes)
         late = self._pace - 1  # a law that runs on every few samples answers a step that much later
         return feeble, (self._strikes > STRIKES + late - 0.5) | (self._strayed.max(axis=1) > STRAYING + late)
 
-    def review(self, network: Floats, pid: Floats, failed: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    def review(self, network: Floats, pid: Callable[[], Floats], failed: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Judge the network's answer to this sample. Returns where it is losing the setpoint."""
         feeble, losing = self._losing(network, pid)
         unclean, pace = failed | losing, 1 / self._pace
@@ -78,7 +80,7 @@ class Trust:
             calm = np.where(self.trusted & (self._clean > 10 * self._spell), CLEAN_SPELL / 2, self._spell)
             self._spell = np.minimum(calm * (1 + dropped), LONGEST_SPELL)
             self.trusted = self.trusted & ~dropped
-            discord = np.abs((network - pid) @ self._model.effect.T).max(axis=1)
+            discord = np.abs((network - pid()) @ self._model.effect.T).max(axis=1)
             self._discord = ~self.trusted * (self._discord + 0.2 * pace * (discord - self._discord))
             self._clean = self._clean + pace
             self._clean[unclean | (~self.trusted & (feeble | (self._discord > AGREEMENT)))] = 0
