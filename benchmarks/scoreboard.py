@@ -75,6 +75,7 @@ def main() -> None:
     parser.add_argument("--satellite", default="6u")
     parser.add_argument("--episodes", type=int, default=250)
     args = parser.parse_args()
+    args.folder.mkdir(parents=True, exist_ok=True)
     sources, seconds = prepare(args.folder, args.satellite)
     common = ("bench", "--satellite", args.satellite, "--episodes", args.episodes, "--controller")
     neurosat(*common, ",".join(sources.values()), "--out", args.folder / "learnt")

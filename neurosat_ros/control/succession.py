@@ -97,8 +97,11 @@ class Succession(Generic[T]):
             self._fading = max(self._fading - 1, 0)
         return torque
 
-    def review(self, setpoint: Floats, rate: Floats) -> None:
-        """After each step, once its command is on its way."""
+    def review(self, setpoint: Floats, rate: Floats, commanding: bool = True) -> None:
+        """After each step, once its command is on its way. A model is not judged by another's flying."""
+        if not commanding:
+            self._wait = max(self._wait, SETTLING * self._pace)
         if np.isfinite(setpoint).all():
             self._measure(setpoint, rate)
-        self._judge()
+        if commanding or self._phase != "probation":
+            self._judge()

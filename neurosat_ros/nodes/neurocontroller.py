@@ -77,7 +77,8 @@ class Neurocontroller(Member):
         self._proposals.publish(torque_message(stamp, self._pilot.step(setpoint, rate, speeds, applied)))
         self.stamp = stamp
         self._applied.expect()
-        self._pilot.review(setpoint, rate)
+        fallback = self.peers.get("pid_fallback")
+        self._pilot.review(setpoint, rate, not fallback or fallback.values.get("in_command") not in ("pid", "none"))
         return now if samples else np.inf
 
     def _note_changes(self) -> None:

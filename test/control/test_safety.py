@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from helpers import craft, ideal, reach, rms, scenario, step_to
-from neurosat_ros import load_controller
+from neurosat_ros import load_controller, load_scenario
 from neurosat_ros.control.model import Scales
 from neurosat_ros.control.safety.supervisor import Cause, Supervisor
 from neurosat_ros.physics.simulator import Simulator
@@ -126,6 +126,11 @@ def test_the_way_back_needs_a_clean_spell_that_grows_with_each_relapse():
     assert np.count_nonzero(np.diff(often)) <= 5
     for kind in ("flipped", "random", "full", "frozen"):
         assert np.count_nonzero(np.diff(supervise(plan, tamper=wrong(kind, craft(), 30)).network[:, 0])) <= 9
+
+
+def test_a_network_that_was_only_late_returns_where_the_pid_flies_badly():
+    flight = supervise(load_scenario("mismatch"), tamper=lambda n, torque: None if n == 300 else torque)
+    assert np.flatnonzero(~flight.network[:, 0]).tolist() == list(range(300, 321))
 
 
 @pytest.mark.parametrize("setpoints", [SINE, STEPS], ids=["sine", "steps"])

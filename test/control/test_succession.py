@@ -40,3 +40,15 @@ def test_a_worse_controller_is_gone_back_on():
     flight = fly(Changing(load_controller("neural", craft()), poor), PLAN)
     assert flight.controller.pilot.changes == [("new", "new model"), ("old", "the new model tracked worse")]
     assert rms(flight.error[250:]) < 0.02 * reach(craft())
+
+
+def test_a_new_model_is_not_judged_by_the_fallbacks_flying():
+    pilot, rest = Succession("old", load_controller("neural", craft())), np.zeros(3)
+    for n in range(700):
+        if n == 100:
+            pilot.offer("new", load_controller("neural", craft()))
+        pilot.review(rest, rest + 0.01 * (n >= 140), commanding=n < 140)
+    assert pilot.changes == [("new", "new model")] and pilot.busy
+    for _ in range(100):
+        pilot.review(rest, rest + 0.01)
+    assert pilot.tag == "old"

@@ -16,7 +16,7 @@ STRAYING = 5.0  # periods of full torque: growth of the error about one axis tha
 FRICTION = 0.1  # of full torque: a smaller command may show nothing in a sound wheel
 CLEAN_SPELL = 20  # periods, doubled by each takeover that comes soon after the last
 LONGEST_SPELL = 20_000
-AGREEMENT = 0.3  # of full torque, between network and PID, through a clean spell
+AGREEMENT = 0.3  # of full torque, between network and PID, through the clean spell of one that was losing
 
 
 class Trust:
@@ -29,7 +29,7 @@ class Trust:
         self._error, self._strayed = np.zeros((batch, 3)), np.zeros((batch, 3))
         self._strikes, self._discord, self._clean = np.zeros(batch), np.zeros(batch), np.zeros(batch)
         self._spell = np.full(batch, CLEAN_SPELL / 2)
-        self._restored = np.ones(batch, bool)
+        self._restored, self._was_losing = np.ones(batch, bool), np.zeros(batch, bool)
         self.trusted = self._restored
 
     def _watch_wheels(self, delivered: Floats, applied: Floats) -> None:
@@ -81,10 +81,13 @@ class Trust:
             self._spell = np.minimum(calm * (1 + dropped), LONGEST_SPELL)
             self.trusted = self.trusted & ~dropped
             discord = np.abs((network - pid()) @ self._model.effect.T).max(axis=1)
-            self._discord = ~self.trusted * (self._discord + 0.2 * pace * (discord - self._discord))
+            # One that was only late need not agree, or it could never return where the PID flies badly.
+            self._was_losing = ~self.trusted & (self._was_losing | losing)
+            self._discord = self._was_losing * (self._discord + 0.2 * pace * (discord - self._discord))
             self._clean = self._clean + pace
             self._clean[unclean | (~self.trusted & (feeble | (self._discord > AGREEMENT)))] = 0
             self._restored = self.trusted | (self._clean >= self._spell)
+            self._was_losing &= ~self._restored
         else:
             self._clean += pace
         return losing
