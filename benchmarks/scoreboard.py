@@ -50,16 +50,16 @@ def step_time(source: str, satellite: Satellite) -> float:
 
 
 def prepare(folder: Path, source: str) -> tuple[dict[str, str], dict[str, float]]:
-    """Each controller's file or name, and the seconds that it took to train. What the folder has is kept."""
+    """Each controller's file, and the seconds that it took to train. What the folder has is kept."""
     satellite, timing = load_satellite(source), folder / "seconds.json"
     sources, seconds = {}, json.loads(timing.read_text()) if timing.exists() else {}
     for name in OURS:
-        sources[name] = name if shipped(name).exists() else str(folder / f"{name}.safetensors")
-        if sources[name] != name and name not in seconds:
+        sources[name] = str(folder / f"{name}.safetensors")
+        if name not in seconds:
             seconds[name] = neurosat("train", name, "--satellite", source, "--out", sources[name])
             timing.write_text(json.dumps(seconds))
         model = load_model(sources[name])
-        if sources[name] != name or name == "neural":
+        if not shipped(name).exists() or name == "neural":
             unlearnt = replace(model, weights=LAWS[name].unlearnt(model.weights, len(satellite.wheels)))
             (folder / f"{name}-unlearnt.safetensors").write_bytes(unlearnt.to_bytes())
     sources["ziegler-nichols"] = str(folder / "ziegler-nichols.safetensors")

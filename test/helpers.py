@@ -1,5 +1,6 @@
 """What many tests need."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -73,7 +74,7 @@ def rms(values):
 
 def neurosat(*words, cwd, status=0):
     done = subprocess.run([*NEUROSAT, *map(str, words)], cwd=cwd, capture_output=True, text=True, timeout=600)
-    assert "Traceback" not in done.stderr + done.stdout, done.stderr + done.stdout
+    assert not re.search("Traceback|Warning:", done.stderr + done.stdout), done.stderr + done.stdout
     assert done.returncode == status, done.stderr + done.stdout
     return done.stdout + done.stderr
 

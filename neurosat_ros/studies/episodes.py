@@ -7,6 +7,7 @@ import numpy as np
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.control.model import Scales
+from neurosat_ros.spec import units as u
 from neurosat_ros.spec.campaign import Suite
 from neurosat_ros.spec.satellite import MAX_DELAY, Satellite
 from neurosat_ros.spec.scenario import Disturbance, Fault, Initial, Pulse, Scenario, Setpoint, Sine
@@ -111,7 +112,7 @@ class Episodes:
         constant = min(size, 0.25 * self._capacity / (self.periods * self.unit)) * rng.uniform(-1, 1, 3)
         periods, phases = self.unit * _spread(rng, (45, 900), 3), rng.uniform(0, 2 * np.pi, 3)
         amplitude = np.minimum(size, 0.4 * self._capacity / periods) * rng.random(3)
-        sine: Any = Sine.model_construct(amplitude=_tuple(amplitude), period=_tuple(periods), phase=_tuple(phases))
+        sine = Sine[u.Torque].model_construct(amplitude=_tuple(amplitude), period=_tuple(periods), phase=_tuple(phases))
         return (Disturbance.model_construct(time=0.0, torque=_tuple(constant), sine=sine),) if size else ()
 
     def _setpoints(self, suite: Suite, rng: np.random.Generator) -> tuple[Setpoint, ...]:
@@ -121,7 +122,8 @@ class Episodes:
         if shape == "sine":
             amplitude = _tuple(size * rng.uniform(0.2, 1, 3) * rng.choice([-1, 1], 3))
             periods = _tuple(self.unit * _spread(rng, suite.sine_period, 3))
-            return (entry(time=self._at(first // 4), sine=Sine.model_construct(amplitude=amplitude, period=periods)),)
+            sine = Sine[u.Rate].model_construct(amplitude=amplitude, period=periods)
+            return (entry(time=self._at(first // 4), sine=sine),)
         holds = np.maximum(rng.uniform(*suite.hold, int(self.periods / max(suite.hold[0], 1)) + 2), 1).astype(int)
         if shape == "pulses":
             amplitude, width, every = _tuple(rng.uniform(-size, size, 3)), holds[0], holds[0] + holds[1]

@@ -199,7 +199,7 @@ def test_fuzzy_sets_and_rules():
 @pytest.mark.parametrize("optimiser", ["pso", "ga"])
 def test_both_optimisers_move_the_weights_centres_and_widths_of_gaussians(optimiser):
     model, curve = trained("rbf", optimiser=optimiser)
-    assert curve[-1] < 0.5 * curve[0] or curve[-1] < 0.04
+    assert curve[-1] < min(curve[0], 0.016)  # no output scores 0.058, and SciPy's least squares 0.014
     one = {"weights": np.array([2.0]), "centres": np.array([[3.0, 4]]), "widths": np.array([-0.8])}
     assert rbf.feedback(one, np.array([3.0, 5])) == pytest.approx(2 * np.exp(-0.5))
     assert (
