@@ -71,6 +71,7 @@ class Controller:
         self._fresh: Flags = np.ones(1, bool)  # the law is to start afresh
         self._lost: Flags = np.zeros(1, bool)  # the last sample was bad
         self._window: list[Floats] = []  # the samples since the law last ran
+        self._previous: Floats | None = None  # the one before those
         self.limited: Flags = np.zeros((), bool)
         self.goal: Floats = np.zeros(3)
 
@@ -110,7 +111,7 @@ class Controller:
         recovered, self._lost = self._lost & ~bad, bad
         if self.state is None or len(self._window) == self.stride:
             self._torque = self._command(self._average())
-            self._window.clear()
+            self._previous, self._window = sample, []
         elif recovered.any():
             self._torque = np.where(recovered[:, None], self._first_command(sample), self._torque)
         if bad.any():
@@ -144,9 +145,9 @@ class Controller:
         if len(window) == 1:
             return window[0]
         mean: Floats = np.mean(window, axis=0)
-        if len(window) > 2:
-            third, second, last = (sample[:, :3] for sample in window[-3:])
-            mean[:, :3] = last - agreed(last - second, second - third) * (len(window) - 1) / 2
+        assert self._previous is not None
+        third, second, last = (sample[:, :3] for sample in [self._previous, *window][-3:])
+        mean[:, :3] = last - agreed(last - second, second - third) * (len(window) - 1) / 2
         return mean
 
     def _read(self, sample: Floats, remember: bool) -> Reading:

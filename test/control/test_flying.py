@@ -143,6 +143,13 @@ def test_a_faster_loop_is_no_worse_with_stated_lag_and_delay(name):
     assert rms(fast.error[1400::10]) < rms(slow.error[140:])
 
 
+def test_a_step_is_answered_alike_wherever_it_falls_among_averaged_samples():
+    satellite = ideal(wheel={"lag": 0.03, "delay": 0.05})
+    plans = [scenario(satellite, 4, period=0.025, setpoints=step_to([0.002, 0, 0], n * 0.025)) for n in (21, 22)]
+    flight = fly("neural", *plans)
+    assert flight.controller.stride == 2 and np.ptp(flight.rate[..., 0].max(axis=0)) < 0.01 * 0.002
+
+
 @BOTH
 @pytest.mark.parametrize("period", [0.01, 0.1])
 def test_a_stated_consumer_gyro_does_not_make_the_wheels_chatter(name, period):

@@ -86,7 +86,9 @@ class Supervisor:
         error, turn = (within_rate_limit(setpoint, self._rate_limit) - rate), rate @ scales.to_axes.T
         turning = times(nutation(model, turn, self._speeds), turn)
         expected = (delivered @ model.effect.T + turning) @ self._to_body.T
-        vague = 0.5 * np.abs(turning) @ np.abs(self._to_body.T)  # it rests on the file's inertia
+        # That rests on the file's inertia, whose error counts even where the body's and the wheels' momenta cancel.
+        uncancelled = np.einsum("ijk,bj,bk->bi", np.abs(model.coupling), np.abs(turn), np.abs(turn))
+        vague = (0.5 * np.abs(turning) + 0.1 * uncancelled) @ np.abs(self._to_body.T)
         frozen = self._gyro.frozen(rate / self._body_reach, expected, vague, error / self._body_reach)
         self._sensor_cause = np.where(unread, Cause.NO_READING, frozen * Cause.FROZEN_GYRO)
         self._trust.expect(error @ scales.to_axes.T * ~frozen[:, None], self._speeds, delivered, self._applied)
