@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from neurosat_ros.errors import UserError, suggest
 from neurosat_ros.spec.units import Number
@@ -14,7 +14,7 @@ T = TypeVar("T")
 Triple = tuple[T, T, T]
 Positive = Annotated[T, Field(ge=1e-12)]
 NonNegative = Annotated[T, Field(ge=0)]
-Count = Annotated[int, Field(ge=0, strict=True)]
+Count = Annotated[int, Field(ge=0), BeforeValidator(str)]  # as text, so that "3" is a count and `true` is not
 ZERO = (0.0, 0.0, 0.0)
 
 

@@ -72,7 +72,7 @@ class Suite(Block):
 
 
 class Campaign(Block):
-    periods: Annotated[int, Field(ge=100, le=100_000, strict=True)] = 300  # the length of an episode
+    periods: Annotated[int, Field(ge=100, le=100_000)] = 300  # the length of an episode
     suites: Annotated[dict[str, Suite], Field(min_length=1, max_length=100)]
 
 

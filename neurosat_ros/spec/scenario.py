@@ -79,7 +79,7 @@ class Fault(Block):
     @field_validator("wheel", mode="before")
     @classmethod
     def _number_or_spare(cls, wheel: Any) -> Any:
-        if wheel != "spare" and (type(wheel) is not int or wheel < 0):
+        if wheel not in ("spare", None) and not str(wheel).isdecimal():
             raise ValueError("must be a wheel's number, counted from 0, or the word 'spare'")
         return wheel
 

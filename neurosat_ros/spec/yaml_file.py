@@ -37,6 +37,7 @@ def _check_extent(data: bytes) -> None:
 def _parse(data: bytes) -> dict[str, Any]:
     if len(data) > MAX_BYTES:
         raise UserError(f"larger than the limit of {MAX_BYTES:,} bytes")
+    data = data.replace("\N{NO-BREAK SPACE}".encode(), b" ")  # as pasted from a web page
     try:
         _check_extent(data)
         documents = [found for found in YAML(typ="safe", pure=True).load_all(data) if found is not None]

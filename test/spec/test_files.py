@@ -39,6 +39,7 @@ def test_numbers_are_numbers_and_axes_are_normalised(write):
     [
         SATELLITE.replace("\n", "\r\n").encode("utf-8-sig"),
         SATELLITE.encode("utf-16"),
+        SATELLITE.replace(" ", "\N{NO-BREAK SPACE}"),
         f"---\n{SATELLITE}thrusters:\n---\n",
         SATELLITE.replace("mass: 2", 'mass: "2000 g"').replace("2e-5", "200 g cm^2"),
         SATELLITE.replace("[[0.02, 0, 0], [0, 0.03, 0], [0, 0, 0.04]]", "[0.02, 0.03, 0.04]"),
@@ -195,3 +196,10 @@ def test_options_take_texts():
 def test_bad_options_are_refused(given, message):
     with pytest.raises(UserError, match=message):
         Options.read(given)
+
+
+def test_whole_numbers_may_be_quoted_but_not_truths(write):
+    plan = load_scenario(write(SCENARIO + 'seed: "3"\nfaults: [{time: 1, kind: dead, wheel: "2"}]'))
+    assert (plan.seed, plan.faults[0].wheel) == (3, 2)
+    with pytest.raises(UserError, match="seed"):
+        load_scenario(write(SCENARIO + "seed: true"))
