@@ -188,6 +188,15 @@ def learn_wheels(
     return belief._replace(wheels=wheels, evidence=evidence, odds=_odds(model, tables, evidence))
 
 
+def forget_seizure(model: Model, belief: Belief, speeds: Floats) -> None:
+    """Once a seized wheel has stopped, the friction that braked it would make its predicted speed swing about zero.
+
+    This changes NumPy arrays in place, so it is for flight and not for training.
+    """
+    friction = belief.wheels.terms[..., 1]
+    np.copyto(friction, model.coulomb + 0.02, where=(np.abs(speeds) < 0.3) & (friction > model.coulomb + 0.15))
+
+
 def axis_news(model: Model, before: Belief, after: Belief, rate: Array) -> News:
     """`before` and `after` the wheels' reading. The wheels' change of speed is what turned the body."""
     xp, old = namespace(rate), before.axes

@@ -161,6 +161,7 @@ class Neural(Law):
             self._twin = partial(twin.advance, *twin.prepare(self.weights, len(model.top)))
         shares = np.empty(reading.speeds.shape)
         self._twin(model, self.tables, state, reading, shares)
+        estimator.forget_seizure(model, state.core.belief, reading.speeds)
         return shares, state
 
     def health(self, state: State) -> Array:

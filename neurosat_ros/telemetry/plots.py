@@ -81,11 +81,12 @@ def _events(flight: Flight, end: float) -> list[tuple[float, str, str]]:
 
 
 def _mark(panels: list[Axes], flight: Flight, end: float) -> None:
-    events, last, level = _events(flight, end), -np.inf, 0
+    events, lasts = _events(flight, end), np.full(4, -np.inf)  # the time of the last label on each line
     for time, label, colour in events[:200]:
         for panel in panels:
             panel.axvline(time, color=colour, linewidth=0.9, linestyle="--", alpha=0.7)
-        level, last = (level + 1) % 3 if time - last < 0.15 * end else 0, time
+        level = int(np.maximum(lasts, time - 0.15 * end).argmin())
+        lasts[level] = time
         if len(events) <= MOST_LABELS:
             place = {
                 "xycoords": ("data", "axes fraction"),

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import minimize
 
 from helpers import craft, fly, ideal, reach, rms, scenario, step_to
-from neurosat_ros import load_controller
+from neurosat_ros import load_controller, load_scenario
 from neurosat_ros.arrays import tree_map
 from neurosat_ros.spec.presets import preset_names
 
@@ -178,6 +178,11 @@ def test_a_stalled_wheel_is_worked_around_and_trusted_again(seconds):
     after = fly("neural", scenario(satellite, 40 + seconds, setpoints=MIXED, faults=stall))
     assert after.controller.health.min() > 0.8
     assert rms(after.error[-50:]) < 0.03 * reach(satellite)
+
+
+def test_a_wheel_that_seizes_at_speed_leaves_no_chatter():
+    flight = fly("neural", load_scenario("faults"))
+    assert rms(np.diff(flight.shares[270:], axis=0)) < 0.03 and rms(flight.error[270:]) < 0.03 * reach(craft())
 
 
 def test_the_network_beats_the_pid_after_a_wheel_dies():
