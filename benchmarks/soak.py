@@ -33,7 +33,7 @@ class Watch:
     """Hears wheel_torque as a driver would."""
 
     def __init__(self, run: subprocess.Popen[bytes]) -> None:
-        self.run, self.blow, self.heard, self.commands = run, ("none", ""), 0.0, 0
+        self.run, self.blow, self.heard = run, ("none", ""), 0.0
         self.gaps: dict[tuple[str, str], float] = defaultdict(float)
         self.missed: Counter[tuple[str, str]] = Counter()
         self.memory: dict[str, list[float]] = defaultdict(list)
@@ -44,8 +44,8 @@ class Watch:
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 100)
         rclpy.get_global_executor().add_node(node)
 
-    def _on_torque(self, message: WheelTorque) -> None:
-        now, stamp = time.monotonic(), stamp_of(message)
+    def _on_torque(self, message: WheelTorque, info: dict[str, int]) -> None:
+        now, stamp = info["source_timestamp"] / 1e9, stamp_of(message)  # so that a pause of this script is no gap
         if self.heard:
             self.gaps[self.blow] = max(self.gaps[self.blow], now - self.heard)
             self.missed[self.blow] += max(round((stamp - self._stamp) / 1e9 / PERIOD) - 1, 0)
@@ -101,6 +101,8 @@ def main() -> None:
                 watch.spin(0.1)
             watch.strike(rng)
             struck[watch.blow] += 1
+        watch.spin(began + seconds - 1 - time.monotonic())
+        watch.blow = ("none", "")  # the zero that ends a run comes after a gap of its own
         watch.spin(seconds)
         flight = read_flight(bag)
         recorded = sum(1 for _ in read_messages(bag, lambda connection: connection.topic == "/soak/rate"))
