@@ -18,6 +18,7 @@ from neurosat_ros.control.contract import Law
 from neurosat_ros.control.layers import Weights, dense
 from neurosat_ros.control.model import Model, Reading, nutation
 from neurosat_ros.control.trend import Trend, follow_trend, start_trend
+from neurosat_ros.errors import UserError
 
 HIDDEN_UNITS = 15
 DEMAND = np.array([0.28, 1.0, 0.025])  # of the error, of the feed-forward, and of the error into the integral
@@ -54,6 +55,15 @@ class Inverse(Law):
         return {key: array.shape for key, array in cls.new_weights(np.random.default_rng(0), wheels, inputs).items()}
 
     def start(self, model: Model, reading: Reading) -> State:
+        if len(self.weights["hidden.weight"]) == 3:
+            # Its inputs are about the principal axes, whose order and signs another inertia may change.
+            asked = 0.15 * np.eye(3)
+            turns = (invert(self.weights, asked) - invert(self.weights, -asked)) @ model.effect.T
+            if np.abs(turns - np.diag(np.diag(turns).clip(0))).max() > 0.15:
+                raise UserError(
+                    "this inverse model was trained for other principal axes; "
+                    "make one with `neurosat train inverse --satellite FILE --out MODEL`"
+                )
         return State(start_trend(reading.goal), 0 * reading.rate)
 
     def advance(self, model: Model, state: State, reading: Reading) -> tuple[Array, State]:

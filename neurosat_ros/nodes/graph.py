@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import sys
 import time
 from collections import defaultdict
@@ -34,6 +35,11 @@ def roles(options: Options, scenario: Scenario) -> list[str]:
         "watchdog": options.plant != "sim" and scenario.satellite.driver.needs_watchdog,
     }
     return [role for role, present in wanted.items() if present]
+
+
+def outcome(returncode: int) -> int:
+    """Fast DDS can hang as it shuts down, so a node that has finished well sets an alarm. To end by that is success."""
+    return 0 if returncode == -signal.SIGALRM else returncode
 
 
 def check_scenario(options: Options, scenario: Scenario) -> None:

@@ -30,7 +30,7 @@ class Inbox:
 
     def subscription(self, kind: Any, topic: str, qos: QoSProfile) -> Any:
         """One that never wakes the node: its owner takes from it."""
-        return self._node.create_subscription(kind, topic, print, qos, callback_group=self._group)
+        return self._node.create_subscription(kind, topic, lambda message: None, qos, callback_group=self._group)
 
     def listen(self, kind: Any, topic: str, callback: Callable[..., None], qos: QoSProfile, info: bool = False) -> None:
         """Call this before the first `wait`. With `info`, the callback also gets the middleware's record."""

@@ -16,7 +16,7 @@ from launch.event_handlers import OnProcessIO
 from launch.substitutions import TextSubstitution
 
 from neurosat_ros.errors import UserError, explain
-from neurosat_ros.nodes.graph import FLYING, Graph
+from neurosat_ros.nodes.graph import FLYING, Graph, outcome
 from neurosat_ros.spec.options import Options
 
 
@@ -31,7 +31,7 @@ class _Run:
             name=role,
             env=self._graph.environment,
             output={"stderr": ["screen", "log"], "stdout": "log"},
-            on_exit=lambda event, context: self._ended(role, event.returncode, context),
+            on_exit=lambda event, context: self._ended(role, outcome(event.returncode), context),
         )
         return [RegisterEventHandler(OnProcessIO(target_action=process, on_stdout=self._heard)), process]
 

@@ -238,8 +238,6 @@ def run_node(kind: type[Member]) -> int:
     with suppress(OSError):
         Path("/proc/self/comm").write_text(kind.role)  # the name that `ps` shows
     with started(kind, sys.argv) as node:
-        try:
-            node.run()
-        finally:
-            signal.alarm(5)  # Fast DDS can hang as it shuts down, and the run would then never end
+        node.run()
+        signal.alarm(0 if node.exit_status else 3)  # see `graph.outcome`
         return node.exit_status

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from neurosat_ros.nodes.graph import FLYING, Graph
+from neurosat_ros.nodes.graph import FLYING, Graph, outcome
 
 GRACE = 8.0  # s that a node has to end cleanly
 PLOTTER = "rqt_plot"
@@ -41,7 +41,7 @@ class Runner:
     def _listen(self, role: str, process: "subprocess.Popen[str]") -> None:
         for line in process.stdout or ():
             self._events.put((role, line.rstrip()))
-        self._events.put((role, process.wait()))
+        self._events.put((role, outcome(process.wait())))
 
     def _signal(self, number: int) -> None:
         for role, process in self._running.items():

@@ -1,5 +1,6 @@
 """The four nodes around the simulator."""
 
+import os
 import resource
 import shutil
 import signal
@@ -186,7 +187,8 @@ def test_repeated_backward_and_nan_samples(probe):
         rates.publish(rate_message(tenths * 10**8, np.full(3, float(rate))))
         wheels.publish(stamped(JointState(name=[f"wheel_{n}" for n in range(4)], velocity=[0.0] * 4), tenths * 10**8))
         time.sleep(0.15)
-    run.finish(signal.SIGTERM)
+    os.killpg(run.process.pid, signal.SIGTERM)
+    assert graph.outcome(run.process.wait(30)) == 0
     answers = [(stamp // 10**8, bool(torque.any())) for _, stamp, torque in probe.torques]
     assert answers == [(50, True), (51, True), (52, False), (53, True), (7, True), (8, True), (9, False)]
 

@@ -1,5 +1,6 @@
 """A launch_testing test of one launch file: launch_test flight_launch.py file:=FILE expected:=MODE"""
 
+import signal
 import tempfile
 import unittest
 from pathlib import Path
@@ -35,7 +36,7 @@ class TestFlying(unittest.TestCase):
 class TestAfterwards(unittest.TestCase):
     def test_every_node_ended_cleanly(self, proc_info):
         self.assertEqual(len(proc_info.processes()), 4)
-        launch_testing.asserts.assertExitCodes(proc_info)
+        launch_testing.asserts.assertExitCodes(proc_info, [0, -signal.SIGALRM])  # see graph.outcome
 
     def test_the_step_was_followed_in_the_files_mode(self, folder, test_args):
         flight = read_flight(Path(folder.name, "bag"))

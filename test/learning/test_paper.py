@@ -150,3 +150,10 @@ def test_the_experiments_write_a_verdict_on_each_claim(tmp_path):
     assert rows[2].endswith(
         "failed |"
     )  # 80 epochs of the inverse network are not enough, and the verdict follows the measurement
+
+
+def test_an_inverse_model_is_refused_for_other_principal_axes():
+    model, _ = train(new_job("inverse", craft(), 0.1, {}, 2000), RECIPES["inverse"])
+    make_controller(model, craft(), 0.1).warm_up()
+    with pytest.raises(UserError, match="other principal axes"):
+        make_controller(model, craft(inertia=[0.13, 0.05, 0.1]), 0.1).warm_up()
