@@ -44,7 +44,7 @@ def adapt(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Fit the satellite to its telemetry, tune the controller for it, and keep the result only if it is better."""
-    from neurosat_ros.control.registry import model_for
+    from neurosat_ros.control.loading import model_for
     from neurosat_ros.learning import adaptation
     from neurosat_ros.learning.library import ensure_model
     from neurosat_ros.learning.recipes import recipe_for

@@ -87,8 +87,8 @@ def bench(
     scheduler: Annotated[str | None, typer.Option(help="The address of a Dask scheduler to run on.")] = None,
 ) -> None:
     """Compare controllers on the same dispersed episodes."""
+    from neurosat_ros.control.loading import model_for
     from neurosat_ros.control.model import Scales
-    from neurosat_ros.control.registry import model_for
     from neurosat_ros.learning.library import ensure_model
     from neurosat_ros.studies import bench
     from neurosat_ros.studies.study import Flyer, Study

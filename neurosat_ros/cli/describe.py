@@ -81,7 +81,7 @@ def _describe_scenario(scenario: Scenario) -> list[str]:
 
 
 def _kind_of(source: str) -> str:
-    from neurosat_ros.control.laws import LAWS
+    from neurosat_ros.control.registry import LAWS
 
     presets = dict.fromkeys(LAWS, "model") | {name: kind for kind in KINDS for name in preset_names(kind)}
     if source.lower() in presets:
@@ -102,7 +102,7 @@ def check(
     wheels: WheelsOption = "",
 ) -> None:
     """Validate a file, and show what follows from it."""
-    from neurosat_ros.control.registry import load_model
+    from neurosat_ros.control.loading import load_model
 
     kind = _kind_of(file)
     if kind == "model":
@@ -126,7 +126,7 @@ def check(
 
 def list_presets() -> None:
     """List the presets and controllers."""
-    from neurosat_ros.control.laws import LAWS
+    from neurosat_ros.control.registry import LAWS
 
     for kind in KINDS:
         console.print(f"{kind.capitalize()}s", style="bold")

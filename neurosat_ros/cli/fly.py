@@ -52,7 +52,7 @@ def simulate(
         stretches = (state_table(plan, times / 1e9, states) for times, states in fly_open_loop(plan))
     else:
         from neurosat_ros.learning.library import ensure_model
-        from neurosat_ros.studies.closed_loop import ClosedLoop
+        from neurosat_ros.simulation.closed_loop import ClosedLoop
 
         ensure_model(options.controller, plan.satellite, plan.period)
         loop = ClosedLoop(plan, options.controller, options.mode)

@@ -46,7 +46,7 @@ def train(
     optimiser: Annotated[str, typer.Option(help="Of the rbf network: pso or ga.")] = "",
 ) -> None:
     """Train a controller, and draw its learning curve beside the model."""
-    from neurosat_ros.control.registry import load_model, shipped
+    from neurosat_ros.control.loading import load_model, shipped
     from neurosat_ros.learning.recipes import new_job, recipe_for, run_job
     from neurosat_ros.studies.comparison import compare
     from neurosat_ros.telemetry.curve import draw_curve

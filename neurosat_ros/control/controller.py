@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from neurosat_ros.arrays import Floats, clip, tree_map
 from neurosat_ros.control.contract import Law
-from neurosat_ros.control.governor import Governor
+from neurosat_ros.control.guidance.governor import Governor
+from neurosat_ros.control.guidance.trend import agreed
 from neurosat_ros.control.model import Reading, Scales
-from neurosat_ros.control.trend import agreed
 from neurosat_ros.errors import UserError
 from neurosat_ros.spec.satellite import Satellite
 

@@ -1,90 +1,61 @@
-"""From a controller's name or path to its model, and to a controller for one satellite."""
+"""The control laws by name: this package's, and those that other packages announce by an entry point."""
 
-import hashlib
-import math
-import shlex
-from pathlib import Path
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from importlib.metadata import EntryPoint, entry_points
 
-import numpy as np
-from platformdirs import user_cache_path
+from neurosat_ros.control.contract import Law
+from neurosat_ros.errors import UserError
 
-from neurosat_ros.control.controller import Controller
-from neurosat_ros.control.laws import LAWS, OURS
-from neurosat_ros.control.model import require_three_axes
-from neurosat_ros.control.model_file import ANY_SATELLITE, FORMAT_VERSION, ModelFile, read_model
-from neurosat_ros.errors import UserError, suggest
-from neurosat_ros.spec.presets import PRESETS
-from neurosat_ros.spec.satellite import Satellite
-
-
-def shipped(name: str) -> Path:
-    return PRESETS / "models" / f"{name}.safetensors"
-
-
-def _check(satellite: Satellite, period: float) -> None:
-    if not (math.isfinite(period) and period > 0):
-        raise UserError(f"the period must be a positive number of seconds, not {period}")
-    require_three_axes(satellite)
-
-
-def cache_path(source: str | Path, satellite: Satellite, period: float) -> Path | None:
-    """Where the model for this satellite is kept, if `source` names a method that ships none."""
-    if not isinstance(source, str) or source not in OURS or shipped(source).exists():
-        return None
-    _check(satellite, period)
-    key = hashlib.sha256(f"{FORMAT_VERSION} {float(period)} {satellite.plain()}".encode()).hexdigest()[:16]
-    return user_cache_path("neurosat_ros") / f"{source}-{key}.safetensors"
+GROUP = "neurosat_ros.controllers"
+OURS = {
+    "neural": "laws.neural:Neural",
+    "pid": "laws.pid:Pid",
+    "feedback-linearization": "laws.feedback_linearization:FeedbackLinearization",
+    "self-tuning": "laws.self_tuning:SelfTuning",
+    "elman": "methods.elman:Elman",
+    "inverse": "methods.inverse:Inverse",
+    "adaptive": "methods.adaptive:Adaptive",
+    "specialized-inverse": "methods.specialized_inverse:SpecializedInverse",
+    "model-reference": "methods.model_reference:ModelReference",
+    "predictive": "methods.predictive:Predictive",
+    "critic": "methods.critic:Critic",
+    "local-models": "methods.local_models:LocalModels",
+    "paired-models": "methods.paired_models:PairedModels",
+    "disturbance-filter": "methods.disturbance_filter:DisturbanceFilter",
+    "piecewise-linear": "methods.piecewise_linear:PiecewiseLinear",
+    "self-tuning-pid": "methods.self_tuning_pid:SelfTuningPid",
+    "neural-pid": "methods.neural_pid:NeuralPid",
+    "fuzzy": "methods.fuzzy:Fuzzy",
+    "rbf": "methods.rbf:Rbf",
+}
 
 
-def load_model(source: str | Path) -> ModelFile:
-    """The shipped model of that name, or the one at that path, checked against its method."""
-    if isinstance(source, str) and source not in OURS and source in LAWS:
-        return ModelFile(source, LAWS[source].new_weights(np.random.default_rng(0)), ANY_SATELLITE, "its package", 0)
-    path = shipped(source) if isinstance(source, str) and source in LAWS else Path(source).expanduser()
-    if not path.is_file() and source in LAWS:
-        raise UserError(f"{source} ships no model; make one with: neurosat train {source} --satellite FILE --out MODEL")
-    if not path.is_file():
-        hint = "" if path.suffix else f" or name; {suggest(str(source), LAWS)}"
-        raise UserError(f"controller '{source}': no such file{hint}")
-    model = read_model(path)
-    if model.method not in LAWS:
-        raise UserError(f"{path}: unknown method '{model.method}'; {suggest(model.method, LAWS)}")
-    expected = LAWS[model.method].shapes(model.weights, model.coverage.wheels[0])
-    found = {key: x.shape for key, x in model.weights.items()}
-    for key in sorted(expected.keys() | found.keys()):
-        if expected.get(key) != found.get(key):
-            raise UserError(f"{path}: '{key}' has shape {found.get(key)}, and {model.method} needs {expected.get(key)}")
-    return model
+class _Laws(Mapping[str, type[Law]]):
+    """A law is imported when it is asked for, so a broken package of someone else's harms only its own."""
+
+    @cached_property
+    def _theirs(self) -> dict[str, EntryPoint]:
+        return {point.name: point for point in entry_points(group=GROUP) if point.name not in OURS}
+
+    def __contains__(self, name: object) -> bool:
+        return name in OURS or name in self._theirs
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([*OURS, *self._theirs])
+
+    def __len__(self) -> int:
+        return len(OURS) + len(self._theirs)
+
+    def __getitem__(self, name: str) -> type[Law]:
+        point = EntryPoint(name, f"neurosat_ros.control.{OURS[name]}", GROUP) if name in OURS else self._theirs[name]
+        try:
+            law = point.load()
+        except (ImportError, AttributeError) as error:
+            raise UserError(f"controller '{name}': cannot load {point.value}: {error}") from None
+        if not (isinstance(law, type) and issubclass(law, Law) and getattr(law, "name", None) == name):
+            raise UserError(f"controller '{name}': {point.value} must be a subclass of Law whose name is '{name}'")
+        return law
 
 
-def load_fallback(source: str | Path, satellite: Satellite, period: float) -> Controller:
-    """The PID to fly beside the controller `source`: that one itself if it is a PID, and otherwise the shipped one."""
-    own = source not in LAWS and load_model(source).method == "pid"
-    return load_controller(source if own else "pid", satellite, period)
-
-
-def model_for(source: str | Path, satellite: Satellite, period: float) -> ModelFile:
-    """The model of that name or path, if it was trained for this satellite and period."""
-    _check(satellite, period)
-    cached = cache_path(source, satellite, period)
-    model = load_model(cached if cached and cached.exists() else source)
-    if gap := model.coverage.gap(satellite, period):
-        command = f"neurosat train {shlex.quote(model.method)} --satellite FILE --period {period:g} --out MODEL"
-        raise UserError(f"controller '{source}' was trained for {gap}. Train one for this satellite: {command}")
-    return model
-
-
-def make_controller(model: ModelFile, satellite: Satellite, period: float) -> Controller:
-    if fitted := model.satellite:  # it knows the physics better, but the limits are always the present file's
-        wheels = tuple(
-            ours.model_copy(update={"max_torque": theirs.max_torque, "max_speed": theirs.max_speed})
-            for ours, theirs in zip(fitted.wheels, satellite.wheels, strict=True)
-        )
-        gyro = fitted.gyro.model_copy(update={"range": satellite.gyro.range})
-        satellite = satellite.model_copy(update={"inertia": fitted.inertia, "wheels": wheels, "gyro": gyro})
-    return Controller(LAWS[model.method], model.weights, satellite, period)
-
-
-def load_controller(source: str | Path, satellite: Satellite, period: float = 0.1) -> Controller:
-    """A controller from its name or a model's path, for this satellite and period (s)."""
-    return make_controller(model_for(source, satellite, period), satellite, period)
+LAWS = _Laws()

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurosat_ros.arrays import Floats, stack_trees, tree_map
-from neurosat_ros.control.laws import LAWS
 from neurosat_ros.control.methods.axis_law import Senses, Signals, sense, start_senses
 from neurosat_ros.control.methods.linear_models import HORIZON
+from neurosat_ros.control.registry import LAWS
 from neurosat_ros.learning.datasets import record, teacher_for
 from neurosat_ros.learning.training import Job
 

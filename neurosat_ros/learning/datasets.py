@@ -8,10 +8,10 @@ import polars as pl
 
 from neurosat_ros.arrays import Floats, tree_map
 from neurosat_ros.control.controller import Controller
-from neurosat_ros.control.laws import LAWS
+from neurosat_ros.control.loading import load_model
 from neurosat_ros.control.model import Reading, Scales
-from neurosat_ros.control.registry import load_model
-from neurosat_ros.physics.simulator import Simulator
+from neurosat_ros.control.registry import LAWS
+from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.spec.campaign import Suite
 from neurosat_ros.studies.episodes import Episodes
 from neurosat_ros.telemetry.flight import RATES, SETPOINTS, numbered

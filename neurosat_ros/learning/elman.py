@@ -3,7 +3,7 @@
 import numpy as np
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.control.elman import HIDDEN_UNITS, Elman, sense, start_senses
+from neurosat_ros.control.methods.elman import HIDDEN_UNITS, Elman, sense, start_senses
 from neurosat_ros.learning.conjugate_gradients import fletcher_reeves
 from neurosat_ros.learning.datasets import record, teacher_for
 from neurosat_ros.learning.packing import Packing

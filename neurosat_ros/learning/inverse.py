@@ -3,7 +3,7 @@
 import numpy as np
 
 from neurosat_ros.arrays import Floats, sigmoid
-from neurosat_ros.control.inverse import PAPER_DEMAND, Inverse, speed_inputs
+from neurosat_ros.control.methods.inverse import PAPER_DEMAND, Inverse, speed_inputs
 from neurosat_ros.control.model import nutation
 from neurosat_ros.learning.datasets import HOLD, record
 from neurosat_ros.learning.training import Job

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from rich.console import Console
 
-from neurosat_ros.control import registry
+from neurosat_ros.control import loading
 from neurosat_ros.control.controller import Controller
 from neurosat_ros.files import write_whole
 from neurosat_ros.spec.satellite import Satellite
 
 
 def ensure_model(source: str | Path, satellite: Satellite, period: float) -> None:
-    path = registry.cache_path(source, satellite, period)
+    path = loading.cache_path(source, satellite, period)
     if path is None or path.exists():
         return
     from neurosat_ros.learning.recipes import new_job, run_job
@@ -26,4 +26,4 @@ def ensure_model(source: str | Path, satellite: Satellite, period: float) -> Non
 def load_controller(source: str | Path, satellite: Satellite, period: float = 0.1) -> Controller:
     """A controller from its name or a model's path, for this satellite and period (s)."""
     ensure_model(source, satellite, period)
-    return registry.load_controller(source, satellite, period)
+    return loading.load_controller(source, satellite, period)

@@ -10,10 +10,10 @@ import numpy as np
 from rich.console import Console
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.control.laws import LAWS
+from neurosat_ros.control.loading import load_model, shipped
 from neurosat_ros.control.model import require_three_axes
 from neurosat_ros.control.model_file import ModelFile
-from neurosat_ros.control.registry import load_model, shipped
+from neurosat_ros.control.registry import LAWS
 from neurosat_ros.errors import UserError, suggest
 from neurosat_ros.learning.curriculum import Curriculum
 from neurosat_ros.learning.training import Job, Recipe, Trainer, train

@@ -8,8 +8,8 @@ from mealpy import AVOA, GA, PSO, FloatVar
 from mealpy.utils.target import Target
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.control.laws import LAWS
 from neurosat_ros.control.methods import rbf
+from neurosat_ros.control.registry import LAWS
 from neurosat_ros.learning.axis_data import axis_data
 from neurosat_ros.learning.packing import Packing
 from neurosat_ros.learning.search import costs

@@ -10,7 +10,7 @@ from collections import defaultdict
 from importlib.util import find_spec
 from pathlib import Path
 
-from neurosat_ros.control.registry import load_fallback
+from neurosat_ros.control.loading import load_fallback
 from neurosat_ros.errors import REFUSED, UserError, explain
 from neurosat_ros.files import check_unused
 from neurosat_ros.learning.library import load_controller

@@ -8,10 +8,10 @@ from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
 
 from neurosat_ros.control.controller import Controller
+from neurosat_ros.control.handover import ModelHandover
+from neurosat_ros.control.loading import make_controller, model_for
 from neurosat_ros.control.model_file import ModelFile
-from neurosat_ros.control.registry import make_controller, model_for
 from neurosat_ros.control.safety.supervisor import REASONS, Cause
-from neurosat_ros.control.succession import Succession
 from neurosat_ros.errors import UserError, explain
 from neurosat_ros.msg import WheelTorque
 from neurosat_ros.nodes.feeds import Applied, controller_feed
@@ -37,7 +37,7 @@ class Neurocontroller(Member):
         self._joints = self.scenario.satellite.joint_names
         self._log = ModelLog(Path(self.options.record).expanduser()) if self.options.record else None
         source = str((self.resumed and self._log and self._log.in_force()) or self.options.controller)
-        self._pilot = Succession(*self._load(source))
+        self._pilot = ModelHandover(*self._load(source))
         self._unlogged, self._news = [(0, self._pilot.tag.model, "restart" if self.resumed else "start")], ""
         self._feed, self._applied, self._setpoint = controller_feed(self), Applied(self), SetpointInForce(self)
         self._proposals = self.publisher(WheelTorque, "neural_torque", "pid_fallback", "recorder")

@@ -4,11 +4,11 @@ import numpy as np
 from std_msgs.msg import Float64MultiArray
 
 from neurosat_ros.arrays import Floats
+from neurosat_ros.control.actuation.speed_command import SpeedCommand
 from neurosat_ros.errors import UserError
 from neurosat_ros.msg import WheelTorque
 from neurosat_ros.nodes.member import Member
 from neurosat_ros.nodes.messages import torque_message
-from neurosat_ros.physics.speed_command import SpeedCommand
 
 
 class Outlet:

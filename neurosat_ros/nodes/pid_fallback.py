@@ -8,7 +8,7 @@ from rcl_interfaces.msg import SetParametersResult
 from std_srvs.srv import Trigger
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.control.registry import load_fallback
+from neurosat_ros.control.loading import load_fallback
 from neurosat_ros.control.safety.supervisor import AUTHORITY, REASONS, Cause, Supervisor
 from neurosat_ros.msg import ControlSample
 from neurosat_ros.nodes.answers import Answers

@@ -17,8 +17,8 @@ from neurosat_ros.nodes.member import OK, WARN, Member, Status, run_node
 from neurosat_ros.nodes.messages import RELIABLE, rate_message, stamped, to_time
 from neurosat_ros.nodes.pacing import LockStep, RealTime
 from neurosat_ros.physics.signals import Nanos
-from neurosat_ros.physics.simulator import Simulator
 from neurosat_ros.physics.vehicle import POSITION, QUATERNION, RATE, SPEEDS, VELOCITY
+from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.telemetry.schemas import SIMULATED, stamp_of
 
 CONTROLLERS = ("neurocontroller", "pid_fallback")

@@ -9,8 +9,8 @@ from neurosat_ros.arrays import Floats
 from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.model import Scales
 from neurosat_ros.physics.signals import corners
-from neurosat_ros.physics.simulator import Simulator
 from neurosat_ros.physics.vehicle import RATE
+from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.spec.scenario import Scenario
 
 SETTLING_PERIODS = 25

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from neurosat_ros.control.loading import make_controller
 from neurosat_ros.control.model import Scales
 from neurosat_ros.control.model_file import ModelFile
-from neurosat_ros.control.registry import make_controller
 from neurosat_ros.errors import UserError
 from neurosat_ros.spec.base import Block, Count
 from neurosat_ros.spec.campaign import Campaign

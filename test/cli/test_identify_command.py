@@ -6,7 +6,7 @@ from helpers import craft, neurosat, scenario
 from neurosat_ros import load_satellite
 from neurosat_ros.cli.main import app
 from neurosat_ros.errors import UserError
-from neurosat_ros.studies.closed_loop import ClosedLoop
+from neurosat_ros.simulation.closed_loop import ClosedLoop
 
 TRUTH = craft("6u", inertia=[0.11, 0.12, 0.1])
 

@@ -11,7 +11,7 @@ import safetensors.numpy
 from helpers import craft, fly, scenario, step_to
 from neurosat_ros import UserError, load_controller
 from neurosat_ros.arrays import tree_map
-from neurosat_ros.control.registry import load_model, shipped
+from neurosat_ros.control.loading import load_model, shipped
 from neurosat_ros.spec.campaign import load_campaign
 from neurosat_ros.studies.episodes import Episodes
 

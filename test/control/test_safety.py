@@ -10,8 +10,8 @@ from helpers import craft, ideal, reach, rms, scenario, step_to
 from neurosat_ros import load_controller, load_scenario
 from neurosat_ros.control.model import Scales
 from neurosat_ros.control.safety.supervisor import Cause, Supervisor
-from neurosat_ros.physics.simulator import Simulator
 from neurosat_ros.physics.vehicle import RATE, SPEEDS
+from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.spec.campaign import load_campaign
 from neurosat_ros.studies.episodes import Episodes
 

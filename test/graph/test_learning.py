@@ -9,8 +9,8 @@ import pytest
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 
+from neurosat_ros.control.loading import load_model
 from neurosat_ros.control.model_file import ModelFile
-from neurosat_ros.control.registry import load_model
 from neurosat_ros.telemetry.recording import read_flight
 
 

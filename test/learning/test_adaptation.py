@@ -5,9 +5,9 @@ import pytest
 
 from helpers import craft, fly, neurosat, rms
 from neurosat_ros import UserError, load_controller, load_scenario
-from neurosat_ros.control.registry import load_model, make_controller
+from neurosat_ros.control.loading import load_model, make_controller
 from neurosat_ros.learning.adaptation import Adaptation, adapt
-from neurosat_ros.physics.simulator import Simulator
+from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.studies.comparison import Comparison
 from neurosat_ros.telemetry.measured import Telemetry
 

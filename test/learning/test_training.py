@@ -3,9 +3,9 @@ import pytest
 
 from helpers import craft, fly, neurosat
 from neurosat_ros import UserError, load_controller
-from neurosat_ros.control.neural import Neural
-from neurosat_ros.control.pid import Pid
-from neurosat_ros.control.registry import load_model
+from neurosat_ros.control.laws.neural import Neural
+from neurosat_ros.control.laws.pid import Pid
+from neurosat_ros.control.loading import load_model
 from neurosat_ros.learning.curriculum import Curriculum
 from neurosat_ros.learning.recipes import RECIPES, new_job
 from neurosat_ros.learning.search import costs, episode_costs

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from helpers import open_loop, scenario
-from neurosat_ros.physics.speed_command import SpeedCommand
+from neurosat_ros.control.actuation.speed_command import SpeedCommand
 from neurosat_ros.physics.vehicle import SPEEDS
 
 J = 1e-4

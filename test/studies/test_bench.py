@@ -10,8 +10,8 @@ import pytest
 from scipy import stats
 
 from helpers import NEUROSAT, ideal, neurosat, read_csv, scenario, step_to
+from neurosat_ros.control.loading import shipped
 from neurosat_ros.control.model import Scales
-from neurosat_ros.control.registry import shipped
 from neurosat_ros.studies.metrics import measure
 
 pytestmark = pytest.mark.xdist_group("bench")  # they share one study

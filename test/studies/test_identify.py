@@ -10,8 +10,8 @@ from scipy.linalg import null_space
 from helpers import craft, ideal, open_loop, scenario, step_to
 from neurosat_ros import load_controller
 from neurosat_ros.errors import UserError
-from neurosat_ros.physics.simulator import Simulator
 from neurosat_ros.physics.vehicle import RATE, SPEEDS
+from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.spec.base import validate
 from neurosat_ros.spec.mass import check_inertia
 from neurosat_ros.spec.satellite import Satellite, with_layout

@@ -3,7 +3,7 @@
 import numpy as np
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.control.allocation import IDLE_SPEED, IDLE_TORQUE, LONG_SLEW, OVERDRIVE, SPEED_LIMIT, Plan
+from neurosat_ros.control.actuation.allocation import IDLE_SPEED, IDLE_TORQUE, LONG_SLEW, OVERDRIVE, SPEED_LIMIT, Plan
 from neurosat_ros.control.compiled.layers import clip, compiled
 from neurosat_ros.control.model import Model
 

@@ -4,9 +4,9 @@ import math
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.control.compiled.layers import clip, compiled, exp
-from neurosat_ros.control.estimator import Belief, Filter, Tables
+from neurosat_ros.control.estimation.estimator import Belief, Filter, Tables
+from neurosat_ros.control.guidance.trend import Trend
 from neurosat_ros.control.model import Model
-from neurosat_ros.control.trend import Trend
 
 News = tuple[float, float, float, float]  # innovation, surprise, lasting, unsure
 

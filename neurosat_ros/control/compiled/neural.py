@@ -10,10 +10,10 @@ from neurosat_ros.arrays import Floats
 from neurosat_ros.control.compiled.allocation import allocate, solve, times, update_plan
 from neurosat_ros.control.compiled.estimator import correct, follow_trend, news, nutation, sliding, weigh_responses
 from neurosat_ros.control.compiled.layers import Dense, clip, compiled, compress, dense, dot, exp, gru, sigmoid, tanh
-from neurosat_ros.control.estimator import MEMORY, Tables
+from neurosat_ros.control.estimation.estimator import MEMORY, Tables
+from neurosat_ros.control.laws.neural import AXIS_UNITS, HEAD_UNITS, SHARED_UNITS, SLEW_GAIN, State
+from neurosat_ros.control.laws.self_tuning import PROBE
 from neurosat_ros.control.model import Model, Reading
-from neurosat_ros.control.neural import AXIS_UNITS, HEAD_UNITS, SHARED_UNITS, SLEW_GAIN, State
-from neurosat_ros.control.self_tuning import PROBE
 
 
 class Network(NamedTuple):

@@ -8,10 +8,10 @@ from abc import abstractmethod
 from typing import Any, NamedTuple
 
 from neurosat_ros.arrays import Array, clip, namespace, times
-from neurosat_ros.control.allocation import Plan, allocate, start_plan, update_plan
+from neurosat_ros.control.actuation.allocation import Plan, allocate, start_plan, update_plan
 from neurosat_ros.control.contract import Law
+from neurosat_ros.control.guidance.trend import Trend, follow_trend, start_trend
 from neurosat_ros.control.model import Model, Reading, nutation
-from neurosat_ros.control.trend import Trend, follow_trend, start_trend
 
 DEPTH = 4  # commands remembered
 BAND = 0.15  # reaches; a larger error adds no more than this to the total

@@ -9,7 +9,7 @@ ahead through the neural plant model, so it is never shown more of the future th
 import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, namespace
-from neurosat_ros.control.layers import Weights
+from neurosat_ros.control.laws.layers import Weights
 from neurosat_ros.control.methods.axis_law import AxisLaw, Signals
 from neurosat_ros.control.methods.model_reference import FEATURES, actor, features, new_actor
 from neurosat_ros.control.methods.plant_model import new_plant

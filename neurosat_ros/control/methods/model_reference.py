@@ -7,7 +7,7 @@ plant's distance from the reference model, not from the setpoint, so it asks onl
 import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, clip, namespace
-from neurosat_ros.control.layers import Weights
+from neurosat_ros.control.laws.layers import Weights
 from neurosat_ros.control.methods.axis_law import AxisLaw, Signals
 from neurosat_ros.control.methods.plant_model import new_plant
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, clip, dot, namespace
-from neurosat_ros.control.layers import Weights, dense, new_dense
+from neurosat_ros.control.laws.layers import Weights, dense, new_dense
 from neurosat_ros.control.methods.axis_law import DEPTH, AxisLaw, Signals
 
 HIDDEN_UNITS = 5

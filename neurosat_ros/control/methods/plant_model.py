@@ -8,7 +8,7 @@ behind a delay of a learnt mixture of periods.
 import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, namespace
-from neurosat_ros.control.layers import Weights, dense, new_dense
+from neurosat_ros.control.laws.layers import Weights, dense, new_dense
 from neurosat_ros.control.methods.axis_law import DEPTH
 
 

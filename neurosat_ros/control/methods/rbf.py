@@ -9,7 +9,7 @@ mirror image of the opposite sign, so that the law treats both directions alike.
 import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, clip, dot, namespace
-from neurosat_ros.control.layers import Weights
+from neurosat_ros.control.laws.layers import Weights
 from neurosat_ros.control.methods.axis_law import INTEGRAL, AxisLaw, Signals
 
 UNITS = 4

@@ -7,15 +7,17 @@ result is first needed, so a sound network's command does not wait for it.
 
 from collections.abc import Callable
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
 from neurosat_ros.arrays import Floats, clip, times
 from neurosat_ros.control.controller import Controller, unreadable
-from neurosat_ros.control.governor import within_rate_limit
+from neurosat_ros.control.guidance.governor import within_rate_limit
 from neurosat_ros.control.model import nutation
 from neurosat_ros.control.safety.gyro_check import GyroCheck
 from neurosat_ros.control.safety.limits import Limits
+from neurosat_ros.control.safety.modes import Event, State, after
 from neurosat_ros.control.safety.trust import Trust
 from neurosat_ros.spec.options import Mode
 from neurosat_ros.spec.satellite import Satellite
@@ -31,6 +33,9 @@ class Cause(IntEnum):
     LOSING = 3
     NO_READING = 4
     FROZEN_GYRO = 5
+    RUNAWAY = 6
+    STOP = 7
+    NO_SETPOINT = 8
 
 
 REASONS = {
@@ -40,7 +45,19 @@ REASONS = {
     Cause.LOSING: "the network was losing the setpoint",
     Cause.NO_READING: "the gyro or wheel reading is stale or NaN",
     Cause.FROZEN_GYRO: "the gyro does not move under torque",
+    Cause.RUNAWAY: "the body ran away",
+    Cause.STOP: "stopped until armed",
+    Cause.NO_SETPOINT: "no setpoint yet",
 }
+
+
+class Status(NamedTuple):
+    state: State
+    commander: str  # neural, hybrid, pid or none
+    cause: Cause
+    reason: str  # for people; it names the wheel or axis at fault
+    health: Floats  # (wheels,) from 0, for a wheel that gives no torque or no reading, to 1
+    limited: bool  # the setpoint is out of reach, and the nearest rate is held
 
 
 class Supervisor:
@@ -52,9 +69,30 @@ class Supervisor:
         effect = np.linalg.solve(pid.scales.to_axes, pid.scales.model.effect)
         self._body_reach = 1 / np.abs(np.linalg.pinv(effect)).max(axis=0)
         self._to_body = np.linalg.inv(pid.scales.to_axes) / self._body_reach[:, None]
+        self._state = np.zeros(1)
         self.reset()
 
+    @property
+    def state(self) -> State:
+        return State(int(self._state[0]))
+
+    @state.setter
+    def state(self, state: State) -> None:
+        self._state = np.array([float(state)])
+
+    def handle(self, event: Event) -> None:
+        """STOP or ARM. The other events follow from the samples."""
+        self._state = after(self._state, event)
+
+    @property
+    def status(self) -> Status:
+        idle = {State.STANDBY: Cause.NO_SETPOINT, State.STOPPED: Cause.STOP}.get(self.state)
+        commander, cause = ("none", idle or Cause.NO_READING) if idle or not self._started else self.verdict()
+        health = self._trust._working[0] if self._started else np.ones(len(self._scales.tick))
+        return Status(self.state, commander, cause, REASONS[cause], health, bool(self.pid.limited.any()))
+
     def reset(self) -> None:
+        """Forget the samples so far. The state stays."""
         self.pid.reset()
         self._started = False
 
@@ -71,7 +109,7 @@ class Supervisor:
     def prepare(self, setpoint: Floats, rate: Floats, wheel_speeds: Floats) -> None:
         scales, model = self._scales, self._scales.model
         unread = unreadable(np.concatenate([setpoint, rate, wheel_speeds], axis=1))
-        speeds = wheel_speeds / scales.tick
+        speeds, asked = wheel_speeds / scales.tick, ~unreadable(setpoint)
         if not self._started:
             self._start(*(np.where(unread[:, None], 0.0, reading) for reading in (rate, speeds)))
         if unread.any():
@@ -91,6 +129,11 @@ class Supervisor:
         vague = (0.5 * np.abs(turning) + 0.1 * uncancelled) @ np.abs(self._to_body.T)
         frozen = self._gyro.frozen(rate / self._body_reach, expected, vague, error / self._body_reach)
         self._sensor_cause = np.where(unread, Cause.NO_READING, frozen * Cause.FROZEN_GYRO)
+        state = after(self._state + np.zeros(len(rate)), Event.SETPOINT, asked)
+        state = after(state, Event.READINGS_LOST, self._sensor_cause > 0)
+        self._state = after(state, Event.READINGS_GOOD, self._sensor_cause == 0)
+        self._sensor_cause = np.where(self._state == State.STANDBY, Cause.NO_SETPOINT, self._sensor_cause)
+        self._sensor_cause = np.where(self._state == State.STOPPED, Cause.STOP, self._sensor_cause)
         self._trust.expect(error @ scales.to_axes.T * ~frozen[:, None], self._speeds, delivered, self._applied)
         self._limits.expect(rate, self._speeds, self._applied)
         self._sample = setpoint, rate, wheel_speeds, self._applied

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from neurosat_ros.control.controller import Controller
-from neurosat_ros.control.inverse import invert
-from neurosat_ros.control.registry import load_controller, make_controller
+from neurosat_ros.control.loading import load_controller, make_controller
+from neurosat_ros.control.methods.inverse import invert
 from neurosat_ros.learning import elman, inverse
 from neurosat_ros.learning.paper.tracking import TESTING_SEEDS, Track, flight, track, tuned_pid
 from neurosat_ros.learning.recipes import RECIPES, new_job

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from neurosat_ros.arrays import Array, clip, dot, namespace, times
-from neurosat_ros.control.estimator import Belief, Tables, sliding
+from neurosat_ros.control.estimation.estimator import Belief, Tables, sliding
+from neurosat_ros.control.guidance.trend import Trend
 from neurosat_ros.control.model import Model, nutation
-from neurosat_ros.control.trend import Trend
 
 
 class Forecast(NamedTuple):

@@ -5,7 +5,7 @@ from helpers import craft, fly, ideal, open_loop, reach, rms, scenario
 from neurosat_ros.physics.faults import Faults
 from neurosat_ros.physics.sensors import Sensors
 from neurosat_ros.physics.signals import Signal, nanos
-from neurosat_ros.physics.simulator import Simulator
+from neurosat_ros.simulation.simulator import Simulator
 
 SINE = [{"time": 0, "sine": {"amplitude": [0.02, 0.015, 0.01], "period": [7, 9, 11]}}]
 

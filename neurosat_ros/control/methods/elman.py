@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, clip, namespace, times
-from neurosat_ros.control.allocation import Plan, allocate, start_plan, update_plan
+from neurosat_ros.control.actuation.allocation import Plan, allocate, start_plan, update_plan
 from neurosat_ros.control.contract import Law
-from neurosat_ros.control.layers import dense, new_dense
+from neurosat_ros.control.guidance.trend import Trend, follow_trend, start_trend
+from neurosat_ros.control.laws.layers import dense, new_dense
 from neurosat_ros.control.model import Model, Reading, nutation
-from neurosat_ros.control.trend import Trend, follow_trend, start_trend
 
 HIDDEN_UNITS = 24
 DELAYS = 3

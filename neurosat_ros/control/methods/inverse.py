@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, clip, namespace, sigmoid, times
-from neurosat_ros.control.allocation import speed_bounds
+from neurosat_ros.control.actuation.allocation import speed_bounds
 from neurosat_ros.control.contract import Law
-from neurosat_ros.control.layers import Weights, dense
+from neurosat_ros.control.guidance.trend import Trend, follow_trend, start_trend
+from neurosat_ros.control.laws.layers import Weights, dense
 from neurosat_ros.control.model import Model, Reading, nutation
-from neurosat_ros.control.trend import Trend, follow_trend, start_trend
 from neurosat_ros.errors import UserError
 
 HIDDEN_UNITS = 15

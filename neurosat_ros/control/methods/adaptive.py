@@ -12,10 +12,10 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, clip, dot, namespace, times
-from neurosat_ros.control.allocation import Plan, allocate, start_plan, update_plan
+from neurosat_ros.control.actuation.allocation import Plan, allocate, start_plan, update_plan
 from neurosat_ros.control.contract import Law, gains
+from neurosat_ros.control.guidance.trend import Trend, follow_trend, start_trend
 from neurosat_ros.control.model import Model, Reading, nutation
-from neurosat_ros.control.trend import Trend, follow_trend, start_trend
 
 HIDDEN_UNITS = 12
 BOUND = 1.5  # on every weight

@@ -10,10 +10,10 @@ from collections.abc import Mapping
 from typing import ClassVar, NamedTuple
 
 from neurosat_ros.arrays import Array, Floats, clip, namespace, times
-from neurosat_ros.control.allocation import Plan, allocate, start_plan, update_plan
+from neurosat_ros.control.actuation.allocation import Plan, allocate, start_plan, update_plan
 from neurosat_ros.control.contract import Law, gains
+from neurosat_ros.control.guidance.trend import Trend, follow_trend, start_trend
 from neurosat_ros.control.model import Model, Reading, nutation
-from neurosat_ros.control.trend import Trend, follow_trend, start_trend
 
 TRACKING = 0.15  # of the gap to the applied command that the integral closes in a period
 LARGEST_INTEGRAL = 0.7  # of full torque

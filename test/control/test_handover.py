@@ -3,9 +3,9 @@ import numpy as np
 from helpers import craft, fly, reach, rms, scenario
 from neurosat_ros import load_controller
 from neurosat_ros.control.controller import Controller
-from neurosat_ros.control.pid import Pid
-from neurosat_ros.control.registry import load_model
-from neurosat_ros.control.succession import Succession
+from neurosat_ros.control.handover import ModelHandover
+from neurosat_ros.control.laws.pid import Pid
+from neurosat_ros.control.loading import load_model
 
 SINE = [{"time": 0, "sine": {"amplitude": [0.03, 0.02, 0.03], "period": [7, 9, 11]}}]
 PLAN = scenario(craft(), 70, setpoints=SINE, external_torque=[3e-4, -2e-4, 1e-4])
@@ -15,7 +15,7 @@ class Changing:
     """Offers a successor at the hundredth sample."""
 
     def __init__(self, first, successor):
-        self.pilot, self.successor, self.count, self.applied = Succession("old", first), successor, 0, np.zeros(4)
+        self.pilot, self.successor, self.count, self.applied = ModelHandover("old", first), successor, 0, np.zeros(4)
 
     def step(self, *sample):
         self.count += 1
@@ -43,7 +43,7 @@ def test_a_worse_controller_is_gone_back_on():
 
 
 def test_a_new_model_is_not_judged_by_the_fallbacks_flying():
-    pilot, rest = Succession("old", load_controller("neural", craft())), np.zeros(3)
+    pilot, rest = ModelHandover("old", load_controller("neural", craft())), np.zeros(3)
     for n in range(700):
         if n == 100:
             pilot.offer("new", load_controller("neural", craft()))

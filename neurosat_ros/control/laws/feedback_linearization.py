@@ -10,11 +10,11 @@ from collections.abc import Mapping
 from typing import ClassVar, NamedTuple
 
 from neurosat_ros.arrays import Array, Floats, clip, sigmoid, times
-from neurosat_ros.control.allocation import Plan, allocate, start_plan, update_plan
+from neurosat_ros.control.actuation.allocation import Plan, allocate, start_plan, update_plan
 from neurosat_ros.control.contract import Law, gains
-from neurosat_ros.control.health import Health, start_health, watch_health
+from neurosat_ros.control.estimation.health import Health, start_health, watch_health
+from neurosat_ros.control.guidance.trend import Trend, follow_trend, start_trend
 from neurosat_ros.control.model import Model, Reading, nutation
-from neurosat_ros.control.trend import Trend, follow_trend, start_trend
 
 
 class State(NamedTuple):

@@ -12,14 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, clip, dot, namespace, sigmoid, times
-from neurosat_ros.control import estimator, self_tuning
-from neurosat_ros.control.allocation import start_plan, update_plan
+from neurosat_ros.control.actuation.allocation import start_plan, update_plan
 from neurosat_ros.control.contract import Law
-from neurosat_ros.control.estimator import Belief, Doubt, News, Tables
-from neurosat_ros.control.forecast import Forecast, forecast
-from neurosat_ros.control.layers import compress, dense, gru, new_dense, new_gru
+from neurosat_ros.control.estimation import estimator
+from neurosat_ros.control.estimation.estimator import Belief, Doubt, News, Tables
+from neurosat_ros.control.estimation.forecast import Forecast, forecast
+from neurosat_ros.control.guidance.trend import Trend, follow_trend, start_trend
+from neurosat_ros.control.laws import self_tuning
+from neurosat_ros.control.laws.layers import compress, dense, gru, new_dense, new_gru
 from neurosat_ros.control.model import Model, Reading
-from neurosat_ros.control.trend import Trend, follow_trend, start_trend
 
 WHEEL_UNITS = 12
 AXIS_UNITS = 32

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, clip, dot, namespace, times
+from neurosat_ros.control.guidance.trend import agreed
 from neurosat_ros.control.model import Model, Reading, nutation
-from neurosat_ros.control.trend import agreed
 
 MEMORY = 10  # periods over which a command takes effect
 

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from neurosat_ros.control.controller import Controller
-from neurosat_ros.control.registry import load_controller, load_fallback
+from neurosat_ros.control.loading import load_controller, load_fallback
 from neurosat_ros.control.safety.supervisor import REASONS, Supervisor
 from neurosat_ros.errors import UserError
-from neurosat_ros.physics.simulator import Simulator
+from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.spec.options import Mode
 from neurosat_ros.spec.scenario import Scenario
 from neurosat_ros.telemetry.flight import Flight, Handover, state_table, with_control

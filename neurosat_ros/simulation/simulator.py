@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurosat_ros.arrays import Floats
+from neurosat_ros.control.actuation.speed_command import SpeedCommand
 from neurosat_ros.physics.plant import Plant, padded
 from neurosat_ros.physics.sensors import Sensors
 from neurosat_ros.physics.signals import Nanos, Signal, nanos
-from neurosat_ros.physics.speed_command import SpeedCommand
 from neurosat_ros.physics.vehicle import RATE, SPEEDS
 from neurosat_ros.physics.wheels import accept
 from neurosat_ros.spec.scenario import MAX_DURATION, Scenario

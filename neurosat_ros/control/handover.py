@@ -26,7 +26,7 @@ SLACK = 0.03  # reaches, since it may have had easier setpoints
 T = TypeVar("T")
 
 
-class Succession(Generic[T]):
+class ModelHandover(Generic[T]):
     """Each controller has a tag, by which the caller knows it."""
 
     def __init__(self, tag: T, controller: Controller) -> None:

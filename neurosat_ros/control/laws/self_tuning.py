@@ -11,13 +11,13 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, clip, namespace, times
-from neurosat_ros.control import estimator
-from neurosat_ros.control.allocation import Plan, allocate, start_plan, update_plan
+from neurosat_ros.control.actuation.allocation import Plan, allocate, start_plan, update_plan
 from neurosat_ros.control.contract import Law
-from neurosat_ros.control.estimator import Belief, Tables
-from neurosat_ros.control.forecast import Forecast, forecast
+from neurosat_ros.control.estimation import estimator
+from neurosat_ros.control.estimation.estimator import Belief, Tables
+from neurosat_ros.control.estimation.forecast import Forecast, forecast
+from neurosat_ros.control.guidance.trend import Trend, follow_trend, start_trend
 from neurosat_ros.control.model import Model, Reading
-from neurosat_ros.control.trend import Trend, follow_trend, start_trend
 
 PROBE = 0.15  # share with which a failed wheel is still tried, so that it is noticed when it turns again
 WHEEL_TUNING = np.array([3.0, 0.02, 0.3, 2e-5, 2e-4, 1e-4, 0.5, 0.1, 0.01])  # see estimator.wheel_doubt

@@ -1,0 +1,1 @@
+"""From a wanted change of rate to what each actuator is sent."""

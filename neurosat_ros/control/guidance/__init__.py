@@ -1,0 +1,1 @@
+"""From what is asked to a reference that the satellite can follow."""

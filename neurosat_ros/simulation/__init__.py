@@ -1,0 +1,1 @@
+"""The control cycle joined to the plant."""
