@@ -21,7 +21,8 @@ rosidl_generate_interfaces(${PROJECT_NAME}
 install(DIRECTORY neurosat_ros/ DESTINATION ${PYTHON_INSTALL_DIR}/neurosat_ros USE_SOURCE_PERMISSIONS
   PATTERN __pycache__ EXCLUDE PATTERN msg EXCLUDE)
 install(DIRECTORY launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
-install(DIRECTORY neurosat_ros/presets/ DESTINATION share/${PROJECT_NAME}/config)
+install(DIRECTORY config DESTINATION share/${PROJECT_NAME})
+install(DIRECTORY config DESTINATION ${PYTHON_INSTALL_DIR}/neurosat_ros)  # where the presets are read from
 install(DIRECTORY neurosat_ros/nodes/bin/ DESTINATION lib/${PROJECT_NAME} FILE_PERMISSIONS
   OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 install(PROGRAMS neurosat_ros/nodes/bin/neurosat DESTINATION bin)

@@ -13,7 +13,7 @@ install: .venv/.installed
 ifdef ROS_DISTRO
 ENTER := source .venv/bin/activate && source install/setup.bash &&
 # colcon copies the source, so any change to it needs a build.
-.venv/.installed: $(BUILT_FROM) $(shell find neurosat_ros -type f -not -path '*/__pycache__/*')
+.venv/.installed: $(BUILT_FROM) $(shell find neurosat_ros config -type f -not -path '*/__pycache__/*')
 	$(PYTHON) -m venv --system-site-packages .venv
 	touch .venv/COLCON_IGNORE
 	$(PIP) -r neurosat_ros/requirements.txt "$$($(PYTHON) -c 'import numpy; print("numpy==" + numpy.__version__)')"

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from setuptools import Distribution, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.command.build_py import build_py
 
 ROOT = Path(__file__).parent.resolve()
 MARKER = "sys_platform == 'linux' and platform_machine == 'x86_64' and python_version < '3.15'"
@@ -23,6 +24,15 @@ def requirements(text: str) -> list[str]:
 
 
 TO_RUN, TO_BUILD = map(requirements, (ROOT / "ros-wheels.txt").read_text().split("# To build"))
+
+
+class BuildWithConfig(build_py):
+    """Put config/ inside the package, where spec/presets.py finds it under any prefix."""
+
+    def run(self) -> None:
+        super().run()
+        if not self.editable_mode:
+            shutil.copytree(ROOT / "config", Path(self.build_lib) / "neurosat_ros" / "config", dirs_exist_ok=True)
 
 
 class WithMessages(Distribution):
@@ -57,8 +67,8 @@ class BuildMessages(build_ext):
         for extension in generated.glob("*.so"):
             shutil.copy(extension, package)
         # Libraries, launch files and the package index go where a ROS prefix has them.
-        patterns = ("lib/*.so", "lib/neurosat_ros/*", "share/ament_index/**/*", "share/neurosat_ros/package.xml")
-        for pattern in (*patterns, "share/neurosat_ros/launch/*", "share/neurosat_ros/msg/*"):
+        shared = (f"share/neurosat_ros/{part}" for part in ("package.xml", "config/**/*", "launch/*", "msg/*"))
+        for pattern in ("lib/*.so", "lib/neurosat_ros/*", "share/ament_index/**/*", *shared):
             for file in filter(Path.is_file, stage.glob(pattern)):
                 self.distribution.data_files.append(
                     (str(file.parent.relative_to(stage)), [os.path.relpath(file, ROOT)])
@@ -71,8 +81,8 @@ if WITH_ROS:
         install_requires=[*libraries, *(f"{wheel}; {MARKER}" for wheel in TO_RUN)],
         setup_requires=[*TO_RUN, *TO_BUILD],
         distclass=WithMessages,
-        cmdclass={"build_ext": BuildMessages},
+        cmdclass={"build_ext": BuildMessages, "build_py": BuildWithConfig},
         data_files=[("share/neurosat_ros", ["package.xml"])],
     )
 else:
-    setup(install_requires=libraries)
+    setup(install_requires=libraries, cmdclass={"build_py": BuildWithConfig})

@@ -1,4 +1,4 @@
-"""`neurosat run` and `neurosat simulate`."""
+"""`neurosat simulate`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,27 +7,7 @@ import typer
 
 from neurosat_ros.cli.common import console, run_options
 from neurosat_ros.errors import UserError
-from neurosat_ros.progress import progress_bar
 from neurosat_ros.spec.options import Options
-
-
-@run_options()
-def run(**given: Any) -> None:
-    """Fly in the ROS graph, and leave a recording and a plot."""
-    from neurosat_ros.nodes.graph import Graph
-    from neurosat_ros.nodes.runner import Runner
-
-    graph = Graph(Options.read(given))
-    with progress_bar(console) as progress:
-        task = progress.add_task("Starting", total=graph.scenario.duration)
-        status = Runner(
-            graph,
-            console.print,
-            lambda time: progress.update(task, completed=time, description=f"Flying, {time:.0f} s"),
-        ).run()
-    for line in graph.conclude():
-        console.print(line)
-    raise typer.Exit(status)
 
 
 @run_options("scenario", "record", "namespace", "plot", "network", "real_wheels", "learn")

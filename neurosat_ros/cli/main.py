@@ -2,7 +2,7 @@
 
 import typer
 
-from neurosat_ros.cli import adapt, bench, commission, describe, fly, identify, paper, recordings, train
+from neurosat_ros.cli import adapt, bench, commission, describe, fly, identify, paper, recordings, run, train
 
 app = typer.Typer(
     help="Turn a satellite at commanded rates with a neural network driving its reaction wheels.",
@@ -11,7 +11,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(fly.run)
+app.command()(run.run)
 app.command()(fly.simulate)
 app.command()(recordings.plot)
 app.command()(recordings.export)

@@ -13,12 +13,11 @@ from neurosat_ros.control.model import require_three_axes
 from neurosat_ros.control.model_file import ANY_SATELLITE, FORMAT_VERSION, ModelFile, read_model
 from neurosat_ros.control.registry import LAWS, OURS
 from neurosat_ros.errors import UserError, suggest
-from neurosat_ros.spec.presets import PRESETS
 from neurosat_ros.spec.satellite import Satellite
 
 
 def shipped(name: str) -> Path:
-    return PRESETS / "models" / f"{name}.safetensors"
+    return Path(__file__).with_name("shipped_models") / f"{name}.safetensors"
 
 
 def _check(satellite: Satellite, period: float) -> None:

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 
-PROFILE = Path(__file__).with_name("loopback.xml")
+from neurosat_ros.spec.presets import CONFIG
+
+PROFILE = CONFIG / "loopback.xml"
 _REACHING_OUT = (
     "ROS_STATIC_PEERS",
     "ROS_DISCOVERY_SERVER",
