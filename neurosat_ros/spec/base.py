@@ -2,15 +2,18 @@
 
 import math
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
+import numpy as np
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from neurosat_ros.errors import UserError, suggest
 from neurosat_ros.spec.units import Number
 
 T = TypeVar("T")
+B = TypeVar("B", bound="Block")
 Triple = tuple[T, T, T]
 Positive = Annotated[T, Field(ge=1e-12)]
 NonNegative = Annotated[T, Field(ge=0)]
@@ -60,8 +63,43 @@ class Block(BaseModel):
         """The block as it would stand in a file, in SI numbers."""
         return self.model_dump(mode="json", exclude_defaults=True)
 
+    def replace(self: B, **changes: Any) -> B:
+        """A validated copy with other values, given as in a file. None leaves a key out.
 
-B = TypeVar("B", bound=Block)
+        A dict in place of a block changes only the keys that it names; in place of a list of blocks, those of each.
+        """
+        try:
+            return self.model_validate(self.changed(changes))
+        except ValidationError as error:
+            raise UserError(_describe(error.errors()[0])) from None
+
+    def changed(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """What `replace` validates."""
+        fields = type(self).model_fields
+        gone = self.superseded(changes)
+        data = {key: value for key, value in self if not fields[key].exclude and key not in gone}
+        return data | {key: _merged(data.get(key), _as_typed(value)) for key, value in changes.items()}
+
+    def superseded(self, changes: Mapping[str, Any]) -> set[str]:
+        """The keys that follow from those changed, and must be worked out again."""
+        return set()
+
+
+def _as_typed(value: Any) -> Any:
+    """Arrays and tuples as the lists that a file would give."""
+    if isinstance(value, dict):
+        return {key: _as_typed(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_typed(part) for part in value]
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if isinstance(new, dict) and isinstance(old, Block):
+        return old.changed(new)
+    if isinstance(new, dict) and "file" not in new and isinstance(old, tuple) and old and isinstance(old[0], Block):
+        return [block.changed(new) for block in old]
+    return new
 
 
 def _describe(error: Any) -> str:

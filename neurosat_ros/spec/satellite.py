@@ -1,5 +1,6 @@
 """The satellite file. All is SI, in the body frame."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -27,6 +28,9 @@ from neurosat_ros.spec.yaml_file import read_yaml
 
 MAX_WHEELS = 32
 MAX_DELAY = 10.0  # s
+# A DC motor's torque falls in a line from stall to no load, so it gives a quarter of the one up to three quarters of
+# the other. Small wheels run short of momentum before they run short of torque.
+MOTOR_LIMITS = {"max_torque": ("stall_torque", "N m", 0.25), "max_speed": ("no_load_speed", "rad/s", 0.75)}
 
 
 class Wheel(Block):
@@ -45,15 +49,42 @@ class Wheel(Block):
     torque_resolution: NonNegative[u.Torque] = 0.0
     speed_noise: NonNegative[u.Rate] = 0.0  # standard deviation of a reading
     speed_resolution: NonNegative[u.Rate] = 0.0
+    stall_torque: Positive[u.Torque] | None = None  # of a motor driven by PWM, at full duty
+    no_load_speed: Positive[u.Rate] | None = None  # likewise
+    dead_band: Annotated[u.Number, Field(ge=0, lt=1)] = 0.0  # the duty below which that motor gives nothing
+    idle_speed: u.Rate = 0.0  # where control keeps it, as far as that leaves the body alone
+    enabled: bool = True  # if not, it gets no torque
 
     @classmethod
     def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
+        for limit, (figure, unit, share) in MOTOR_LIMITS.items():
+            if figure in data and limit not in data:
+                data[limit] = share * u.to_si(data[figure], unit)
         if "max_momentum" in data and "max_speed" in data:
             if "inertia" in data:
                 raise ValueError("give inertia or max_momentum, not both")
             speed = u.to_si(data["max_speed"], "rad/s")
             data["inertia"] = u.to_si(data["max_momentum"], "N m s") / (speed or 1)
         return data
+
+    def superseded(self, changes: Mapping[str, Any]) -> set[str]:
+        derived = {
+            limit
+            for limit, (figure, _, share) in MOTOR_LIMITS.items()
+            if changes.get(figure) is not None and getattr(self, limit) == share * (getattr(self, figure) or 0)
+        }
+        return derived | ({"inertia"} if "max_momentum" in changes else set())
+
+    @model_validator(mode="after")
+    def _within_the_motor(self) -> "Wheel":
+        if (self.stall_torque is None) != (self.no_load_speed is None):
+            raise ValueError("give both stall_torque and no_load_speed, or neither")
+        for limit, (figure, _, _) in MOTOR_LIMITS.items():
+            if getattr(self, limit) > (getattr(self, figure) or np.inf):
+                raise ValueError(f"{limit} exceeds {figure}, which the motor cannot; check the units")
+        if abs(self.idle_speed) >= self.max_speed:
+            raise ValueError("idle_speed must be below max_speed; a bare number is rad/s, so write rpm if it is that")
+        return self
 
 
 class Gyro(Block):
@@ -80,21 +111,29 @@ class MassPoint(Block):
     position: Triple[u.Length]
 
 
+class Bearing(Block):
+    """An air bearing or a table. The satellite's `inertia` is then about its pivot, and gravity along inertial -z."""
+
+    axis: Direction | None = None  # it turns about this alone; about all three if left out
+    offset: Triple[u.Length] = ZERO  # of the centre of mass from the pivot
+    drag: NonNegative[u.Momentum] = 0.0  # N m per rad/s
+
+
 class Driver(Block):
     """How real wheels and a real gyro are reached. Topics are relative to the namespace."""
 
-    command: Literal["wheel_torque", "effort", "velocity"] = "wheel_torque"  # the last two: Float64MultiArray
-    command_topic: RosName = "commands"  # of those two
+    command: Literal["wheel_torque", "effort", "velocity", "duty"] = "wheel_torque"  # the others: Float64MultiArray
+    command_topic: RosName = "commands"  # of those others
     states_topic: RosName = "wheel_states"
     rate: Literal["attitude_rate", "imu"] = "attitude_rate"
     rate_topic: RosName = "rate"
     mounting: Quaternion = UNTURNED  # takes the gyro's vectors to the body's
     timeout: Positive[u.Time] | None = None  # after which a reading or a command is stale
-    holds_last_command: bool | None = None  # then a watchdog sends the zero; assumed of `effort`
+    holds_last_command: bool | None = None  # then a watchdog sends the zero; assumed of `effort` and `duty`
 
     @property
     def needs_watchdog(self) -> bool:
-        holds = self.command == "effort" if self.holds_last_command is None else self.holds_last_command
+        holds = self.command in ("effort", "duty") if self.holds_last_command is None else self.holds_last_command
         return holds and self.command != "velocity"
 
     def stale_after(self, period: float) -> float:
@@ -112,6 +151,7 @@ class Satellite(Block):
     max_rate: Positive[u.Rate] | None = None  # the size of the body rate that control must stay within
     driver: Driver = Driver()
     uncertainty: Uncertainty | None = None  # written by `neurosat identify`
+    bearing: Bearing | None = None
 
     @classmethod
     def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
@@ -128,6 +168,15 @@ class Satellite(Block):
             data["inertia"] = [[inertia[row] if row == column else 0 for column in range(3)] for row in range(3)]
         return data
 
+    def superseded(self, changes: Mapping[str, Any]) -> set[str]:
+        return {"mass", "inertia", "center_of_mass"} if "mass_points" in changes else set()
+
+    def changed(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """`wheels` may also be a layout's name or file."""
+        if isinstance(layout := changes.get("wheels"), str | Path):
+            return with_layout(self, layout).changed({key: x for key, x in changes.items() if key != "wheels"})
+        return super().changed(changes)
+
     @model_validator(mode="after")
     def _physical(self) -> "Satellite":
         inertia = np.array(self.inertia)
@@ -139,6 +188,8 @@ class Satellite(Block):
             raise ValueError("two wheels have the same name")
         if self.uncertainty and len(self.uncertainty.wheels) not in (0, len(self.wheels)):
             raise ValueError(f"uncertainty.wheels: give one entry for each of the {len(self.wheels)} wheels, or none")
+        if self.driver.command == "duty" and any(wheel.stall_torque is None for wheel in self.wheels):
+            raise ValueError("driver.command is duty, so each wheel needs its stall_torque and no_load_speed")
         return self
 
     @property
@@ -155,20 +206,26 @@ class Satellite(Block):
         """A gyro at the end of its range would blind the controller, so that is a limit too."""
         return min(self.max_rate or np.inf, self.gyro.range or np.inf)
 
+    @property
+    def free_axes(self) -> Floats:
+        """(3, 1 or 3): orthonormal axes about which the body can turn."""
+        return np.array([self.bearing.axis]).T if self.bearing and self.bearing.axis else np.eye(3)
+
     def per_wheel(self, key: str) -> Floats:
         return np.array([getattr(wheel, key) for wheel in self.wheels], float)
 
     def blind_axis(self, without: int | None = None) -> Floats | None:
-        """An axis about which the wheels, less one if it is given, cannot turn the body."""
-        axes = self.axes if without is None else np.delete(self.axes, without, axis=1)
+        """A free axis about which the enabled wheels, less one if it is given, cannot turn the body."""
+        used = [index for index, wheel in enumerate(self.wheels) if wheel.enabled and index != without]
+        axes = self.free_axes.T @ self.axes[:, used]
         strengths, directions = np.linalg.eigh(axes @ axes.T)
-        weakest = directions[:, 0] * np.sign(directions[np.abs(directions[:, 0]).argmax(), 0])
-        return weakest if strengths[0] < 1e-4 else None
+        weakest = self.free_axes @ directions[:, 0]
+        return weakest * np.sign(weakest[np.abs(weakest).argmax()]) if strengths[0] < 1e-4 else None
 
     @property
     def spare_wheels(self) -> list[int]:
         """The wheels of which any one may fail."""
-        return [index for index in range(len(self.wheels)) if self.blind_axis(without=index) is None]
+        return [n for n, wheel in enumerate(self.wheels) if wheel.enabled and self.blind_axis(without=n) is None]
 
 
 class Layout(Block):

@@ -1,5 +1,6 @@
 """The scenario file: a satellite, what is asked of it, and what befalls it."""
 
+from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, TypeVar
@@ -10,7 +11,7 @@ from neurosat_ros.errors import UserError
 from neurosat_ros.spec import units as u
 from neurosat_ros.spec.base import UNTURNED, ZERO, Block, Count, Quaternion, Triple, validate
 from neurosat_ros.spec.presets import locate
-from neurosat_ros.spec.satellite import Satellite, with_layout
+from neurosat_ros.spec.satellite import Satellite, load_satellite, with_layout
 from neurosat_ros.spec.yaml_file import read_yaml
 
 MAX_DURATION = 1e6  # s
@@ -123,7 +124,7 @@ class Scenario(Block):
         """Check the entries here, since an error from a union would name its members rather than the place."""
         if isinstance(value, list):
             return [validate(Setpoint, entry, f"entry {index}") for index, entry in enumerate(value)]
-        if value != "manual" and not isinstance(value, tuple):
+        if value not in ("manual", None) and not isinstance(value, tuple):
             raise ValueError("must be a list of entries, or the word 'manual'")
         return value
 
@@ -157,6 +158,18 @@ class Scenario(Block):
             if isinstance(fault.wheel, int) and fault.wheel >= wheels:
                 raise ValueError(f"faults[{n}].wheel: no wheel {fault.wheel}; the {wheels} wheels count from 0")
         return self
+
+    def changed(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """A satellite may also be a name or a file. A dict for `true_satellite` starts from what is simulated."""
+        given = dict(changes)
+        for key in given.keys() & {"satellite", "true_satellite"}:
+            if isinstance(given[key], str | Path):
+                given[key] = load_satellite(given[key])
+        data = super().changed(given)
+        if isinstance(given.get("true_satellite"), dict) and not self.true_satellite:
+            told = validate(Satellite, data["satellite"], "satellite")
+            data["true_satellite"] = told.changed(given["true_satellite"])
+        return data
 
     @property
     def truth(self) -> Satellite:
