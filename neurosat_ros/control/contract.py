@@ -55,10 +55,6 @@ class Law(ABC):
     def advance(self, model: Model, state: Any, reading: Reading) -> tuple[Array, Any]:
         """Shares of each wheel's torque, and the next state."""
 
-    def fly(self, model: Model, state: Any, reading: Reading) -> tuple[Floats, Any]:
-        """`advance` for NumPy arrays with one batch axis. It may be a faster twin that reuses the state's arrays."""
-        return self.advance(model, state, reading)
-
     def health(self, state: Any) -> Array | None:
         """Each wheel's delivered over commanded torque, if the law estimates it."""
         return None

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from neurosat_ros.arrays import Floats, clip, tree_map
 from neurosat_ros.control.contract import Law
 from neurosat_ros.control.guidance.governor import Governor
-from neurosat_ros.control.guidance.trend import agreed
+from neurosat_ros.control.guidance.reference import differentiate, minmod, start_differences
 from neurosat_ros.control.model import Reading, Scales
 from neurosat_ros.errors import UserError
 from neurosat_ros.spec.satellite import Satellite
@@ -66,6 +66,7 @@ class Controller:
     def reset(self) -> None:
         """Forget everything. The next step may have another batch."""
         self.state: Any = None
+        self._differences: Any = None
         self._batch: tuple[int, ...] | None = None
         self._torque = np.zeros((1, self._widths[2]))
         self._fresh: Flags = np.ones(1, bool)  # the law is to start afresh
@@ -147,7 +148,7 @@ class Controller:
         mean: Floats = np.mean(window, axis=0)
         assert self._previous is not None
         third, second, last = (sample[:, :3] for sample in [self._previous, *window][-3:])
-        mean[:, :3] = last - agreed(last - second, second - third) * (len(window) - 1) / 2
+        mean[:, :3] = last - minmod(last - second, second - third) * (len(window) - 1) / 2
         return mean
 
     def _read(self, sample: Floats, remember: bool) -> Reading:
@@ -162,7 +163,15 @@ class Controller:
         goal, limited = self._governor.nearest(sample[:, :3], resting, speeds, None if health is None else health > 0.2)
         self.goal, self.limited = goal.reshape(*self._batch, 3), limited.reshape(self._batch)
         to_axes = scales.to_axes.T
-        return Reading(goal @ to_axes, rate @ to_axes, speeds / scales.tick, clip(applied / scales.torque, -1, 1))
+        reading = Reading.plain(
+            goal @ to_axes, rate @ to_axes, speeds / scales.tick, clip(applied / scales.torque, -1, 1)
+        )
+        if remember:
+            last = start_differences(reading.goal)
+            last = last if self.state is None else _choose(self._fresh, last, self._differences)
+            reference, self._differences = differentiate(last, reading.goal)
+            reading = reading._replace(reference=reference)
+        return reading
 
     def _start(self, reading: Reading) -> Any:
         return tree_map(np.ndarray.copy, self.law.start(self.scales.model, reading))
@@ -172,11 +181,11 @@ class Controller:
         if self._fresh.any():
             start = self._start(reading)
             self.state = start if self.state is None else _choose(self._fresh, start, self.state)
-        shares, self.state = self.law.fly(self.scales.model, self.state, reading)
+        shares, self.state = self.law.advance(self.scales.model, self.state, reading)
         self._fresh = self._lost | ~np.isfinite(shares).all(axis=1)
         return np.asarray(shares * self.scales.torque)
 
     def _first_command(self, sample: Floats) -> Floats:
         """What a fresh law would command. It bridges the samples until the law next runs."""
         reading = self._read(sample, remember=False)
-        return np.asarray(self.law.fly(self.scales.model, self._start(reading), reading)[0] * self.scales.torque)
+        return np.asarray(self.law.advance(self.scales.model, self._start(reading), reading)[0] * self.scales.torque)

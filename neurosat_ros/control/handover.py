@@ -67,7 +67,7 @@ class ModelHandover(Generic[T]):
 
     def _measure(self, setpoint: Floats, rate: Floats) -> None:
         scales = self._scales
-        jump = np.abs(scales.model.shares @ scales.to_axes @ (setpoint - self._setpoint)).max()
+        jump = np.abs(scales.model.inverse @ scales.to_axes @ (setpoint - self._setpoint)).max()
         self._setpoint, self._wait = setpoint, self._wait - 1
         if jump > 1:
             self._wait = max(self._wait, round((SETTLING + 1.5 * jump) * self._pace))

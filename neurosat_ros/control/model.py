@@ -19,17 +19,40 @@ QUIET = 0.01  # reaches or ticks of noise that are not worth slowing down for
 _LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3))
 
 
+class Derivatives(NamedTuple):
+    """Of the reference rate: backward differences, each (3,), in reaches and periods."""
+
+    acceleration: Array  # the change over the period that has just ended
+    jerk: Array  # the change of that
+    snap: Array  # and of that
+    step: Array  # what the reference rate has just changed by, beyond its acceleration
+
+    @classmethod
+    def none(cls, rate: Array) -> "Derivatives":
+        return cls(*[0 * rate] * 4)
+
+
 class Reading(NamedTuple):
-    goal: Array  # (3,) reaches
+    """All that a law is told in one period."""
+
+    goal: Array  # (3,) reaches; the reference rate
     rate: Array  # (3,) reaches
     speeds: Array  # (wheels,) ticks
     applied: Array  # (wheels,) shares; the command of the period that has just ended
+    reference: Derivatives
+    known: Array  # (3,) reaches a period, from a torque that is known in advance, such as the coils'
+    valid: Array  # (wheels,) 0 for a wheel that is unread or out of use, whose speed is then the last good one; else 1
+
+    @classmethod
+    def plain(cls, goal: Array, rate: Array, speeds: Array, applied: Array) -> "Reading":
+        """With a steady reference, no known torque, and every wheel in use."""
+        return cls(goal, rate, speeds, applied, Derivatives.none(goal), 0 * rate, 1 + 0 * speeds)
 
 
 class Model(NamedTuple):
     effect: Array  # (3, wheels) reaches of rate for a tick of speed
-    shares: Array  # (wheels, 3) its pseudo-inverse
-    coupling: Array  # (3, 3, 3) see `nutation`
+    inverse: Array  # (wheels, 3) its pseudo-inverse
+    coupling: Array  # (3, 3, 3) see `gyroscopic`
     stretch: Array  # (3,) each axis's reach over the median one
     leverage: Array  # (3, 3) how much an error in a product of inertia carries from axis j to axis i; 1 in a cube
     top: Array  # (wheels,) ticks; the speed limit
@@ -39,7 +62,7 @@ class Model(NamedTuple):
     latency: Array  # (1,) periods of stated lag and delay
 
 
-def nutation(model: Model, rate: Array, speeds: Array) -> Array:
+def gyroscopic(model: Model, rate: Array, speeds: Array) -> Array:
     """(3, 3): with the present momentum, a period's gyroscopic change of rate is this matrix times the rate."""
     return times(model.coupling, (rate - times(model.effect, speeds))[..., None, :])
 
@@ -82,7 +105,7 @@ class Scales:
         irregular = np.cos(2.4 * np.arange(len(tick)) + 0.3)  # has a part in every null space of a real layout
         model = Model(
             effect=effect / reach[:, None],
-            shares=shares * reach,
+            inverse=shares * reach,
             coupling=period * np.einsum("ikj,k,j,i->ijk", _LEVI_CIVITA, heft, reach, 1 / heft),
             stretch=reach / np.median(reach),
             leverage=np.maximum(1, reach / reach[:, None]) ** 0.6,

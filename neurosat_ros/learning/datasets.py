@@ -8,8 +8,9 @@ import polars as pl
 
 from neurosat_ros.arrays import Floats, tree_map
 from neurosat_ros.control.controller import Controller
+from neurosat_ros.control.guidance.reference import differentiate, start_differences
 from neurosat_ros.control.loading import load_model
-from neurosat_ros.control.model import Reading, Scales
+from neurosat_ros.control.model import Derivatives, Reading, Scales
 from neurosat_ros.control.registry import LAWS
 from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.spec.campaign import Suite
@@ -18,6 +19,15 @@ from neurosat_ros.telemetry.flight import RATES, SETPOINTS, numbered
 
 HOLD = 8  # periods that a random command lasts: long enough for lag and delay to pass
 EPISODES_AT_ONCE = 500
+
+
+def derivatives_of(goals: Floats) -> list[Derivatives]:
+    """What guidance makes of each of a stream of setpoints, (sample, ..., 3)."""
+    last, found = start_differences(goals[0]), []
+    for goal in goals:
+        derivatives, last = differentiate(last, goal)
+        found.append(derivatives)
+    return found
 
 
 class Dataset(NamedTuple):
@@ -40,7 +50,8 @@ class Dataset(NamedTuple):
             self.wheel_speeds / scales.tick,
             applied,
         )
-        return [Reading(*(part[:, n] for part in parts)) for n in range(self.rate.shape[1])]
+        references = enumerate(derivatives_of(parts[0].swapaxes(0, 1)))
+        return [Reading.plain(*(part[:, n] for part in parts))._replace(reference=each) for n, each in references]
 
     def table(self, period: float) -> pl.DataFrame:
         (episodes, samples), count = self.rate.shape[:2], self.torque.shape[2]
@@ -74,7 +85,7 @@ def random_shares(scales: Scales, speeds: Floats, rng: np.random.Generator) -> F
     A command that would take a wheel towards its limit is reversed, and shortened if that would too.
     """
     model = scales.model
-    shares = rng.normal(size=(len(speeds), 3)) @ model.shares.T
+    shares = rng.normal(size=(len(speeds), 3)) @ model.inverse.T
     shares *= np.sqrt(rng.random((len(speeds), 1))) / np.abs(shares).max(axis=1, keepdims=True)
     load = speeds / scales.tick / model.top
     fast = np.abs(load).max(axis=1, keepdims=True) > 0.2

@@ -4,7 +4,7 @@ import numpy as np
 
 from neurosat_ros.arrays import Floats, sigmoid
 from neurosat_ros.control.methods.inverse import PAPER_DEMAND, Inverse, speed_inputs
-from neurosat_ros.control.model import nutation
+from neurosat_ros.control.model import gyroscopic
 from neurosat_ros.learning.datasets import HOLD, record
 from neurosat_ros.learning.training import Job
 
@@ -24,7 +24,7 @@ def lessons(job: Job, rng: np.random.Generator) -> tuple[Floats, Floats]:
     before, after, speeds = rate @ scales.to_axes.T, next_rate @ scales.to_axes.T, speeds / scales.tick
     if job.inputs == "wheel-speeds":
         return speed_inputs(scales.model, speeds, next_speeds / scales.tick), torque / scales.torque
-    turning = (nutation(scales.model, before, speeds) @ (before + after)[..., None])[..., 0] / 2
+    turning = (gyroscopic(scales.model, before, speeds) @ (before + after)[..., None])[..., 0] / 2
     return after - before - turning * (not job.paper), torque / scales.torque
 
 

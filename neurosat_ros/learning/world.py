@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosat_ros.arrays import Array, clip, dot, namespace, stack_trees, times, tree_map
-from neurosat_ros.control.model import Model, Reading, Scales
+from neurosat_ros.control.model import Derivatives, Model, Reading, Scales
+from neurosat_ros.learning.datasets import derivatives_of
 from neurosat_ros.physics import wheels
 from neurosat_ros.physics.dynamics import runge_kutta, spin_slope
 from neurosat_ros.physics.plant import Plant
@@ -38,6 +39,7 @@ class Moment(NamedTuple):
     """What is given at each sample. The axes are (sample, batch, ...)."""
 
     setpoint: Array
+    reference: Array  # (3, 4) its derivatives, in reaches
     rate_error: Array
     speed_error: Array
     strength: Array
@@ -78,8 +80,11 @@ def _same_count(scenarios: Sequence[Scenario], unit: float, depth: int) -> tuple
     )
     instants = nanos(period) * np.arange(samples)
     middles = np.tile(instants + nanos(period) // 2, (len(scales), 1))
+    setpoints = Signal([scenario.schedule for scenario in scenarios]).at(instants)
+    goals = times(world.to_axes, setpoints.swapaxes(0, 1))
     moments = Moment(
-        Signal([scenario.schedule for scenario in scenarios]).at(instants),
+        setpoints,
+        np.array([np.stack(each, axis=-1) for each in derivatives_of(goals)]).swapaxes(0, 1),
         *Sensors(scenarios, plant.faults).errors(instants),
         strength=plant.faults.strength(instants) * plant.vehicle.gain[:, None],
         brake=plant.faults.seized(instants) * plant.vehicle.max_torque[:, None],
@@ -93,9 +98,9 @@ def _same_count(scenarios: Sequence[Scenario], unit: float, depth: int) -> tuple
 def _with_ghosts(world: World, moments: Moment, motion: Motion, width: int) -> tuple[World, Moment, Motion]:
     """Add wheels that have no axis and no motor, so that satellites with fewer wheels fit in one batch."""
     ones = {"rotor", "max_torque", "max_speed", "lag", "top", "tick", "torque"}
-    wheel_axis = {"shares": -2, "older": -2, "newer": -2, "sent": -2}
+    wheel_axis = {"inverse": -2, "older": -2, "newer": -2, "sent": -2}
     plain = {"inertia", "free_inverse", "coupling", "stretch", "leverage", "latency", "to_axes", "reach", "period"}
-    plain |= {"setpoint", "rate_error", "external", "settled"}
+    plain |= {"setpoint", "reference", "rate_error", "external", "settled"}
 
     def widen(tree: Array) -> Array:
         def leaf(key: str, array: Array) -> Array:
@@ -127,6 +132,9 @@ def sense(world: World, moment: Moment, motion: Motion) -> Reading:
         times(world.to_axes, motion.spin[..., :3] + moment.rate_error),
         (motion.spin[..., 3:] + moment.speed_error) / world.tick,
         motion.sent[..., 0],
+        Derivatives(*(moment.reference[..., n] for n in range(4))),
+        0 * moment.setpoint,
+        1 + 0 * moment.speed_error,
     )
 
 

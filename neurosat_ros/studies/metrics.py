@@ -44,7 +44,7 @@ def settled_samples(
     for row, scenario, own in zip(settled, scenarios, scales, strict=True):
         waits = dict.fromkeys((0, *corners(scenario.schedule, samples * scenario.period)), SETTLING_PERIODS * unit)
         for time, step in _steps(scenario):
-            slew = np.abs(own.model.shares @ own.to_axes @ step).max() * own.period
+            slew = np.abs(own.model.inverse @ own.to_axes @ step).max() * own.period
             waits[time] = max(SETTLING_PERIODS * unit, 10 * unit + 1.5 * slew)
         for time, wait in waits.items():
             row[round(time / scenario.period) : round((time + wait) / scenario.period)] = False

@@ -10,10 +10,7 @@ import safetensors.numpy
 
 from helpers import craft, fly, scenario, step_to
 from neurosat_ros import UserError, load_controller
-from neurosat_ros.arrays import tree_map
 from neurosat_ros.control.loading import load_model, shipped
-from neurosat_ros.spec.campaign import load_campaign
-from neurosat_ros.studies.episodes import Episodes
 
 SHIPPED = pytest.mark.parametrize("name", ["neural", "pid", "feedback-linearization", "self-tuning"])
 GOAL, REST, IDLE = np.array([0.01, 0, 0]), np.zeros(3), np.zeros(4)
@@ -104,25 +101,6 @@ def test_a_bad_model_is_refused_with_the_cause(tmp_path, data, message):
     (tmp_path / "model.safetensors").write_bytes(data)
     with pytest.raises(UserError, match=message):
         load_controller(tmp_path / "model.safetensors", craft())
-
-
-@pytest.mark.parametrize("layout", ["orthogonal", "six"])
-def test_the_compiled_twin_equals_the_plain_network(layout):
-    satellite, gaps = craft("3u", layout), []
-    controller, source = load_controller("neural", satellite), Episodes(satellite, 0.1, 150)
-    law, compiled = controller.law, controller.law.fly
-
-    def both(model, state, reading):
-        plain, fast = law.advance(model, tree_map(np.copy, state), reading), compiled(model, state, reading)
-        for ours, theirs in zip(plain, fast, strict=True):
-            tree_map(lambda a, b: gaps.append(np.abs(a - b).max()), ours, theirs)
-        return fast
-
-    law.fly = both
-    suites = [*load_campaign("training").suites.values(), load_campaign("standard").suites["slews"]]
-    plans = [source.draw(suite, np.random.default_rng(n)) for n, suite in enumerate(suites * 2)]
-    fly(controller, *plans, scenario(satellite, 15, setpoints=step_to([0.3, 0.3, 3])))
-    assert gaps and max(gaps) < 1e-9
 
 
 def test_flying_imports_neither_torch_nor_ros():

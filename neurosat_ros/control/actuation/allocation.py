@@ -27,7 +27,7 @@ def update_plan(model: Model, plan: Plan, error: Array, speeds: Array) -> Plan:
     xp, load = namespace(speeds), speeds / model.top
     towards = xp.sign(load + 0.01 * model.idle_side) - load / IDLE_SPEED
     push = towards * clip(0.02 * model.top, 0.0, IDLE_TORQUE)
-    to_go = xp.max(xp.abs(times(model.shares, error)), axis=-1, keepdims=True)
+    to_go = xp.max(xp.abs(times(model.inverse, error)), axis=-1, keepdims=True)
     straight = xp.maximum(clip((to_go - LONG_SLEW) / 10, 0.0, 1.0), plan.straight * clip(to_go - 1, 0.0, 1.0))
     return Plan(plan.idle + 0.1 * (push - plan.idle), straight)
 
@@ -57,6 +57,7 @@ def allocate(
     hold: Array,
     move: Array,
     speeds: Array,
+    valid: Array,
     *,
     effect: Array | None = None,
     weights: Array | None = None,
@@ -72,9 +73,10 @@ def allocate(
     effect = model.effect * model.gain[..., None, :] if effect is None else effect
     weights = xp.ones_like(speeds) if weights is None else weights
     preferred = plan.idle if preferred is None else preferred
+    effect, preferred = effect * valid[..., None, :], preferred * valid
     inverse = _inverse(effect, weights, 1e-5)
     holding, moving = preferred + times(inverse, hold - times(effect, preferred)), times(inverse, move)
-    low, high = speed_bounds(model, speeds, approach)
+    low, high = (bound * valid for bound in speed_bounds(model, speeds, approach))
     real = effect * model.stretch[..., None]  # what cannot be given is made least in rad/s, not in reaches
 
     asked = _shortened(holding, moving, OVERDRIVE + (1 - OVERDRIVE) * plan.straight)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, clip, dot, namespace, times
-from neurosat_ros.control.guidance.trend import agreed
-from neurosat_ros.control.model import Model, Reading, nutation
+from neurosat_ros.control.guidance.reference import minmod
+from neurosat_ros.control.model import Model, Reading, gyroscopic
 
 MEMORY = 10  # periods over which a command takes effect
 
@@ -76,7 +76,7 @@ class Doubt(NamedTuple):
     terms: Array  # (channels, terms) how much is forgotten of each, as a rate a period
 
 
-class Belief(NamedTuple):
+class Estimate(NamedTuple):
     wheels: Filter
     axes: Filter
     commands: Array  # (wheels, MEMORY) newest first
@@ -98,11 +98,11 @@ def _start_filter(level: Array, terms: Array, covariance: Array) -> Filter:
     return Filter(level, terms, noise, 0 * terms, covariance + 0 * terms[..., None], noise, 0 * level)
 
 
-def start_belief(model: Model, tables: Tables, reading: Reading) -> Belief:
+def start_estimate(model: Model, tables: Tables, reading: Reading) -> Estimate:
     xp, zero = namespace(reading.rate), 0 * reading.speeds
     terms = xp.stack([zero + model.gain, zero + clip(model.coulomb, 0.01, 1.0), zero + 0.01], axis=-1)
     evidence = zero[..., :1] * tables.latencies
-    return Belief(
+    return Estimate(
         wheels=_start_filter(reading.speeds, terms, tables.wheel_start),
         axes=_start_filter(reading.rate, 0 * reading.rate[..., None] * tables.axis_low, tables.axis_start),
         commands=xp.stack([zero] * MEMORY, axis=-1),
@@ -116,7 +116,7 @@ def _news(old: Filter, regressors: Array, change: Array, unsure: Array) -> News:
     innovation = change - dot(regressors, old.terms)
     spread = old.noise + old.variance + unsure + dot(regressors, times(old.covariance, regressors))
     surprise = innovation / namespace(change).sqrt(spread)
-    twice = clip(agreed(surprise, old.surprise) / 3, -10.0, 10.0) ** 4
+    twice = clip(minmod(surprise, old.surprise) / 3, -10.0, 10.0) ** 4
     return News(regressors, innovation, surprise, twice / (1 + twice), unsure)
 
 
@@ -146,78 +146,79 @@ def sliding(start: Array, end: Array) -> Array:
     return (start + end) / xp.sqrt((xp.abs(start) + xp.abs(end)) ** 2 + 0.01)
 
 
-def remember(belief: Belief, applied: Array) -> Belief:
-    commands = namespace(applied).concat([applied[..., None], belief.commands[..., :-1]], axis=-1)
-    return belief._replace(commands=commands)
+def remember(estimate: Estimate, applied: Array) -> Estimate:
+    commands = namespace(applied).concat([applied[..., None], estimate.commands[..., :-1]], axis=-1)
+    return estimate._replace(commands=commands)
 
 
-def wheel_news(model: Model, tables: Tables, belief: Belief, speeds: Array) -> tuple[News, Array]:
+def wheel_news(model: Model, tables: Tables, estimate: Estimate, speeds: Array) -> tuple[News, Array]:
     """Also returns what each candidate response expects of each wheel, (wheels, candidates)."""
-    xp, old = namespace(speeds), belief.wheels
-    candidates = belief.commands @ tables.responses
-    expected = times(candidates, belief.odds)
+    xp, old = namespace(speeds), estimate.wheels
+    candidates = estimate.commands @ tables.responses
+    expected = times(candidates, estimate.odds)
     gain = old.terms[..., 0]
-    unsure = gain**2 * xp.abs(times(candidates**2, belief.odds) - expected**2)
+    unsure = gain**2 * xp.abs(times(candidates**2, estimate.odds) - expected**2)
     regressors = xp.stack([expected, -sliding(old.level, old.level + gain * expected), -old.level / model.top], axis=-1)
     return _news(old, regressors, speeds - old.level, unsure), candidates
 
 
-def wheel_doubt(belief: Belief, news: News, tuning: Array) -> Doubt:
+def wheel_doubt(estimate: Estimate, news: News, tuning: Array) -> Doubt:
     """One wild reading is ignored; a second like it means that the wheel has changed."""
     wild = clip(news.surprise**2 - 9, 0.0, 1e4) * (1 - news.lasting)
-    level = tuning[..., 1:2] * belief.wheels.noise + tuning[..., 2:3] * news.lasting * news.innovation**2
+    level = tuning[..., 1:2] * estimate.wheels.noise + tuning[..., 2:3] * news.lasting * news.innovation**2
     forget = tuning[..., None, 3:6] + tuning[..., None, 6:9] * news.lasting[..., None]
     return Doubt(1 + tuning[..., 0:1] * wild, level, forget)
 
 
 def learn_wheels(
-    model: Model, tables: Tables, belief: Belief, news: News, candidates: Array, doubt: Doubt, speeds: Array
-) -> Belief:
-    xp, old = namespace(speeds), belief.wheels
-    wheels = _correct(old, news, doubt, speeds, tables.wheel_widest, belief.youth)
+    model: Model, tables: Tables, estimate: Estimate, news: News, candidates: Array, doubt: Doubt, reading: Reading
+) -> Estimate:
+    xp, old, valid = namespace(reading.speeds), estimate.wheels, reading.valid
+    news = news._replace(regressors=news.regressors * valid[..., None], innovation=news.innovation * valid)
+    wheels = _correct(old, news, doubt, reading.speeds, tables.wheel_widest, estimate.youth)
     wheels = wheels._replace(terms=clip(wheels.terms, tables.wheel_low, tables.wheel_high))
 
     # Only a command that changes tells the candidates apart, and only then is old evidence let go.
     departures = old.terms[..., :1] * (candidates - news.regressors[..., :1])
-    weights = 1 / ((old.noise + old.variance) * doubt.reading + 0.02**2)
+    weights = valid / ((old.noise + old.variance) * doubt.reading + 0.02**2)
     misses = ((news.innovation[..., None] - departures) ** 2 * weights[..., None]).sum(-2)
     contrast = dot((departures**2).mean(-1), weights)[..., None]
     telling = contrast / (contrast + 8)
-    evidence = belief.evidence - telling * (0.02 * belief.evidence + 2 * xp.log(misses + 4 + 0.02 * contrast))
+    evidence = estimate.evidence - telling * (0.02 * estimate.evidence + 2 * xp.log(misses + 4 + 0.02 * contrast))
     evidence = evidence - xp.max(evidence, axis=-1, keepdims=True)
-    return belief._replace(wheels=wheels, evidence=evidence, odds=_odds(model, tables, evidence))
+    return estimate._replace(wheels=wheels, evidence=evidence, odds=_odds(model, tables, evidence))
 
 
-def forget_seizure(model: Model, belief: Belief, speeds: Floats) -> None:
-    """Once a seized wheel has stopped, the friction that braked it would make its predicted speed swing about zero.
+def forget_seizure(model: Model, estimate: Estimate, speeds: Array) -> Estimate:
+    """Once a seized wheel has stopped, the friction that braked it would make its predicted speed swing about zero."""
+    xp, terms = namespace(speeds), estimate.wheels.terms
+    seized = (xp.abs(speeds) < 0.3) & (terms[..., 1] > model.coulomb + 0.15)
+    friction = xp.where(seized, model.coulomb + 0.02 + 0 * speeds, terms[..., 1])
+    terms = xp.stack([terms[..., 0], friction, terms[..., 2]], axis=-1)
+    return estimate._replace(wheels=estimate.wheels._replace(terms=terms))
 
-    This changes NumPy arrays in place, so it is for flight and not for training.
-    """
-    friction = belief.wheels.terms[..., 1]
-    np.copyto(friction, model.coulomb + 0.02, where=(np.abs(speeds) < 0.3) & (friction > model.coulomb + 0.15))
 
-
-def axis_news(model: Model, before: Belief, after: Belief, rate: Array) -> News:
+def axis_news(model: Model, before: Estimate, after: Estimate, rate: Array, known: Array) -> News:
     """`before` and `after` the wheels' reading. The wheels' change of speed is what turned the body."""
     xp, old = namespace(rate), before.axes
-    turning = times(nutation(model, old.level, before.wheels.level), (old.level + rate) / 2)
+    turning = times(gyroscopic(model, old.level, before.wheels.level), (old.level + rate) / 2)
     expected = times(model.effect, clip(after.wheels.level - before.wheels.level, -2.0, 2.0)) + turning
     # At rest `expected` is mostly noise, from which the filter would learn that the wheels do nothing.
     size = dot(expected, expected)[..., None]
     clear = expected * size / (size + 0.03**2 + 8 * after.wheels.noise.mean(-1)[..., None])
     regressors = xp.concat([1 + 0 * rate[..., None], clear[..., None, :] * model.leverage], axis=-1)
     unsure = 0.1 * times(model.effect**2, after.wheels.variance)
-    return _news(old, regressors, rate - old.level - expected, unsure)
+    return _news(old, regressors, rate - old.level - expected - known, unsure)
 
 
-def axis_doubt(belief: Belief, news: News, tuning: Array) -> Doubt:
+def axis_doubt(estimate: Estimate, news: News, tuning: Array) -> Doubt:
     xp, lasting = namespace(news.lasting), news.lasting
-    level = tuning[..., 1:2] * belief.axes.noise + tuning[..., 2:3] * lasting * news.innovation**2
+    level = tuning[..., 1:2] * estimate.axes.noise + tuning[..., 2:3] * lasting * news.innovation**2
     load, inertia = (tuning[..., n : n + 1] + tuning[..., n + 1 : n + 2] * lasting for n in (3, 5))
     return Doubt(0 * lasting + tuning[..., 0:1], level, xp.stack([load, inertia, inertia, inertia], axis=-1))
 
 
-def learn_axes(tables: Tables, belief: Belief, news: News, doubt: Doubt, rate: Array) -> Belief:
-    axes = _correct(belief.axes, news, doubt, rate, tables.axis_widest, belief.youth)
+def learn_axes(tables: Tables, estimate: Estimate, news: News, doubt: Doubt, rate: Array) -> Estimate:
+    axes = _correct(estimate.axes, news, doubt, rate, tables.axis_widest, estimate.youth)
     axes = axes._replace(terms=clip(axes.terms, tables.axis_low, tables.axis_high))
-    return belief._replace(axes=axes, youth=clip(0.93 * belief.youth, 1e-9, 1.0))
+    return estimate._replace(axes=axes, youth=clip(0.93 * estimate.youth, 1e-9, 1.0))

@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 from neurosat_ros.arrays import Array, clip, dot, namespace, times
-from neurosat_ros.control.estimation.estimator import Belief, Tables, sliding
-from neurosat_ros.control.guidance.trend import Trend
-from neurosat_ros.control.model import Model, nutation
+from neurosat_ros.control.estimation.estimator import Estimate, Tables, sliding
+from neurosat_ros.control.model import Model, Reading, gyroscopic
 
 
 class Forecast(NamedTuple):
@@ -13,32 +12,36 @@ class Forecast(NamedTuple):
     coming: Array  # (3,) change of rate that is under way
     error: Array  # (3,) what will be left of the error
     feed: Array  # (3,) change of rate a period that keeps up with the setpoint
-    drift: Array  # (3,) change of rate a period that comes by itself: load and nutation
-    turning: Array  # (3,) nutation's part of it
+    drift: Array  # (3,) change of rate a period that comes by itself: load and gyroscopic torque
+    turning: Array  # (3,) gyroscopic torque's part of it
     effect: Array  # (3, wheels) of a wheel's net torque, with the inertia as learnt
     speeds: Array  # (wheels,)
     friction: Array  # (wheels,) shares
 
 
-def forecast(model: Model, tables: Tables, belief: Belief, trend: Trend) -> Forecast:
-    xp, wheels, rate = namespace(trend.goal), belief.wheels, belief.axes.level
-    taps = belief.odds @ tables.responses.T
-    latency = (belief.odds @ tables.latencies)[..., None]
+def forecast(model: Model, tables: Tables, estimate: Estimate, reading: Reading) -> Forecast:
+    xp, wheels, rate = namespace(reading.goal), estimate.wheels, estimate.axes.level
+    reference = reading.reference
+    taps = estimate.odds @ tables.responses.T
+    latency = (estimate.odds @ tables.latencies)[..., None]
     gain, coulomb, viscous = (wheels.terms[..., n] for n in range(3))
-    driven = gain * times(belief.commands, taps @ tables.undelivered)
+    driven = gain * times(estimate.commands, taps @ tables.undelivered)
     drag = viscous * wheels.level / model.top
     pending = driven - latency * (coulomb * sliding(wheels.level, wheels.level + driven) + drag)
     speeds = wheels.level + pending
 
-    load, lightness = belief.axes.terms[..., 0], tables.eye + belief.axes.terms[..., 1:] * model.leverage
-    effect, spin = lightness @ model.effect, lightness @ nutation(model, rate, wheels.level)
+    load, lightness = (
+        estimate.axes.terms[..., 0] + reading.known,
+        tables.eye + estimate.axes.terms[..., 1:] * model.leverage,
+    )
+    effect, spin = lightness @ model.effect, lightness @ gyroscopic(model, rate, wheels.level)
     pushed = times(effect, pending) + latency * (load + times(spin, rate))
     coming = xp.linalg.solve(tables.eye - spin * latency[..., None] / 2, pushed[..., None])[..., 0]  # trapezoidal rule
 
     # The wheels' response, inverted as a series in backward differences, turns the setpoint into what to ask for.
     second = latency**2 - dot(taps, tables.pairs)[..., None]
-    goal = trend.goal + latency * trend.slope + second * trend.curvature
-    feed = trend.slope + (1 + latency) * trend.curvature + (1 + latency + second) * trend.jerk
+    goal = reading.goal + latency * reference.acceleration + second * reference.jerk
+    feed = reference.acceleration + (1 + latency) * reference.jerk + (1 + latency + second) * reference.snap
     turning = times(spin, rate + coming + clip(feed, -1.0, 1.0) / 2)
-    friction = coulomb * sliding(speeds, speeds + gain * belief.commands[..., 0]) + drag
+    friction = coulomb * sliding(speeds, speeds + gain * estimate.commands[..., 0]) + drag
     return Forecast(latency, coming, goal - rate - coming, feed, load + turning, turning, effect, speeds, friction)

@@ -1,6 +1,6 @@
 """Feedback linearisation with a disturbance observer.
 
-    change of rate = kp (error, less what is under way) + feed-forward - nutation - estimated disturbance
+    change of rate = kp (error, less what is under way) + feed-forward - gyroscopic torque - estimated disturbance
 
 The observer takes as disturbance whatever change of rate the file's model does not explain. A wheel that fails to
 deliver its command is given less to do.
@@ -13,12 +13,10 @@ from neurosat_ros.arrays import Array, Floats, clip, sigmoid, times
 from neurosat_ros.control.actuation.allocation import Plan, allocate, start_plan, update_plan
 from neurosat_ros.control.contract import Law, gains
 from neurosat_ros.control.estimation.health import Health, start_health, watch_health
-from neurosat_ros.control.guidance.trend import Trend, follow_trend, start_trend
-from neurosat_ros.control.model import Model, Reading, nutation
+from neurosat_ros.control.model import Model, Reading, gyroscopic
 
 
 class State(NamedTuple):
-    trend: Trend
     plan: Plan
     rate: Array  # (3,) estimated
     disturbance: Array  # (3,) estimated
@@ -39,7 +37,6 @@ class FeedbackLinearization(Law):
     def start(self, model: Model, reading: Reading) -> State:
         idle, plan = 0 * reading.speeds, start_plan(reading.speeds)
         return State(
-            start_trend(reading.goal),
             plan,
             reading.rate,
             0 * reading.rate,
@@ -54,23 +51,32 @@ class FeedbackLinearization(Law):
         arriving = state.earlier + clip(k["prompt"], 0.0, 1.0) * (reading.applied - state.earlier)
         motor = state.motor + clip(k["brisk"], 0.0, 1.0) * (arriving - state.motor)
         delivered = clip(reading.speeds - state.speeds, -1.5, 1.5)
-        health = watch_health(state.health, motor, delivered, clip(k["smooth"], 0.0, 1.0), k["learn"], k["floor"])
+        health = watch_health(
+            state.health, motor * reading.valid, delivered, clip(k["smooth"], 0.0, 1.0), k["learn"], k["floor"]
+        )
         working = 0.02 + 0.98 * sigmoid(12 * (health.gain - k["failed"]))
         effect = model.effect * (model.gain * working)[..., None, :]
 
         speeds = state.speeds + delivered
-        turning = times(nutation(model, state.rate, speeds), reading.rate)
+        turning = times(gyroscopic(model, state.rate, speeds), reading.rate) + reading.known
         expected = state.rate + times(effect, motor) + turning + state.disturbance
         rate = expected + clip(k["correct"], 0.0, 1.0) * (reading.rate - expected)
         disturbance = state.disturbance + k["observe"] * clip(reading.rate - expected, -k["band"], k["band"])
 
-        trend = follow_trend(state.trend, reading.goal)
+        reference = reading.reference
         under_way = times(effect, k["ahead"] * reading.applied + k["lagging"] * motor)
-        error = reading.goal - rate - under_way - (k["ahead"] + k["lagging"]) * (turning + disturbance - trend.slope)
-        hold = k["feed"] * trend.slope + k["lead"] * trend.curvature - turning - disturbance
+        error = (
+            reading.goal
+            - rate
+            - under_way
+            - (k["ahead"] + k["lagging"]) * (turning + disturbance - reference.acceleration)
+        )
+        hold = k["feed"] * reference.acceleration + k["lead"] * reference.jerk - turning - disturbance
         plan = update_plan(model, state.plan, error, speeds)
-        shares = allocate(model, plan, hold, k["kp"] * error, speeds, effect=effect + 0 * rate[..., None], approach=0.2)
-        return shares, State(trend, plan, rate, disturbance, speeds, reading.applied, motor, health)
+        shares = allocate(
+            model, plan, hold, k["kp"] * error, speeds, reading.valid, effect=effect + 0 * rate[..., None], approach=0.2
+        )
+        return shares, State(plan, rate, disturbance, speeds, reading.applied, motor, health)
 
     def health(self, state: State) -> Array:
         return state.health.gain

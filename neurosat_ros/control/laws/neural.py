@@ -5,8 +5,6 @@ of weights flies any satellite. Each period they decide how far to believe each 
 (`estimator.Doubt`), how much to use each wheel, and the gain on each signal of the forecast.
 """
 
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +13,11 @@ from neurosat_ros.arrays import Array, Floats, clip, dot, namespace, sigmoid, ti
 from neurosat_ros.control.actuation.allocation import start_plan, update_plan
 from neurosat_ros.control.contract import Law
 from neurosat_ros.control.estimation import estimator
-from neurosat_ros.control.estimation.estimator import Belief, Doubt, News, Tables
+from neurosat_ros.control.estimation.estimator import Doubt, Estimate, News, Tables
 from neurosat_ros.control.estimation.forecast import Forecast, forecast
-from neurosat_ros.control.guidance.trend import Trend, follow_trend, start_trend
 from neurosat_ros.control.laws import self_tuning
 from neurosat_ros.control.laws.layers import compress, dense, gru, new_dense, new_gru
-from neurosat_ros.control.model import Model, Reading
+from neurosat_ros.control.model import Derivatives, Model, Reading
 
 WHEEL_UNITS = 12
 AXIS_UNITS = 32
@@ -48,7 +45,6 @@ class Neural(Law):
     latency = 2.8
     noise = 0.08
     tables = Tables()
-    _twin: Callable[..., None] | None = None
 
     @classmethod
     def new_weights(cls, rng: np.random.Generator, wheels: int = 3) -> dict[str, Floats]:
@@ -65,18 +61,18 @@ class Neural(Law):
 
     def start(self, model: Model, reading: Reading) -> State:
         xp, zero = namespace(reading.rate), 0 * reading.rate
-        belief = estimator.start_belief(model, self.tables, reading)
-        core = self_tuning.State(belief, start_trend(reading.goal), start_plan(reading.speeds))
+        estimate = estimator.start_estimate(model, self.tables, reading)
+        core = self_tuning.State(estimate, start_plan(reading.speeds))
         wheels, axes = xp.stack([0 * reading.speeds] * WHEEL_UNITS, axis=-1), xp.stack([zero] * AXIS_UNITS, axis=-1)
         return State(core, wheels, axes, zero, zero)
 
-    def _read_wheels(self, model: Model, belief: Belief, news: News, memory: Array) -> Array:
-        xp, old = namespace(memory), belief.wheels
+    def _read_wheels(self, model: Model, estimate: Estimate, news: News, memory: Array) -> Array:
+        xp, old = namespace(memory), estimate.wheels
         signals = [
             news.surprise / 5,
             news.innovation,
             news.regressors[..., 0],
-            belief.commands[..., 0],
+            estimate.commands[..., 0],
             old.terms[..., 0] - 1,
             10 * old.terms[..., 1],
             old.level / (xp.abs(old.level) + 0.5),
@@ -87,39 +83,46 @@ class Neural(Law):
         ]
         return gru(self.weights, "wheel", compress(signals), memory)
 
-    def _read_axes(self, model: Model, state: State, belief: Belief, news: News, trend: Trend, rate: Array) -> Array:
-        xp, old, zero = namespace(rate), belief.axes, 0 * rate
+    def _read_axes(self, model: Model, state: State, estimate: Estimate, news: News, reading: Reading) -> Array:
+        rate, reference = reading.rate, reading.reference
+        xp, old, zero = namespace(rate), estimate.axes, 0 * rate
         signals = [
             news.surprise / 5,
             3 * news.innovation,
-            trend.goal - rate,
-            trend.slope,
-            5 * trend.curvature,
-            trend.first - trend.slope,
+            reading.goal - rate,
+            reference.acceleration,
+            5 * reference.jerk,
+            reference.step,
             dot(news.regressors[..., 1:], self.tables.eye),
-            times(model.effect, belief.commands[..., 0]),
+            times(model.effect, estimate.commands[..., 0]),
             state.move,
             5 * old.terms[..., 0],
             100 * state.load_trend,
             dot(old.terms[..., 1:], self.tables.eye),
             xp.log(old.noise) / 4 + 2,
             xp.log(model.stretch) / 2 + zero,
-            (belief.odds @ self.tables.latencies)[..., None] / 2 - 1 + zero,
-            10 * times(model.effect**2, belief.wheels.variance) ** 0.5,
+            (estimate.odds @ self.tables.latencies)[..., None] / 2 - 1 + zero,
+            10 * times(model.effect**2, estimate.wheels.variance) ** 0.5,
         ]
         shared = state.axis_memory[..., :SHARED_UNITS].mean(-2)[..., None, :] + zero[..., None]
         return gru(self.weights, "axis", xp.concat([compress(signals), shared], axis=-1), state.axis_memory)
 
-    def _command(self, state: State, ahead: Forecast, innovation: Array) -> tuple[Array, Array]:
+    def _command(self, state: State, ahead: Forecast, innovation: Array, reference: Derivatives) -> tuple[Array, Array]:
         """The change of rate that keeps up with the setpoint, and the one that removes the error."""
-        xp, trend, straight = namespace(innovation), state.core.trend, state.core.plan.straight
-        early = ahead.coming - ahead.latency * trend.slope
+        xp, straight = namespace(innovation), state.core.plan.straight
+        early = ahead.coming - ahead.latency * reference.acceleration
         size = xp.sqrt(dot(ahead.error, ahead.error) + 1e-6)[..., None] + 0 * early
         seen = compress([ahead.error, xp.abs(ahead.error), size, early, ahead.turning, xp.abs(ahead.turning)])
         hidden = xp.tanh(dense(self.weights, "head", xp.concat([state.axis_memory, seen], axis=-1)))
         gains = dense(self.weights, "head.output", hidden)
-        forward = [0.1 * trend.slope, trend.curvature, 3 * trend.jerk, 0.3 * ahead.turning, 5 * state.load_trend]
-        backward = [0.2 * early, 0.3 * state.move, 0.3 * innovation, 0.2 * (trend.first - trend.slope)]
+        forward = [
+            0.1 * reference.acceleration,
+            reference.jerk,
+            3 * reference.snap,
+            0.3 * ahead.turning,
+            5 * state.load_trend,
+        ]
+        backward = [0.2 * early, 0.3 * state.move, 0.3 * innovation, 0.2 * reference.step]
         hold = ahead.feed + dot(gains[..., 1:6], xp.stack(forward, axis=-1))
         move = 1.5 * sigmoid(gains[..., 0] - 1) * ahead.error + dot(gains[..., 6:10], xp.stack(backward, axis=-1))
         move = move + 0.1 * gains[..., 10] * xp.tanh(ahead.error)
@@ -127,43 +130,37 @@ class Neural(Law):
 
     def advance(self, model: Model, state: State, reading: Reading) -> tuple[Array, State]:
         xp, weights, tables = namespace(reading.rate), self.weights, self.tables
-        before = estimator.remember(state.core.belief, reading.applied)
+        before = estimator.remember(state.core.estimate, reading.applied)
         news, candidates = estimator.wheel_news(model, tables, before, reading.speeds)
         wheel_memory = self._read_wheels(model, before, news, state.wheel_memory)
         wheel = dense(weights, "wheel.output", wheel_memory)
         doubt = _amend(estimator.wheel_doubt(before, news, xp.exp(weights["wheel_tuning"])), wheel[..., :5])
-        belief = estimator.learn_wheels(model, tables, before, news, candidates, doubt, reading.speeds)
+        estimate = estimator.learn_wheels(model, tables, before, news, candidates, doubt, reading)
 
-        trend = follow_trend(state.core.trend, reading.goal)
-        news = estimator.axis_news(model, before, belief, reading.rate)
-        axis_memory = self._read_axes(model, state, belief, news, trend, reading.rate)
-        doubt = estimator.axis_doubt(belief, news, xp.exp(weights["axis_tuning"]))
+        news = estimator.axis_news(model, before, estimate, reading.rate, reading.known)
+        axis_memory = self._read_axes(model, state, estimate, news, reading)
+        doubt = estimator.axis_doubt(estimate, news, xp.exp(weights["axis_tuning"]))
         doubt = _amend(doubt, dense(weights, "axis.output", axis_memory))
-        belief = estimator.learn_axes(tables, belief, news, doubt, reading.rate)
-        load_trend = state.load_trend + 0.1 * (belief.axes.terms[..., 0] - before.axes.terms[..., 0] - state.load_trend)
+        estimate = estimator.learn_axes(tables, estimate, news, doubt, reading.rate)
+        load_trend = state.load_trend + 0.1 * (
+            estimate.axes.terms[..., 0] - before.axes.terms[..., 0] - state.load_trend
+        )
 
-        stuck = sigmoid(3 * wheel[..., 9] - 2) / (1 + (belief.wheels.level / 0.2) ** 2)  # its commands will be lost
-        ahead = forecast(model, tables, belief._replace(commands=belief.commands * (1 - stuck[..., None])), trend)
-        core = self_tuning.State(belief, trend, update_plan(model, state.core.plan, ahead.error, ahead.speeds))
+        stuck = sigmoid(3 * wheel[..., 9] - 2) / (1 + (estimate.wheels.level / 0.2) ** 2)  # its commands will be lost
+        ahead = forecast(model, tables, estimate._replace(commands=estimate.commands * (1 - stuck[..., None])), reading)
+        core = self_tuning.State(estimate, update_plan(model, state.core.plan, ahead.error, ahead.speeds))
         state = State(core, wheel_memory, axis_memory, state.move, load_trend)
-        hold, move = self._command(state, ahead, news.innovation)
+        hold, move = self._command(state, ahead, news.innovation, reading.reference)
 
         # A wheel near zero may stick: the network adjusts its friction, and may add a kick in the asked direction.
         slow = 1 / (1 + (ahead.speeds / 0.2) ** 2)
         ahead = ahead._replace(friction=ahead.friction * (1 + slow * wheel[..., 5]) + 0.02 * slow * wheel[..., 6])
-        shares = self_tuning.drive_wheels(model, core, ahead, hold, move, 2 * sigmoid(2 * wheel[..., 7]) + 0.01)
+        shares = self_tuning.drive_wheels(
+            model, core, ahead, hold, move, reading.valid, 2 * sigmoid(2 * wheel[..., 7]) + 0.01
+        )
         shares = clip(shares + 0.05 * slow * wheel[..., 8] * xp.tanh(30 * shares), -1.0, 1.0)
-        return shares, state._replace(move=clip(move, -1.0, 1.0))
-
-    def fly(self, model: Model, state: State, reading: Reading) -> tuple[Floats, State]:
-        if self._twin is None:
-            from neurosat_ros.control.compiled import neural as twin
-
-            self._twin = partial(twin.advance, *twin.prepare(self.weights, len(model.top)))
-        shares = np.empty(reading.speeds.shape)
-        self._twin(model, self.tables, state, reading, shares)
-        estimator.forget_seizure(model, state.core.belief, reading.speeds)
-        return shares, state
+        core = core._replace(estimate=estimator.forget_seizure(model, estimate, reading.speeds))
+        return shares, state._replace(core=core, move=clip(move, -1.0, 1.0))
 
     def health(self, state: State) -> Array:
-        return state.core.belief.wheels.terms[..., 0]
+        return state.core.estimate.wheels.terms[..., 0]

@@ -14,9 +14,8 @@ from neurosat_ros.arrays import Array, Floats, clip, namespace, times
 from neurosat_ros.control.actuation.allocation import Plan, allocate, start_plan, update_plan
 from neurosat_ros.control.contract import Law
 from neurosat_ros.control.estimation import estimator
-from neurosat_ros.control.estimation.estimator import Belief, Tables
+from neurosat_ros.control.estimation.estimator import Estimate, Tables
 from neurosat_ros.control.estimation.forecast import Forecast, forecast
-from neurosat_ros.control.guidance.trend import Trend, follow_trend, start_trend
 from neurosat_ros.control.model import Model, Reading
 
 PROBE = 0.15  # share with which a failed wheel is still tried, so that it is noticed when it turns again
@@ -25,23 +24,23 @@ AXIS_TUNING = np.array([1.0, 0.01, 0.3, 1e-4, 0.05, 1e-6, 0.02])  # see estimato
 
 
 class State(NamedTuple):
-    belief: Belief
-    trend: Trend
+    estimate: Estimate
     plan: Plan
 
 
 def drive_wheels(
-    model: Model, state: State, ahead: Forecast, hold: Array, move: Array, weights: Array | None = None
+    model: Model, state: State, ahead: Forecast, hold: Array, move: Array, valid: Array, weights: Array | None = None
 ) -> Array:
     """Allocate with the wheels as they have been learnt, their friction made up for."""
-    xp, gain = namespace(hold), state.belief.wheels.terms[..., 0]
+    xp, gain = namespace(hold), state.estimate.wheels.terms[..., 0]
     failed = clip(2 - 5 * gain, 0.0, 1.0)
     return allocate(
         model,
         state.plan,
-        hold - ahead.drift + times(ahead.effect, ahead.friction),
+        hold - ahead.drift + times(ahead.effect, ahead.friction * valid),
         move,
         ahead.speeds,
+        valid,
         effect=ahead.effect * gain[..., None, :],
         weights=weights,
         preferred=state.plan.idle + ahead.friction + failed * (PROBE * xp.tanh(100 * state.plan.idle) - ahead.friction),
@@ -62,24 +61,24 @@ class SelfTuning(Law):
     }
 
     def start(self, model: Model, reading: Reading) -> State:
-        belief = estimator.start_belief(model, self.tables, reading)
-        return State(belief, start_trend(reading.goal), start_plan(reading.speeds))
+        estimate = estimator.start_estimate(model, self.tables, reading)
+        return State(estimate, start_plan(reading.speeds))
 
     def advance(self, model: Model, state: State, reading: Reading) -> tuple[Array, State]:
         k, tables = self.weights, self.tables
-        before = estimator.remember(state.belief, reading.applied)
+        before = estimator.remember(state.estimate, reading.applied)
         news, candidates = estimator.wheel_news(model, tables, before, reading.speeds)
         doubt = estimator.wheel_doubt(before, news, k["wheel_tuning"])
-        belief = estimator.learn_wheels(model, tables, before, news, candidates, doubt, reading.speeds)
-        news = estimator.axis_news(model, before, belief, reading.rate)
-        doubt = estimator.axis_doubt(belief, news, k["axis_tuning"])
-        belief = estimator.learn_axes(tables, belief, news, doubt, reading.rate)
+        estimate = estimator.learn_wheels(model, tables, before, news, candidates, doubt, reading)
+        news = estimator.axis_news(model, before, estimate, reading.rate, reading.known)
+        doubt = estimator.axis_doubt(estimate, news, k["axis_tuning"])
+        estimate = estimator.learn_axes(tables, estimate, news, doubt, reading.rate)
 
-        trend = follow_trend(state.trend, reading.goal)
-        ahead = forecast(model, tables, belief, trend)
-        state = State(belief, trend, update_plan(model, state.plan, ahead.error, ahead.speeds))
-        move = k["kp"] * ahead.error + k["lead"] * (ahead.coming - ahead.latency * trend.slope)
-        return drive_wheels(model, state, ahead, k["feed"] * ahead.feed, move), state
+        reference = reading.reference
+        ahead = forecast(model, tables, estimate, reading)
+        state = State(estimate, update_plan(model, state.plan, ahead.error, ahead.speeds))
+        move = k["kp"] * ahead.error + k["lead"] * (ahead.coming - ahead.latency * reference.acceleration)
+        return drive_wheels(model, state, ahead, k["feed"] * ahead.feed, move, reading.valid), state
 
     def health(self, state: State) -> Array:
-        return state.belief.wheels.terms[..., 0]
+        return state.estimate.wheels.terms[..., 0]

@@ -1,6 +1,6 @@
 """The paper's adaptive control: feedback linearisation, and a network that learns the model's error in flight.
 
-    change of rate = kp (error, less what is under way) + feed-forward - nutation - network
+    change of rate = kp (error, less what is under way) + feed-forward - gyroscopic torque - network
 
 Each period the network's last output is compared with the change of rate that the model failed to predict, and both
 layers take a step of back-propagation. Each weight is then clipped to a bound, so none can grow without limit.
@@ -14,8 +14,7 @@ import numpy as np
 from neurosat_ros.arrays import Array, Floats, clip, dot, namespace, times
 from neurosat_ros.control.actuation.allocation import Plan, allocate, start_plan, update_plan
 from neurosat_ros.control.contract import Law, gains
-from neurosat_ros.control.guidance.trend import Trend, follow_trend, start_trend
-from neurosat_ros.control.model import Model, Reading, nutation
+from neurosat_ros.control.model import Model, Reading, gyroscopic
 
 HIDDEN_UNITS = 12
 BOUND = 1.5  # on every weight
@@ -23,7 +22,6 @@ _FIRST_LAYER = np.random.default_rng(0).uniform(-0.6, 0.6, (HIDDEN_UNITS, 10))
 
 
 class State(NamedTuple):
-    trend: Trend
     plan: Plan
     rate: Array  # (3,)
     earlier: Array  # (wheels,) the command before the last
@@ -33,7 +31,7 @@ class State(NamedTuple):
 
 
 def _inputs(model: Model, push: Array, turning: Array, speeds: Array) -> Array:
-    """What a model's error depends on: torque (inertia, gain), nutation, the wheels' directions (friction), and 1."""
+    """What a model's error depends on: torque, gyroscopic torque, the wheels' directions (friction), and 1."""
     xp = namespace(push)
     return xp.concat([push, turning, 0.5 * times(model.effect, xp.tanh(3 * speeds)), 1 + 0 * push[..., :1]], axis=-1)
 
@@ -49,7 +47,7 @@ class Adaptive(Law):
     def start(self, model: Model, reading: Reading) -> State:
         idle, zero = 0 * reading.speeds, 0 * reading.rate[..., None]
         weights = _FIRST_LAYER + zero[..., :1, :], zero * _FIRST_LAYER[:, 0]
-        return State(start_trend(reading.goal), start_plan(reading.speeds), reading.rate, idle, idle, *weights)
+        return State(start_plan(reading.speeds), reading.rate, idle, idle, *weights)
 
     def _learn(self, state: State, inputs: Array, unexplained: Array) -> tuple[Array, Array]:
         k, hidden = self.weights, namespace(inputs).tanh(times(state.first, inputs))
@@ -66,15 +64,19 @@ class Adaptive(Law):
         xp, k, effect = namespace(reading.rate), self.weights, model.effect * model.gain[..., None, :]
         arriving = state.earlier + clip(k["prompt"], 0.0, 1.0) * (reading.applied - state.earlier)
         motor = state.motor + clip(k["brisk"], 0.0, 1.0) * (arriving - state.motor)
-        push, turning = times(effect, motor), times(nutation(model, reading.rate, reading.speeds), reading.rate)
-        unexplained = reading.rate - state.rate - push - turning
+        push, turning = times(effect, motor), times(gyroscopic(model, reading.rate, reading.speeds), reading.rate)
+        unexplained = reading.rate - state.rate - push - turning - reading.known
         first, second = self._learn(state, _inputs(model, push, turning, reading.speeds), unexplained)
 
-        trend = follow_trend(state.trend, reading.goal)
-        feed = k["feed"] * trend.slope + k["lead"] * trend.curvature
-        drift = turning + times(second, xp.tanh(times(first, _inputs(model, feed - turning, turning, reading.speeds))))
+        reference = reading.reference
+        feed = k["feed"] * reference.acceleration + k["lead"] * reference.jerk
+        drift = (
+            reading.known
+            + turning
+            + times(second, xp.tanh(times(first, _inputs(model, feed - turning, turning, reading.speeds))))
+        )
         under_way = times(effect, k["ahead"] * reading.applied + k["lagging"] * motor)
-        error = reading.goal - reading.rate - under_way - (k["ahead"] + k["lagging"]) * (drift - trend.slope)
+        error = reading.goal - reading.rate - under_way - (k["ahead"] + k["lagging"]) * (drift - reference.acceleration)
         plan = update_plan(model, state.plan, error, reading.speeds)
-        shares = allocate(model, plan, feed - drift, k["kp"] * error, reading.speeds, approach=0.2)
-        return shares, State(trend, plan, reading.rate, reading.applied, motor, first, second)
+        shares = allocate(model, plan, feed - drift, k["kp"] * error, reading.speeds, reading.valid, approach=0.2)
+        return shares, State(plan, reading.rate, reading.applied, motor, first, second)

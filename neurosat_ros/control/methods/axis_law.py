@@ -1,7 +1,7 @@
 """What the methods share: each sees three like axes, and commands a change of rate a period about each.
 
-Nutation is cancelled and the command is shared among the wheels here, which leaves each axis an integrator behind a
-lag and a delay. One set of weights serves all three.
+The gyroscopic torque is cancelled and the command is shared among the wheels here, which leaves each axis an
+integrator behind a lag and a delay. One set of weights serves all three.
 """
 
 from abc import abstractmethod
@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 from neurosat_ros.arrays import Array, clip, namespace, times
 from neurosat_ros.control.actuation.allocation import Plan, allocate, start_plan, update_plan
 from neurosat_ros.control.contract import Law
-from neurosat_ros.control.guidance.trend import Trend, follow_trend, start_trend
-from neurosat_ros.control.model import Model, Reading, nutation
+from neurosat_ros.control.model import Model, Reading, gyroscopic
 
 DEPTH = 4  # commands remembered
 BAND = 0.15  # reaches; a larger error adds no more than this to the total
@@ -41,7 +40,6 @@ class Signals(NamedTuple):
 
 class Senses(NamedTuple):
     signals: Signals
-    trend: Trend
     rate: Array
     turning: Array
 
@@ -68,16 +66,18 @@ def start_signals(zero: Array) -> Signals:
 
 
 def start_senses(reading: Reading) -> Senses:
-    return Senses(start_signals(0 * reading.rate), start_trend(reading.goal), reading.rate, 0 * reading.rate)
+    return Senses(start_signals(0 * reading.rate), reading.rate, 0 * reading.rate)
 
 
 def sense(model: Model, last: Senses, reading: Reading) -> Senses:
-    trend, error = follow_trend(last.trend, reading.goal), reading.goal - reading.rate
+    reference, error = reading.reference, reading.goal - reading.rate
     command = times(model.effect, reading.applied) + last.turning
-    signals = next_signals(last.signals, error, trend.slope, trend.curvature, reading.rate - last.rate, command)
-    # Cancelling the nutation of the measured rate, a delay too late, would drive it. So it is that of the coming rate.
-    coming = reading.rate + clip(error + 2 * trend.slope, -1.5, 1.5)
-    return Senses(signals, trend, reading.rate, times(nutation(model, reading.rate, reading.speeds), coming))
+    signals = next_signals(
+        last.signals, error, reference.acceleration, reference.jerk, reading.rate - last.rate, command
+    )
+    # Cancelling the torque of the measured rate, a delay too late, would drive nutation. So it is the coming rate's.
+    coming = reading.rate + clip(error + 2 * reference.acceleration, -1.5, 1.5)
+    return Senses(signals, reading.rate, times(gyroscopic(model, reading.rate, reading.speeds), coming) + reading.known)
 
 
 def layer(matrix: Array, inputs: Array) -> Array:
@@ -103,6 +103,6 @@ class AxisLaw(Law):
         senses = sense(model, state.senses, reading)
         command, memory = self.act(senses.signals, state.memory)
         plan = update_plan(model, state.plan, senses.signals.error, reading.speeds)
-        return allocate(model, plan, -senses.turning, command, reading.speeds, approach=0.2), State(
+        return allocate(model, plan, -senses.turning, command, reading.speeds, reading.valid, approach=0.2), State(
             senses, plan, memory
         )

@@ -14,9 +14,8 @@ import numpy as np
 from neurosat_ros.arrays import Array, Floats, clip, namespace, times
 from neurosat_ros.control.actuation.allocation import Plan, allocate, start_plan, update_plan
 from neurosat_ros.control.contract import Law
-from neurosat_ros.control.guidance.trend import Trend, follow_trend, start_trend
 from neurosat_ros.control.laws.layers import dense, new_dense
-from neurosat_ros.control.model import Model, Reading, nutation
+from neurosat_ros.control.model import Model, Reading, gyroscopic
 
 HIDDEN_UNITS = 24
 DELAYS = 3
@@ -25,7 +24,6 @@ WIDEST_ERROR = 4.0  # reaches; beyond it any controller gives full torque
 
 
 class Senses(NamedTuple):
-    trend: Trend
     rate: Array  # (3,)
     outputs: Array  # (3 * DELAYS,) newest first
 
@@ -38,17 +36,17 @@ class State(NamedTuple):
 
 def start_senses(reading: Reading) -> Senses:
     xp = namespace(reading.rate)
-    return Senses(start_trend(reading.goal), reading.rate, xp.concat([0 * reading.rate] * DELAYS, axis=-1))
+    return Senses(reading.rate, xp.concat([0 * reading.rate] * DELAYS, axis=-1))
 
 
 def sense(model: Model, last: Senses, reading: Reading) -> tuple[Array, Senses]:
     """The network's inputs, (INPUTS,)."""
-    xp, trend, error = namespace(reading.rate), follow_trend(last.trend, reading.goal), reading.goal - reading.rate
+    xp, reference, error = namespace(reading.rate), reading.reference, reading.goal - reading.rate
     outputs = xp.concat([times(model.effect, reading.applied), last.outputs[..., :-3]], axis=-1)
     error = error / clip(xp.max(xp.abs(error), axis=-1, keepdims=True) / WIDEST_ERROR, 1.0, 1e30)
-    turning = times(nutation(model, reading.rate, reading.speeds), reading.rate)
-    signals = [error, trend.slope, 3 * trend.curvature, clip(reading.rate - last.rate, -3.0, 3.0), turning]
-    return xp.concat([*signals, outputs], axis=-1), Senses(trend, reading.rate, outputs)
+    turning = times(gyroscopic(model, reading.rate, reading.speeds), reading.rate) + reading.known
+    signals = [error, reference.acceleration, 3 * reference.jerk, clip(reading.rate - last.rate, -3.0, 3.0), turning]
+    return xp.concat([*signals, outputs], axis=-1), Senses(reading.rate, outputs)
 
 
 class Elman(Law):
@@ -69,4 +67,6 @@ class Elman(Law):
         hidden = namespace(inputs).tanh(dense(self.weights, "hidden", inputs) + state.context @ self.weights["context"])
         command = dense(self.weights, "output", hidden)
         plan = update_plan(model, state.plan, reading.goal - reading.rate, reading.speeds)
-        return allocate(model, plan, 0 * command, command, reading.speeds, approach=0.2), State(senses, plan, hidden)
+        return allocate(model, plan, 0 * command, command, reading.speeds, reading.valid, approach=0.2), State(
+            senses, plan, hidden
+        )

@@ -4,7 +4,7 @@
 
 It has three inputs, 15 sigmoid units and an output for each wheel. In its other form the inputs are the wheel speeds
 at t and at t + dt. The paper asks it for the whole error in one period. With any delay that oscillates, so by default
-it is asked for a part of the error, with the setpoint's slope, the nutation and an integral.
+it is asked for a part of the error, with the setpoint's slope, the gyroscopic torque and an integral.
 """
 
 from collections.abc import Mapping
@@ -15,9 +15,8 @@ import numpy as np
 from neurosat_ros.arrays import Array, Floats, clip, namespace, sigmoid, times
 from neurosat_ros.control.actuation.allocation import speed_bounds
 from neurosat_ros.control.contract import Law
-from neurosat_ros.control.guidance.trend import Trend, follow_trend, start_trend
 from neurosat_ros.control.laws.layers import Weights, dense
-from neurosat_ros.control.model import Model, Reading, nutation
+from neurosat_ros.control.model import Model, Reading, gyroscopic
 from neurosat_ros.errors import UserError
 
 HIDDEN_UNITS = 15
@@ -26,7 +25,6 @@ PAPER_DEMAND = np.array([1.0, 0.0, 0.0])
 
 
 class State(NamedTuple):
-    trend: Trend
     integral: Array  # (3,)
 
 
@@ -64,18 +62,23 @@ class Inverse(Law):
                     "this inverse model was trained for other principal axes; "
                     "make one with `neurosat train inverse --satellite FILE --out MODEL`"
                 )
-        return State(start_trend(reading.goal), 0 * reading.rate)
+        return State(0 * reading.rate)
 
     def advance(self, model: Model, state: State, reading: Reading) -> tuple[Array, State]:
         xp, (part, feed, integrate) = namespace(reading.rate), self.weights["demand"]
-        trend, error = follow_trend(state.trend, reading.goal), reading.goal - reading.rate
-        turning = times(nutation(model, reading.rate, reading.speeds), reading.rate)
-        wanted = part * error + feed * (trend.slope + 2 * trend.curvature - turning) + state.integral
+        reference, error = reading.reference, reading.goal - reading.rate
+        turning = times(gyroscopic(model, reading.rate, reading.speeds), reading.rate)
+        wanted = (
+            part * error
+            + feed * (reference.acceleration + 2 * reference.jerk - turning)
+            + state.integral
+            - reading.known
+        )
         # The network has seen only changes that the wheels can make.
-        excess = clip(xp.max(xp.abs(times(model.shares, wanted)), axis=-1, keepdims=True), 1.0, 1e30)
+        excess = clip(xp.max(xp.abs(times(model.inverse, wanted)), axis=-1, keepdims=True), 1.0, 1e30)
         inputs = wanted / excess
         if len(self.weights["hidden.weight"]) != 3:
-            inputs = speed_inputs(model, reading.speeds, reading.speeds + times(model.shares, inputs))
-        shares = clip(invert(self.weights, inputs), *speed_bounds(model, reading.speeds, approach=0.2))
+            inputs = speed_inputs(model, reading.speeds, reading.speeds + times(model.inverse, inputs))
+        shares = clip(invert(self.weights, inputs), *speed_bounds(model, reading.speeds, approach=0.2)) * reading.valid
         integral = clip(state.integral + integrate * clip(error, -0.2, 0.2) * (excess == 1), -0.5, 0.5)
-        return shares, State(trend, integral)
+        return shares, State(integral)

@@ -27,5 +27,6 @@ class LocalModels(AxisLaw):
 
     def act(self, signals: Signals, memory: Array) -> tuple[Array, Array]:
         inputs = inverse_inputs(signals, wanted_turn(signals))
-        inverse = self.weights["inverses"][select(self.weights["centres"], inputs)]
+        chosen = select(self.weights["centres"], inputs)[..., None] == np.arange(REGIONS)
+        inverse = (chosen * 1.0) @ self.weights["inverses"]
         return dot(inverse, inputs) + INTEGRAL * signals.total, memory

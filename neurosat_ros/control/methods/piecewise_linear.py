@@ -40,13 +40,11 @@ def place_poles(equation: Array) -> tuple[Array, Array]:
     """P without its leading 1, and Q: three coefficients each."""
     a, b = equation[..., 0], equation[..., 1:]
     left = np.stack([1 + 0 * a, -2 - a, 1 + 2 * a, -a], axis=-1)  # (1 - q) A
-    sylvester = np.zeros((*a.shape, 6, 6))
-    for n in range(3):
-        sylvester[..., n : n + 4, n], sylvester[..., n : n + 4, 3 + n] = left, b
+    sylvester = np.stack([part @ np.eye(4, 6, shift) for part in (left, b) for shift in range(3)], axis=-1)
     known = _WANTED[1:] - np.concatenate([left[..., 1:], 0 * left[..., 1:]], axis=-1)
     # A saturated model may have no gain at all; the small ridge then gives a gentle law, and otherwise does nothing.
     normal = sylvester.swapaxes(-1, -2) @ sylvester + 1e-12 * np.eye(6)
-    solution = np.linalg.solve(normal, sylvester.swapaxes(-1, -2) @ known[..., None])[..., 0]
+    solution = namespace(a).linalg.solve(normal, sylvester.swapaxes(-1, -2) @ known[..., None])[..., 0]
     return solution[..., :3], solution[..., 3:]
 
 
@@ -66,7 +64,7 @@ class PiecewiseLinear(AxisLaw):
         return Memory(zero, zero)
 
     def act(self, signals: Signals, memory: Memory) -> tuple[Array, Memory]:
-        commands, (change, earlier) = signals.commands, np.moveaxis(signals.changes, -1, 0)
+        commands, change, earlier = signals.commands, signals.changes[..., 0], signals.changes[..., 1]
         held = np.concatenate([commands[..., :1], commands[..., :-1]], axis=-1)
         equation = linearise(self.weights, model_inputs(change, held))
         p, q = place_poles(equation)

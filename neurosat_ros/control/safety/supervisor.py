@@ -14,7 +14,7 @@ import numpy as np
 from neurosat_ros.arrays import Floats, clip, times
 from neurosat_ros.control.controller import Controller, unreadable
 from neurosat_ros.control.guidance.governor import within_rate_limit
-from neurosat_ros.control.model import nutation
+from neurosat_ros.control.model import gyroscopic
 from neurosat_ros.control.safety.gyro_check import GyroCheck
 from neurosat_ros.control.safety.limits import Limits
 from neurosat_ros.control.safety.modes import Event, State, after
@@ -122,7 +122,7 @@ class Supervisor:
         self._blind = unread
 
         error, turn = (within_rate_limit(setpoint, self._rate_limit) - rate), rate @ scales.to_axes.T
-        turning = times(nutation(model, turn, self._speeds), turn)
+        turning = times(gyroscopic(model, turn, self._speeds), turn)
         expected = (delivered @ model.effect.T + turning) @ self._to_body.T
         # That rests on the file's inertia, whose error counts even where the body's and the wheels' momenta cancel.
         uncancelled = np.einsum("ijk,bj,bk->bi", np.abs(model.coupling), np.abs(turn), np.abs(turn))

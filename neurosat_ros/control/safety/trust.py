@@ -44,7 +44,7 @@ class Trust:
         """Take in a sample. Trust that was won back at the last one takes effect now."""
         model, self.trusted = self._model, self._restored
         self._watch_wheels(delivered, applied)
-        self._suspect = self._astray = np.abs(error @ model.shares.T).max(axis=1) > self._large
+        self._suspect = self._astray = np.abs(error @ model.inverse.T).max(axis=1) > self._large
         if self._astray.any():
             # On a slender body the nearest way in reaches and the nearest in rad/s differ, and either will do.
             ways = np.stack([error, error * model.stretch**2])
