@@ -1,22 +1,62 @@
-"""Write a file whole or not at all, and never over one that is not ours to replace."""
+"""Write a file whole or not at all, and never over one that is not ours to replace.
 
+A plain CSV or a picture has no room to say who wrote it, or whether it was edited since. So each output leaves a
+receipt in the user's state folder: an empty file, named by a hash of the output's kind, name and content.
+"""
+
+import filecmp
+import hashlib
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import BinaryIO
+
+from platformdirs import user_state_path
 
 from neurosat_ros.errors import UserError
 
 
-def check_free(path: Path, ours: bytes | None = None) -> None:
-    """An existing file may be replaced only if it is empty, or begins with `ours` as an earlier output would."""
+def _receipt(path: Path, kind: str) -> Path:
+    digest = hashlib.sha256(os.fsencode(f"{kind}/{path.resolve().name}/"))
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return user_state_path("neurosat_ros") / "outputs" / digest.hexdigest()[:32]
+
+
+def _leave_receipt(path: Path, kind: str) -> None:
+    with suppress(OSError):  # with no home to write in, the output is still good; it just cannot be replaced
+        receipt = _receipt(path, kind)
+        receipt.parent.mkdir(parents=True, exist_ok=True)
+        receipt.touch()
+
+
+def _holds_data(path: Path) -> bool:
     if path.is_dir():
         raise UserError(f"{path}: is a folder; give a file's name")
-    if path.is_file() and path.stat().st_size:
-        with path.open("rb") as file:
-            if ours is None or file.read(len(ours)) != ours:
-                raise UserError(f"{path}: exists, and is never overwritten; choose another name or remove it")
+    return path.is_file() and path.stat().st_size > 0
+
+
+def replaceable(path: Path, kind: str = "") -> bool:
+    """Whether nothing is there but an earlier output of this kind, such as "picture", as it was written."""
+    return not _holds_data(path) or _receipt(path, kind).exists()
+
+
+def check_ours(path: Path, kind: str = "") -> None:
+    if not replaceable(path, kind):
+        raise UserError(
+            f"{path}: exists, and is never overwritten, as it is not an unedited output of this command; "
+            "choose another name or remove it"
+        )
+
+
+def check_free(path: Path) -> None:
+    """For what is too dear to replace even if it is ours, such as a model."""
+    if _holds_data(path):
+        raise UserError(f"{path}: exists, and is never overwritten; choose another name or remove it")
 
 
 def check_unused(folder: Path) -> None:
@@ -24,8 +64,15 @@ def check_unused(folder: Path) -> None:
         raise UserError(f"{folder}: exists, and is never overwritten; choose another folder")
 
 
+def spare_name(path: Path, kind: str = "") -> Path:
+    """For an output that the user did not name: `plot.png`, or `plot-2.png` if that is another's, and so on."""
+    names = (path.with_stem(f"{path.stem}-{number}") if number > 1 else path for number in count(1))
+    return next(name for name in names if not name.is_dir() and replaceable(name, kind))
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Replaces whatever is there, so it is only for the working files of a folder that we made."""
     if path.exists() and not path.is_file():  # a pipe or a terminal
         with path.open("wb") as stream:
             yield stream
@@ -43,4 +90,43 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 def write_whole(path: Path, data: bytes) -> None:
     with replacing(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def output(path: Path, kind: str = "") -> Iterator[BinaryIO]:
+    """A file for the user. It replaces only an earlier output that they have not edited."""
+    check_ours(path, kind)
+    with replacing(path) as file:
+        yield file
+        check_ours(path, kind)  # the writing may have taken hours
+    if path.is_file():
+        _leave_receipt(path, kind)
+
+
+def write_output(path: Path, data: bytes, kind: str = "") -> None:
+    if _holds_data(path) and path.stat().st_size == len(data) and path.read_bytes() == data:
+        return
+    with output(path, kind) as file:
+        file.write(data)
+
+
+@contextmanager
+def result(path: Path) -> Iterator[BinaryIO]:
+    """A file under a fixed name in a folder of results. If the user has changed it, ours takes a spare name."""
+    fresh = path.with_name(f".{path.name}.{os.getpid()}.fresh")
+    try:
+        with fresh.open("wb") as file:
+            yield file
+        if not (path.is_file() and filecmp.cmp(fresh, path, shallow=False)):
+            if (spare := spare_name(path, "result")) != path:
+                print(f"Left {path} as it is, as it may have been edited. The new one is {spare.name}", file=sys.stderr)
+            path = fresh.replace(spare)
+        _leave_receipt(path, "result")
+    finally:
+        fresh.unlink(missing_ok=True)
+
+
+def write_result(path: Path, data: bytes) -> None:
+    with result(path) as file:
         file.write(data)

@@ -40,19 +40,23 @@ def identify(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Fit a satellite's inertia, wheels and sensors to its telemetry."""
-    from neurosat_ros.files import check_free, write_whole
+    from neurosat_ros.files import check_ours, spare_name, write_output
+    from neurosat_ros.spec.presets import locate
     from neurosat_ros.spec.satellite import load_satellite
     from neurosat_ros.studies import identification
     from neurosat_ros.studies.identification.report import describe, draw_test, satellite_file
     from neurosat_ros.telemetry.columns import Hints
-    from neurosat_ros.telemetry.plots import save
+    from neurosat_ros.telemetry.plots import check_picture, save
     from neurosat_ros.telemetry.sources import find_sources, read_telemetry
 
     nominal, hints = load_satellite(satellite, wheels or None), Hints.read(column, unit, topic, encoding)
-    check_free(out)
-    ahead, picture = _seconds(horizon), picture or out.with_name(f"{out.stem}.fit.png")
+    check_ours(out, "satellite")
+    if out.resolve() == locate("satellite", satellite).resolve():
+        raise UserError(f"{out}: is the nominal satellite, and is never overwritten; choose another name for --out")
+    ahead, picture = _seconds(horizon), picture or spare_name(out.with_name(f"{out.stem}.fit.png"), "picture")
     if picture.resolve() == out.resolve():
         raise UserError(f"{out}: is given for both --out and --picture")
+    check_picture(picture)
     if ahead and not test:
         raise UserError("--horizon needs --test, the data to predict")
     kept_back = {path.resolve() for path in find_sources(test or [])}
@@ -68,5 +72,5 @@ def identify(
     if not found.useful:
         console.print(f"Did not write {out}.")
         raise typer.Exit(NOT_ENOUGH)
-    write_whole(out, satellite_file(found).encode())
+    write_output(out, satellite_file(found).encode(), "satellite")
     console.print(f"Wrote {out}")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from neurosat_ros.cli.common import console
+from neurosat_ros.files import spare_name
 
 if TYPE_CHECKING:
     from neurosat_ros.telemetry.measured import Telemetry
@@ -54,9 +55,9 @@ def plot(
         return
     records = read_telemetry(sources, hints)
     show_notes(records)
-    if out is None:  # here, as the data's folder may be another's, and under a name that no photograph has
+    if out is None:  # here, as the data's folder may be another's
         first = files[0].resolve()
-        out = Path(f"{first.name if first.is_dir() else first.stem}.plot.png")
+        out = spare_name(Path(f"{first.name if first.is_dir() else first.stem}.plot.png"), "picture")
     save(draw_telemetry(records), out)
     console.print(f"Wrote {out}")
 

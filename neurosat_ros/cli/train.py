@@ -10,7 +10,7 @@ from rich.table import Table
 
 from neurosat_ros.cli.common import PeriodOption, SatelliteOption, SeedOption, WheelsOption, console, read_period
 from neurosat_ros.errors import UserError, suggest
-from neurosat_ros.files import check_free, write_whole
+from neurosat_ros.files import check_free, check_ours, spare_name, write_output, write_whole
 from neurosat_ros.spec.campaign import load_campaign
 from neurosat_ros.spec.satellite import load_satellite
 
@@ -61,7 +61,8 @@ def train(
         console.print("Training for the 6u preset, since no --satellite is given.")
     picture, checkpoint = (out.with_name(out.name + ending) for ending in (".png", ".checkpoint"))
     check_free(out)
-    check_free(picture, ours=b"\x89PNG")
+    if checkpoint.exists() and b'"curve":' not in checkpoint.read_bytes():
+        raise UserError(f"{checkpoint}: not a checkpoint, and is never overwritten; choose another name or remove it")
     craft = load_satellite(satellite, wheels) if satellite else None
     named = {"satellite": satellite, "wheels": wheels, "campaign": campaign}
     job = new_job(method, craft, seconds, named, rounds, seed, paper=paper, inputs=inputs, optimiser=optimiser)
@@ -76,6 +77,7 @@ def train(
         raise
     write_whole(out, model.to_bytes())
     checkpoint.unlink(missing_ok=True)
+    picture = spare_name(picture, "picture")
     save(draw_curve(curve, job.command, recipe.cost), picture)
     if craft and shipped(method).exists():
         fresh = load_campaign(campaign or "standard")
@@ -101,7 +103,7 @@ def dataset(
 
     if out.suffix.lower() not in (".csv", ".npz"):
         raise UserError(f"{out}: give a name that ends in .csv or .npz")
-    check_free(out)
+    check_ours(out, "dataset")
     craft, seconds, plan = load_satellite(satellite, wheels), read_period(period), load_campaign(campaign)
     source, rng = Episodes(craft, seconds, plan.periods), np.random.default_rng(seed)
     controller = load_controller(teacher, craft, seconds) if teacher not in ("", "random") else None
@@ -112,5 +114,5 @@ def dataset(
         if len(share)
     ]
     table = Dataset(*map(np.concatenate, zip(*parts, strict=True))).table(seconds).head(samples)
-    write_whole(out, to_npz(table) if out.suffix.lower() == ".npz" else table.write_csv().encode())
+    write_output(out, to_npz(table) if out.suffix.lower() == ".npz" else table.write_csv().encode(), "dataset")
     console.print(f"Wrote {len(table):,} rows to {out}")

@@ -24,7 +24,7 @@ from neurosat_ros.spec.base import (
 from neurosat_ros.spec.mass import check_inertia, mass_properties
 from neurosat_ros.spec.presets import locate
 from neurosat_ros.spec.uncertainty import Uncertainty
-from neurosat_ros.spec.yaml_file import read_yaml
+from neurosat_ros.spec.yaml_file import TYPED_BYTES, read_yaml
 
 MAX_WHEELS = 32
 MAX_DELAY = 10.0  # s
@@ -236,7 +236,7 @@ def with_layout(satellite: Satellite, layout: str | Path) -> Satellite:
     """Replace the wheels. A layout's wheel that gives only an axis (and a name) is a copy of the satellite's first."""
     path = locate("layout", layout)
     template = satellite.wheels[0].plain() | {"name": None} if satellite.wheels else {}
-    wheels = validate(Layout, read_yaml(path), path).wheels
+    wheels = validate(Layout, read_yaml(path, TYPED_BYTES), path).wheels
     filled = [template | wheel if wheel.keys() <= {"axis", "name"} else wheel for wheel in wheels]
     data: dict[str, Any] = satellite.plain() | {"wheels": filled}
     data.get("uncertainty", {}).pop("wheels", None)  # it was measured on the old ones
@@ -246,5 +246,5 @@ def with_layout(satellite: Satellite, layout: str | Path) -> Satellite:
 def load_satellite(source: str | Path, wheels: str | Path | None = None) -> Satellite:
     """Read a satellite from a preset's name or a file; `wheels` names a layout to replace its own."""
     path = locate("satellite", source)
-    satellite = validate(Satellite, read_yaml(path), path)
+    satellite = validate(Satellite, read_yaml(path, TYPED_BYTES), path)
     return with_layout(satellite, wheels) if wheels else satellite

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.files import check_free, replacing
+from neurosat_ros.files import output
 from neurosat_ros.physics.vehicle import POSITION, QUATERNION, RATE, SPEEDS, VELOCITY
 from neurosat_ros.spec.scenario import Scenario
 
@@ -50,9 +50,8 @@ def with_control(table: pl.DataFrame, setpoints: Floats, torques: Floats) -> pl.
 
 def write_csv(path: Path, stretches: Iterable[pl.DataFrame]) -> int:
     """Returns the number of rows. Numbers are written in full, so they read back exactly."""
-    check_free(path, ours=b"time,")
     rows = 0
-    with replacing(path) as file:
+    with output(path, "flight") as file:
         for table in stretches:
             table.write_csv(file, include_header=rows == 0)
             rows += len(table)

@@ -9,14 +9,13 @@ from matplotlib.figure import Figure
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
-from neurosat_ros.files import check_free, replacing
+from neurosat_ros.files import check_ours, output
 from neurosat_ros.telemetry.flight import RATES, SETPOINTS, Flight, numbered
 
 AXIS_COLOURS = ("#D55E00", "#009E73", "#0072B2")
 WHEEL_COLOURS = ("#332288", "#CC6677", "#44AA99", "#DDAA33", "#88CCEE", "#AA4499", "#117733", "#999933")
 MOST_POINTS = 4000
 MOST_LABELS = 8
-_SIGNATURES = {"png": b"\x89PNG", "pdf": b"%PDF", "svg": b"<?xml"}
 
 
 def new_figure(rows: int, title: str, height: float = 2.1) -> tuple[Figure, list[Axes]]:
@@ -33,12 +32,18 @@ def add_legend(panel: Axes) -> None:
         text.set_parse_math(False)
 
 
-def save(figure: Figure, path: Path) -> None:
+def check_picture(path: Path) -> str:
+    """Refuse before the work what `save` would refuse after it. Returns the format."""
     kind = path.suffix[1:].lower() or "png"
     if kind not in FigureCanvasBase.get_supported_filetypes():
         raise UserError(f"{path}: cannot draw a '.{kind}' file; use .png, .svg or .pdf")
-    check_free(path, ours=_SIGNATURES.get(kind))
-    with replacing(path) as file:
+    check_ours(path, "picture")
+    return kind
+
+
+def save(figure: Figure, path: Path) -> None:
+    kind = check_picture(path)
+    with output(path, "picture") as file:
         figure.savefig(file, format=kind, dpi=110)
 
 

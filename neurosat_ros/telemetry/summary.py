@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from neurosat_ros.files import spare_name
 from neurosat_ros.telemetry.flight import RATES, SETPOINTS, Flight, numbered
 from neurosat_ros.telemetry.plots import draw_flight, save
 from neurosat_ros.telemetry.recording import bag_folder, read_configuration, read_flight
@@ -37,7 +38,7 @@ def plot_recording(path: Path, out: Path | None = None) -> tuple[Flight, Path]:
     flown = "pid" if options["mode"] == "pid" else f"{Path(options['controller']).stem} in {options['mode']} mode"
     craft = flight.scenario.satellite
     title = f"{craft.mass:g} kg, {len(craft.wheels)} wheels, {1 / flight.scenario.period:.3g} Hz: {flown}"
-    out = out or folder / "plot.png"
+    out = out or spare_name(folder / "plot.png", "picture")
     save(draw_flight(flight, title.replace("neural in neural mode", "neural")), out)
     return flight, out
 

@@ -6,8 +6,8 @@ import pytest
 from neurosat_ros import UserError, load_satellite, load_scenario
 from neurosat_ros.spec.options import Options
 from neurosat_ros.spec.presets import preset_names
-from neurosat_ros.spec.units import to_si
-from neurosat_ros.spec.yaml_file import to_yaml
+from neurosat_ros.spec.units import COMMON, look_up, to_si
+from neurosat_ros.spec.yaml_file import read_yaml, to_yaml
 
 SATELLITE = """\
 mass: 2
@@ -203,3 +203,17 @@ def test_whole_numbers_may_be_quoted_but_not_truths(write):
     assert (plan.seed, plan.faults[0].wheel) == (3, 2)
     with pytest.raises(UserError, match="seed"):
         load_scenario(write(SCENARIO + "seed: true"))
+
+
+def test_common_units_have_the_values_of_the_library():
+    for unit, spellings in COMMON.items():
+        assert spellings == {written: look_up(written, unit) for written in spellings}
+
+
+def test_a_long_scenario_and_texts_that_look_like_numbers_read_back(write):
+    rates = np.random.default_rng(0).normal(0, 1e-4, (12_000, 3))
+    plan = load_scenario("steps").replace(setpoints=[{"time": n, "rate": rate} for n, rate in enumerate(rates)])
+    path = write(to_yaml(plan.plain()))
+    assert path.stat().st_size > 1e6 and load_scenario(path) == plan
+    texts = {"a": ["123E5", "1e3", "0o7", "null", "", "True", "no", "2026-06-21", "ü", 1e-5, 1e22, None, False]}
+    assert read_yaml(write(to_yaml(texts))) == texts
