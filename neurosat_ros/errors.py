@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib import import_module
+from io import TextIOWrapper
 from pathlib import Path
 from types import ModuleType
 
@@ -48,6 +49,8 @@ def import_or_explain(module: str) -> ModuleType:
 
 def run_main(module: str) -> None:
     """Run a module's `main`. What the user can mend ends the process with one line."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a satellite's name may have letters that the terminal lacks
     try:
         sys.exit(import_module(module).main())
     except KeyboardInterrupt:

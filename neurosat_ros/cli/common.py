@@ -14,6 +14,7 @@ console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 SatelliteOption = Annotated[str, typer.Option(help="A preset's name or a file.")]
 WheelsOption = Annotated[str, typer.Option(help=Options.model_fields["wheels"].description)]
 PeriodOption = Annotated[str, typer.Option(help="Of the controller, s.")]
+SiOption = Annotated[bool, typer.Option("--si", help="Show rad/s and radians, not deg/s, degrees and rpm.")]
 SeedOption = Annotated[int, typer.Option(min=0, max=2**31, help="Of all random numbers.")]
 
 

@@ -1,111 +1,138 @@
 """`neurosat check` and `neurosat list`."""
 
 import inspect
+import re
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 import typer
 
-from neurosat_ros.arrays import Floats
-from neurosat_ros.cli.common import WheelsOption, console
+from neurosat_ros.arrays import Array, Floats
+from neurosat_ros.cli.common import SiOption, WheelsOption, console
 from neurosat_ros.errors import UserError, suggest
-from neurosat_ros.spec.campaign import load_campaign
+from neurosat_ros.spec.base import Block
+from neurosat_ros.spec.campaign import Campaign, load_campaign
+from neurosat_ros.spec.kinds import KINDS, find, presets_by_name
 from neurosat_ros.spec.presets import locate, preset_names
-from neurosat_ros.spec.satellite import Satellite, load_satellite
+from neurosat_ros.spec.satellite import GRAVITY, Bearing, Satellite, Wheel, load_satellite
 from neurosat_ros.spec.scenario import Scenario, load_scenario
+from neurosat_ros.spec.shown import SI, USUAL, Shown
 from neurosat_ros.spec.yaml_file import read_yaml
 
-KINDS = ("satellite", "scenario", "layout", "campaign")
 FASTEST_USUAL = 2100  # rad/s, 20,000 rpm
 
 
-def _about_axes(effect: Floats) -> Floats:
-    """The most that wheels within plus or minus one give about each body axis alone."""
-    from scipy.optimize import linprog
-
-    count, size = effect.shape[1], np.abs(effect).max()
-    programs = [
-        linprog(
-            [0] * count + [-1],
-            A_eq=np.column_stack([effect / size, -axis]),
-            b_eq=np.zeros(3),
-            bounds=[(-1, 1)] * count + [(0, None)],
-        )
-        for axis in np.eye(3)
-    ]
-    return size * np.array([program.x[-1] for program in programs])
+def _about_axes(effect: Array) -> Floats:
+    """The most that wheels within plus or minus one give about each free axis alone. `effect` is (axes, wheels)."""
+    if len(effect) == 1:
+        return np.abs(effect).sum(axis=1)
+    # What they can give is bounded by faces that each lie along two wheels, or a wheel and an axis if they are few.
+    edges = np.hstack([effect / (np.abs(effect).max() or 1), np.eye(3)]).T
+    normals = np.cross(edges[:, None], edges).reshape(-1, 3)
+    reaches, leans = np.abs(normals @ effect).sum(axis=1, keepdims=True), np.abs(normals)
+    return np.where(leans > 1e-9, reaches / np.maximum(leans, 1e-9), np.inf).min(axis=0)
 
 
-def _numbers(values: Floats) -> str:
+def _numbers(values: Array) -> str:
     return ", ".join(f"{value + 0:.4g}" for value in values)
 
 
-def _describe_satellite(craft: Satellite) -> list[str]:
-    from neurosat_ros.control.model import require_three_axes
-
-    inertia, each = np.array(craft.inertia), craft.per_wheel
-    lines = [f"Mass {craft.mass:g} kg; principal moments {_numbers(np.linalg.eigvalsh(inertia))} kg m^2"]
-    for name, wheel in zip(craft.joint_names, craft.wheels, strict=True):
+def _describe_wheel(name: str, wheel: Wheel, shown: Shown) -> list[str]:
+    lines = [
+        f"{name}: axis [{_numbers(np.round(wheel.axis, 3))}], {wheel.max_torque * 1e3:.4g} mN m, "
+        f"{wheel.max_speed * shown.speed.size:,.0f} {shown.speed.name}, "
+        f"momentum {wheel.inertia * wheel.max_speed * 1e3:.4g} mN m s" + "; out of use" * (not wheel.enabled)
+    ]
+    if wheel.max_speed > FASTEST_USUAL:
+        lines.append(f"  That is very fast. A bare number is rad/s; for rpm write `{wheel.max_speed:g} rpm`.")
+    if wheel.stall_torque and wheel.no_load_speed:
+        left = wheel.stall_torque * (1 - wheel.max_speed / wheel.no_load_speed)
         lines.append(
-            f"{name}: axis [{_numbers(np.round(wheel.axis, 3))}], {wheel.max_torque * 1e3:.4g} mN m, "
-            f"{wheel.max_speed:.4g} rad/s ({wheel.max_speed * 30 / np.pi:,.0f} rpm), "
-            f"momentum {wheel.inertia * wheel.max_speed * 1e3:.4g} mN m s"
+            f"  Its motor stalls at {wheel.stall_torque * 1e3:.4g} mN m, has {left * 1e3:.4g} left at that speed, and "
+            f"runs free at {wheel.no_load_speed * shown.speed.size:,.0f} {shown.speed.name}."
         )
-        if wheel.max_speed > FASTEST_USUAL:
-            lines.append(f"  That is very fast. A bare number is rad/s; for rpm write `{wheel.max_speed:g} rpm`.")
+    return lines
+
+
+def _describe_bearing(craft: Satellite, bearing: Bearing, torque: float) -> list[str]:
+    """`torque` is the wheels' about their weakest axis."""
+    offset = np.array(bearing.offset)
+    if bearing.axis:  # only a tilt of the table lets gravity turn it
+        offset = np.cross(bearing.axis, offset)
+    pull, free = craft.mass * GRAVITY * np.linalg.norm(offset), craft.free_axes
+    lines = []
+    if pull:
+        when = "if the axis lies flat" if bearing.axis else "at the worst tilt"
+        share = f", {pull / torque:.0%} of what the wheels give" if torque else ""
+        lines.append(f"Gravity on the offset: {pull * 1e3:.3g} mN m {when}{share}")
+    if bearing.drag:
+        moment = np.linalg.eigvalsh(free.T @ craft.inertia @ free)[0]
+        lines.append(f"Drag halves a free spin in {np.log(2) * moment / bearing.drag:.3g} s")
+    return lines
+
+
+def _describe_satellite(craft: Satellite, shown: Shown) -> list[str]:
+    free, each = craft.free_axes, craft.per_wheel
+    inertia, about = free.T @ craft.inertia @ free, "x, y, z" if free.shape[1] == 3 else "its axis"
+    moments = "principal moments" if len(inertia) == 3 else f"turns about [{_numbers(free[:, 0].round(3))}] alone, with"
+    lines = [craft.name] if craft.name else []
+    lines.append(f"Mass {craft.mass:g} kg; {moments} {_numbers(np.linalg.eigvalsh(inertia))} kg m^2")
+    for name, wheel in zip(craft.joint_names, craft.wheels, strict=True):
+        lines += _describe_wheel(name, wheel, shown)
+    axes = free.T @ craft.axes * each("enabled")
+    torques = _about_axes(axes * each("max_torque")) if craft.wheels else np.zeros(1)
     if craft.wheels:
-        held = craft.axes * each("inertia") * each("max_speed")
-        top = _about_axes(np.linalg.solve(inertia, held))
+        held = axes * each("inertia") * each("max_speed")
+        top = _about_axes(np.linalg.solve(inertia, held)) * shown.rate.size
         lines += [
-            f"Torque about x, y, z:   {_numbers(1e3 * _about_axes(craft.axes * each('max_torque')))} mN m",
-            f"Momentum about x, y, z: {_numbers(1e3 * _about_axes(held))} mN m s",
-            f"Top rate about x, y, z: {_numbers(top)} rad/s ({_numbers(np.degrees(top))} deg/s), from rest",
+            f"Torque about {about}:   {_numbers(1e3 * torques)} mN m",
+            f"Momentum about {about}: {_numbers(1e3 * _about_axes(held))} mN m s",
+            f"Top rate about {about}: {_numbers(top)} {shown.rate.name}, from rest",
             f"May fail, one at a time: {', '.join(craft.joint_names[n] for n in craft.spare_wheels) or 'no wheel'}",
         ]
-    try:
-        require_three_axes(craft)
-    except UserError as error:
-        lines.append(f"Open loop only: {error}")
+    if craft.bearing:
+        lines += _describe_bearing(craft, craft.bearing, torques.min())
+    if (blind := craft.blind_axis()) is not None:
+        lines.append(f"Open loop only: the wheels cannot turn the body about [{_numbers(blind.round(2))}]")
     return lines + [f"{len(craft.thrusters)} thrusters"] * bool(craft.thrusters)
 
 
-def _describe_scenario(scenario: Scenario) -> list[str]:
+def _describe_scenario(scenario: Scenario, shown: Shown) -> list[str]:
     control = f"{'manual' if scenario.manual else len(scenario.schedule)} setpoints, every {scenario.period:g} s"
     control = f"open loop, {len(scenario.commands or ())} commands" if scenario.setpoints is None else control
     length = f"{scenario.duration:g} s" if scenario.duration else "until stopped"
     return [
         f"Scenario: {length}; {control}; {len(scenario.real_faults)} faults",
-        *_describe_satellite(scenario.satellite),
+        *_describe_satellite(scenario.satellite, shown),
     ]
 
 
 def _kind_of(source: str) -> str:
-    from neurosat_ros.control.registry import LAWS
-
-    presets = dict.fromkeys(LAWS, "model") | {name: kind for kind in KINDS for name in preset_names(kind)}
+    presets, path = presets_by_name(), Path(source)
     if source.lower() in presets:
         return presets[source.lower()]
-    path = Path(source).expanduser()
-    if not path.exists():
-        raise UserError(f"{source}: no such file" + ("" if path.suffix else f" or preset; {suggest(source, presets)}"))
-    if path.suffix.lower() in (".safetensors", ".pt", ".pth", ".pkl"):
-        return "model"
-    keys = read_yaml(path).keys()
-    if keys & Scenario.model_fields.keys():
-        return "scenario"
-    return "campaign" if "suites" in keys else "layout" if keys == {"wheels"} else "satellite"
+    if path.suffix.lower() in (".safetensors", ".pt", ".pth", ".pkl") or re.search(r"\.py(:\w+)?$", source):
+        return "controller"
+    if not (path.suffix or path.exists() or source.startswith("~")):
+        raise UserError(f"{source}: no such file or preset; {suggest(source, presets)}")
+    keys = read_yaml(find("input", path)).keys()
+    if keys == {"wheels"}:
+        return "layout"
+    blocks: dict[str, type[Block]] = {"satellite": Satellite, "scenario": Scenario, "campaign": Campaign}
+    return max(blocks, key=lambda kind: len(keys & blocks[kind].model_fields.keys()))
 
 
 def check(
     file: Annotated[str, typer.Argument(help="A satellite, scenario, layout, campaign or model; or a preset's name.")],
     wheels: WheelsOption = "",
+    si: SiOption = False,
 ) -> None:
     """Validate a file, and show what follows from it."""
-    from neurosat_ros.control.loading import load_model
+    kind, shown = _kind_of(file), SI if si else USUAL
+    if kind == "controller":
+        from neurosat_ros.control.loading import load_model
 
-    kind = _kind_of(file)
-    if kind == "model":
         model = load_model(file)
         lines = [
             f"Model of method {model.method}, with {sum(array.size for array in model.weights.values()):,} numbers",
@@ -116,11 +143,11 @@ def check(
         campaign = load_campaign(file)
         lines = [f"Campaign of {campaign.periods} periods an episode; suites: {', '.join(campaign.suites)}"]
     elif kind == "scenario":
-        lines = _describe_scenario(load_scenario(file, wheels=wheels))
+        lines = _describe_scenario(load_scenario(file, wheels=wheels), shown)
     elif kind == "layout":
-        lines = ["A wheel layout. On the 6u preset:", *_describe_satellite(load_satellite("6u", file))]
+        lines = ["A wheel layout. On the 6u preset:", *_describe_satellite(load_satellite("6u", file), shown)]
     else:
-        lines = _describe_satellite(load_satellite(file, wheels))
+        lines = _describe_satellite(load_satellite(file, wheels), shown)
     console.print("\n".join(lines))
 
 

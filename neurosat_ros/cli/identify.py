@@ -43,9 +43,9 @@ def identify(
     from neurosat_ros.files import check_ours, spare_name, write_output
     from neurosat_ros.spec.presets import locate
     from neurosat_ros.spec.satellite import load_satellite
+    from neurosat_ros.spec.tables.columns import Hints
     from neurosat_ros.studies import identification
     from neurosat_ros.studies.identification.report import describe, draw_test, satellite_file
-    from neurosat_ros.telemetry.columns import Hints
     from neurosat_ros.telemetry.plots import check_picture, save
     from neurosat_ros.telemetry.sources import find_sources, read_telemetry
 

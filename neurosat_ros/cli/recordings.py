@@ -42,8 +42,8 @@ def plot(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Draw rates, wheel speeds and commands; of a recording also errors, faults and takeovers."""
+    from neurosat_ros.spec.tables.columns import Hints
     from neurosat_ros.telemetry.bag_reader import is_ours
-    from neurosat_ros.telemetry.columns import Hints
     from neurosat_ros.telemetry.measured_plot import draw_telemetry
     from neurosat_ros.telemetry.plots import save
     from neurosat_ros.telemetry.sources import find_sources, read_telemetry

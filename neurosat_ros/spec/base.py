@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 import numpy as np
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -42,17 +42,25 @@ RosName = Annotated[str, AfterValidator(ros_name)]
 
 
 class Block(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True)
+    ADVICE: ClassVar[dict[str, str]] = {}  # on keys that are unknown here, but no slip of the finger
 
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        for key in data:
-            if key not in cls.model_fields:
-                raise ValueError(f"unknown key '{key}'; {suggest(str(key), cls.model_fields)}")
+        known = cls.model_fields
+        for key in (data := cls.gather(data)):
+            if key not in known:
+                advice = "write a decimal point, and no separator" if str(key)[:1].isdigit() else cls.ADVICE.get(key)
+                raise ValueError(f"unknown key '{key}'; {advice or suggest(str(key), known)}")
         return cls.expand({key: value for key, value in data.items() if value is not None})
+
+    @classmethod
+    def gather(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """Move keys that may also stand one level up into their block."""
+        return data
 
     @classmethod
     def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
@@ -95,11 +103,11 @@ def _as_typed(value: Any) -> Any:
 
 
 def _merged(old: Any, new: Any) -> Any:
-    if isinstance(new, dict) and isinstance(old, Block):
-        return old.changed(new)
-    if isinstance(new, dict) and "file" not in new and isinstance(old, tuple) and old and isinstance(old[0], Block):
+    if not isinstance(new, dict) or new.keys() & {"file", "layout"}:
+        return new
+    if isinstance(old, tuple) and old and isinstance(old[0], Block):
         return [block.changed(new) for block in old]
-    return new
+    return old.changed(new) if isinstance(old, Block) else new
 
 
 def _describe(error: Any) -> str:
@@ -111,6 +119,7 @@ def _describe(error: Any) -> str:
             place.pop()
     elif error["type"] == "too_long":
         message = f"has more than {error['ctx']['max_length']} values"
+        message += "; a decimal mark must be a point" * (error["ctx"]["max_length"] <= 4)
     elif error["type"] == "tuple_type":
         message = "must be a list, such as [1, 2, 3]"
     elif error["type"] == "model_type":
@@ -121,8 +130,8 @@ def _describe(error: Any) -> str:
     return f"{where}: " * bool(where) + message.replace("Input should", "must")
 
 
-def validate(kind: type[B], data: Any, source: str | Path) -> B:
+def validate(kind: type[B], data: Any, source: str | Path, **context: Any) -> B:
     try:
-        return kind.model_validate(data)
+        return kind.model_validate(data, context=context)
     except ValidationError as error:
         raise UserError(f"{source}: {_describe(error.errors()[0])}") from None

@@ -3,6 +3,7 @@
 import numpy as np
 
 from neurosat_ros.arrays import Floats
+from neurosat_ros.spec.shorthands import ROUNDING
 
 
 def mass_properties(masses: Floats, positions: Floats) -> tuple[float, Floats, Floats]:
@@ -21,5 +22,5 @@ def check_inertia(inertia: Floats) -> None:
     moments = f"its principal moments are {small:.4g}, {middle:.4g} and {large:.4g} kg m^2"
     if small <= 1e-9 * large:
         raise ValueError(f"inertia is not positive definite: {moments}")
-    if large > (small + middle) * (1 + 1e-9):
+    if large > (small + middle) * (1 + ROUNDING):  # a flat plate lies on the limit
         raise ValueError(f"inertia breaks the triangle inequality (no moment exceeds the other two's sum): {moments}")

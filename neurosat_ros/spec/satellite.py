@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.spec import units as u
@@ -21,23 +21,24 @@ from neurosat_ros.spec.base import (
     Triple,
     validate,
 )
+from neurosat_ros.spec.kinds import find
 from neurosat_ros.spec.mass import check_inertia, mass_properties
-from neurosat_ros.spec.presets import locate
+from neurosat_ros.spec.shorthands import ENTRY_NAMES, MOTOR_LIMITS, inertia_tensor, laid_out, symmetric, wheel_figures
 from neurosat_ros.spec.uncertainty import Uncertainty
 from neurosat_ros.spec.yaml_file import TYPED_BYTES, read_yaml
 
 MAX_WHEELS = 32
 MAX_DELAY = 10.0  # s
-# A DC motor's torque falls in a line from stall to no load, so it gives a quarter of the one up to three quarters of
-# the other. Small wheels run short of momentum before they run short of torque.
-MOTOR_LIMITS = {"max_torque": ("stall_torque", "N m", 0.25), "max_speed": ("no_load_speed", "rad/s", 0.75)}
+GRAVITY = 9.80665  # m/s^2, on a bearing
+OVERSPEED = 1.25  # of a wheel's top speed; a speed beyond is in a wrong unit
+_OF_SCENARIOS = ("satellite", "true_satellite", "duration", "period", "setpoints", "commands", "initial", "faults")
 
 
 class Wheel(Block):
     axis: Direction
     max_torque: Positive[u.Torque]
     max_speed: Positive[u.Rate]  # relative to the body
-    max_momentum: Positive[u.Momentum] | None = Field(None, exclude=True)  # at max_speed; stands in for inertia
+    max_momentum: Positive[u.Momentum] | None = Field(None, exclude=True)  # at max_speed; stands in for it, or inertia
     inertia: Positive[u.Inertia]  # of the rotor, about its axis
     name: str | None = None  # of its joint
     gain: NonNegative[u.Number] = 1.0  # delivered over commanded torque
@@ -57,15 +58,7 @@ class Wheel(Block):
 
     @classmethod
     def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
-        for limit, (figure, unit, share) in MOTOR_LIMITS.items():
-            if figure in data and limit not in data:
-                data[limit] = share * u.to_si(data[figure], unit)
-        if "max_momentum" in data and "max_speed" in data:
-            if "inertia" in data:
-                raise ValueError("give inertia or max_momentum, not both")
-            speed = u.to_si(data["max_speed"], "rad/s")
-            data["inertia"] = u.to_si(data["max_momentum"], "N m s") / (speed or 1)
-        return data
+        return wheel_figures(data)
 
     def superseded(self, changes: Mapping[str, Any]) -> set[str]:
         derived = {
@@ -73,7 +66,14 @@ class Wheel(Block):
             for limit, (figure, _, share) in MOTOR_LIMITS.items()
             if changes.get(figure) is not None and getattr(self, limit) == share * (getattr(self, figure) or 0)
         }
-        return derived | ({"inertia"} if "max_momentum" in changes else set())
+        if "max_momentum" in changes:
+            derived.add("max_speed" if "inertia" in changes else "inertia")
+        return derived
+
+    @property
+    def fastest_reading(self) -> float:
+        """rad/s"""
+        return OVERSPEED * (self.no_load_speed or self.max_speed)
 
     @model_validator(mode="after")
     def _within_the_motor(self) -> "Wheel":
@@ -141,9 +141,16 @@ class Driver(Block):
 
 
 class Satellite(Block):
+    ADVICE: ClassVar[dict[str, str]] = {
+        **dict.fromkeys(_OF_SCENARIOS, "it belongs in a scenario file, and this is read as a satellite file"),
+        **dict.fromkeys(("layout", "tilt"), "it belongs under `wheels`, with one wheel's figures"),
+    }
+
+    name: str | None = None  # for titles
     mass_points: tuple[MassPoint, ...] = Field((), exclude=True)  # stand in for the next three
     mass: Positive[u.Mass]
-    inertia: Triple[Triple[u.Inertia]]  # whole satellite, wheels locked, about the centre of mass
+    # Of the whole satellite with its wheels locked, about the centre of mass.
+    inertia: Annotated[Triple[Triple[u.Inertia]], AfterValidator(symmetric)]
     center_of_mass: Triple[u.Length] = ZERO  # in the frame of the thrusters' positions
     wheels: Annotated[tuple[Wheel, ...], Field(max_length=MAX_WHEELS)] = ()
     thrusters: tuple[Thruster, ...] = ()
@@ -152,6 +159,13 @@ class Satellite(Block):
     driver: Driver = Driver()
     uncertainty: Uncertainty | None = None  # written by `neurosat identify`
     bearing: Bearing | None = None
+
+    @classmethod
+    def gather(cls, data: dict[str, Any]) -> dict[str, Any]:
+        entries = {key: value for key, value in data.items() if str(key).capitalize() in ENTRY_NAMES}
+        if entries and data.get("inertia") is not None:
+            raise ValueError(f"give inertia or {min(entries)}, not both")
+        return {key: x for key, x in data.items() if key not in entries} | {"inertia": entries} if entries else data
 
     @classmethod
     def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
@@ -164,17 +178,25 @@ class Satellite(Block):
                 np.array([point.mass for point in parsed]), np.array([point.position for point in parsed])
             )
             data |= {"mass": mass, "center_of_mass": centre.tolist(), "inertia": tensor.tolist()}
-        elif isinstance(inertia, list) and len(inertia) == 3 and all(isinstance(x, int | float | str) for x in inertia):
-            data["inertia"] = [[inertia[row] if row == column else 0 for column in range(3)] for row in range(3)]
+        elif inertia is not None:
+            bearing = data.get("bearing") or {}
+            one_axis = bool(bearing.get("axis") if isinstance(bearing, dict) else getattr(bearing, "axis", None))
+            data["inertia"] = inertia_tensor(inertia, one_axis)
+        if isinstance(data.get("wheels"), dict):
+            data["wheels"] = laid_out(data["wheels"])
         return data
 
     def superseded(self, changes: Mapping[str, Any]) -> set[str]:
         return {"mass", "inertia", "center_of_mass"} if "mass_points" in changes else set()
 
     def changed(self, changes: Mapping[str, Any]) -> dict[str, Any]:
-        """`wheels` may also be a layout's name or file."""
+        """`wheels` may also be a layout's name or file, or a layout with a tilt."""
         if isinstance(layout := changes.get("wheels"), str | Path):
             return with_layout(self, layout).changed({key: x for key, x in changes.items() if key != "wheels"})
+        if isinstance(layout, dict) and "layout" in layout and self.wheels:
+            first = self.wheels[0].changed({key: x for key, x in layout.items() if key not in ("layout", "tilt")})
+            wheels = first | layout | {"axis": None, "name": layout.get("name")}
+            changes = {"uncertainty": None, **changes, "wheels": wheels}
         return super().changed(changes)
 
     @model_validator(mode="after")
@@ -234,7 +256,7 @@ class Layout(Block):
 
 def with_layout(satellite: Satellite, layout: str | Path) -> Satellite:
     """Replace the wheels. A layout's wheel that gives only an axis (and a name) is a copy of the satellite's first."""
-    path = locate("layout", layout)
+    path = find("layout", layout)
     template = satellite.wheels[0].plain() | {"name": None} if satellite.wheels else {}
     wheels = validate(Layout, read_yaml(path, TYPED_BYTES), path).wheels
     filled = [template | wheel if wheel.keys() <= {"axis", "name"} else wheel for wheel in wheels]
@@ -243,8 +265,11 @@ def with_layout(satellite: Satellite, layout: str | Path) -> Satellite:
     return validate(Satellite, data, path)
 
 
-def load_satellite(source: str | Path, wheels: str | Path | None = None) -> Satellite:
+def load_satellite(source: str | Path | Satellite, wheels: str | Path | None = None) -> Satellite:
     """Read a satellite from a preset's name or a file; `wheels` names a layout to replace its own."""
-    path = locate("satellite", source)
-    satellite = validate(Satellite, read_yaml(path, TYPED_BYTES), path)
+    if isinstance(source, Satellite):
+        satellite = source
+    else:
+        path = find("satellite", source)
+        satellite = validate(Satellite, read_yaml(path, TYPED_BYTES), path)
     return with_layout(satellite, wheels) if wheels else satellite

@@ -3,15 +3,17 @@
 from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from neurosat_ros.errors import UserError
 from neurosat_ros.spec import units as u
 from neurosat_ros.spec.base import UNTURNED, ZERO, Block, Count, Quaternion, Triple, validate
-from neurosat_ros.spec.presets import locate
+from neurosat_ros.spec.kinds import find
 from neurosat_ros.spec.satellite import Satellite, load_satellite, with_layout
+from neurosat_ros.spec.setpoint_file import SetpointFile
+from neurosat_ros.spec.shorthands import ENTRY_NAMES
 from neurosat_ros.spec.yaml_file import read_yaml
 
 MAX_DURATION = 1e6  # s
@@ -20,12 +22,13 @@ DEFAULT_PERIOD = 0.1  # s
 Q = TypeVar("Q")
 Instant = Annotated[u.Time, Field(ge=0, le=MAX_DURATION)]
 Interval = Annotated[u.Time, Field(ge=1e-6, le=MAX_DURATION)]
-Period = Annotated[u.Time, Field(ge=1e-3, le=100)]
+Cycle = Annotated[u.Period, Field(ge=1e-6, le=MAX_DURATION)]
+Period = Annotated[u.Period, Field(ge=1e-3, le=100)]
 
 
 class Sine(Block, Generic[Q]):
     amplitude: Triple[Q]
-    period: Triple[Interval]  # one number serves all three axes
+    period: Triple[Cycle]  # one number serves all three axes
     phase: Triple[u.Angle] = ZERO
 
     @classmethod
@@ -39,7 +42,7 @@ class Sine(Block, Generic[Q]):
 class Pulse(Block):
     amplitude: Triple[u.Rate]
     width: Interval
-    period: Interval | None = None  # one pulse unless given
+    period: Cycle | None = None  # one pulse unless given
 
 
 class Setpoint(Block):
@@ -104,11 +107,18 @@ class Initial(Block):
 
 
 class Scenario(Block):
+    ADVICE: ClassVar[dict[str, str]] = {
+        **dict.fromkeys(
+            ("mass", "inertia", "wheels", "gyro"), "it belongs to a satellite, and this is read as a scenario"
+        ),
+        **dict.fromkeys(("rate", "frequency", "loop_rate"), "give the loop's rate as `period: 10 Hz`"),
+    }
+
     satellite: Satellite  # what the controller is told
     true_satellite: Satellite | None = None  # what is simulated, if it differs
     duration: Interval | None = None  # only a manual scenario may leave it out
     period: Period = DEFAULT_PERIOD  # of the controller
-    sample_period: Interval | None = None  # of the output
+    sample_period: Cycle | None = None  # of the output
     step: Interval | None = None  # the integrator's longest
     seed: Count = 0
     initial: Initial = Initial()
@@ -117,15 +127,19 @@ class Scenario(Block):
     commands: tuple[Command, ...] | None = None
     setpoints: tuple[Setpoint, ...] | Literal["manual"] | None = None
     faults: tuple[Fault, ...] = ()
+    name: str | None = None  # for titles
 
     @field_validator("setpoints", mode="before")
     @classmethod
-    def _entries_or_manual(cls, value: Any) -> Any:
+    def _entries_or_manual(cls, value: Any, info: ValidationInfo) -> Any:
         """Check the entries here, since an error from a union would name its members rather than the place."""
+        if isinstance(value, dict) and "file" in value:
+            table = validate(SetpointFile, value | {"file": str(value["file"])}, "the block")
+            value = table.entries((info.context or {}).get("folder", Path()))
         if isinstance(value, list):
             return [validate(Setpoint, entry, f"entry {index}") for index, entry in enumerate(value)]
         if value not in ("manual", None) and not isinstance(value, tuple):
-            raise ValueError("must be a list of entries, or the word 'manual'")
+            raise ValueError("must be a list of entries, {file: NAME.csv}, or the word 'manual'")
         return value
 
     @field_validator("setpoints", "commands", "disturbances")
@@ -159,12 +173,33 @@ class Scenario(Block):
                 raise ValueError(f"faults[{n}].wheel: no wheel {fault.wheel}; the {wheels} wheels count from 0")
         return self
 
+    @model_validator(mode="after")
+    def _plausible(self, info: ValidationInfo) -> "Scenario":
+        """Signs of a wrong unit. A recording's scenario has been flown as it is, and must open."""
+        if (info.context or {}).get("flown"):
+            return self
+        for n, (speed, wheel) in enumerate(zip(self.initial.wheel_speeds, self.truth.wheels, strict=False)):
+            if abs(speed) > wheel.fastest_reading:
+                raise ValueError(
+                    f"initial.wheel_speeds[{n}]: {speed:g} rad/s is far above max_speed ({wheel.max_speed:.4g}); "
+                    f"a bare number is rad/s, so write `{speed:g} rpm` if it is that"
+                )
+        for key, entries in (("setpoints", self.schedule), ("commands", self.commands)):
+            if entries and max(u.SERIAL_DAYS[0], self.duration or 0) < entries[0].time < u.SERIAL_DAYS[1]:
+                raise ValueError(
+                    f"{key}: begin at {entries[0].time:g} s, after the end; if these are a spreadsheet's day numbers, "
+                    "give seconds from the start"
+                )
+        return self
+
     def changed(self, changes: Mapping[str, Any]) -> dict[str, Any]:
         """A satellite may also be a name or a file. A dict for `true_satellite` starts from what is simulated."""
         given = dict(changes)
         for key in given.keys() & {"satellite", "true_satellite"}:
             if isinstance(given[key], str | Path):
                 given[key] = load_satellite(given[key])
+        if self.true_satellite and isinstance(given.get("satellite"), Satellite) and "true_satellite" not in given:
+            _check_same_body(self.satellite, given["satellite"])
         data = super().changed(given)
         if isinstance(given.get("true_satellite"), dict) and not self.true_satellite:
             told = validate(Satellite, data["satellite"], "satellite")
@@ -194,32 +229,53 @@ class Scenario(Block):
         ]
 
 
+def _check_same_body(old: Satellite, new: Satellite) -> None:
+    """Where a scenario has a `true_satellite`, another `satellite` changes only what the controller is told."""
+
+    def hardware(craft: Satellite) -> list[Any]:
+        shape = [] if new.uncertainty else [craft.inertia, craft.axes.tolist()]  # a fit is of the same body
+        return [craft.mass, *((wheel.max_torque, wheel.max_speed, wheel.inertia) for wheel in craft.wheels), *shape]
+
+    if hardware(old) != hardware(new):
+        raise UserError(
+            "the scenario has a true_satellite, which would be flown in place of the satellite that is given; "
+            "name that in a copy of the scenario, and edit or remove its true_satellite"
+        )
+
+
 def _satellite(entry: Any, scenario: Path, key: str, base: dict[str, Any]) -> Satellite:
     """A name, a path from the scenario's folder, or a block, which takes the keys that it lacks from `base`."""
+    if isinstance(entry, Satellite):
+        return entry
     if isinstance(entry, dict):
         replaced = {"mass", "inertia", "center_of_mass"} if "mass_points" in entry else set()
+        replaced |= {"inertia"} if any(str(name).capitalize() in ENTRY_NAMES for name in entry) else set()
         return validate(Satellite, {k: v for k, v in base.items() if k not in replaced} | entry, f"{scenario}: {key}")
     if not isinstance(entry, str):
         raise UserError(f"{scenario}: {key}: give a preset's name, a path or a block")
-    path = locate("satellite", entry, scenario.parent)
-    return validate(Satellite, read_yaml(path), path)
+    return load_satellite(find("satellite", entry, scenario.parent))
 
 
 def load_scenario(
     source: str | Path,
-    satellite: str | Path | None = None,
+    satellite: str | Path | Satellite | None = None,
     wheels: str | Path | None = None,
     period: float | None = None,
     duration: float | None = None,
 ) -> Scenario:
     """Read a scenario from a preset's name or a file. The other arguments override what it says."""
-    path = locate("scenario", source)
+    path = find("scenario", source)
     data = read_yaml(path) | {key: x for key, x in (("period", period), ("duration", duration)) if x is not None}
     if satellite:
-        data["satellite"] = str(locate("satellite", satellite).resolve())
+        told = load_satellite(satellite)
+        if data.get("true_satellite") is not None and data.get("satellite") is not None:
+            whole = not isinstance(truth := data["true_satellite"], dict) or truth.keys() - {"gyro", "bearing"}
+            if whole:
+                _check_same_body(_satellite(data["satellite"], path, "satellite", {}), told)
+        data["satellite"] = told
     base: dict[str, Any] = {}
     for key in ("satellite", "true_satellite"):
         if data.get(key) is not None:
             craft = _satellite(data[key], path, key, base)
             base, data[key] = craft.plain(), with_layout(craft, wheels) if wheels else craft
-    return validate(Scenario, data, path)
+    return validate(Scenario, data, path, folder=path.parent, flown=(path.parent / "options.yaml").exists())

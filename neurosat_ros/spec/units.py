@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 LARGEST = 1e12  # no quantity of a satellite comes near, and squares of it stay finite
+SERIAL_DAYS = (30_000, 70_000)  # 1982 to 2091, as spreadsheets count
 _NUMBER_AND_UNIT = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\d\s.,].{0,40})?")
 _DATA_SHEET_UNITS = (
     "RPM = rpm = Rpm",

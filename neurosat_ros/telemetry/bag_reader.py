@@ -11,8 +11,8 @@ import numpy as np
 from neurosat_ros.errors import UserError
 from neurosat_ros.physics.dynamics import rotate
 from neurosat_ros.spec.satellite import Driver, Satellite
+from neurosat_ros.spec.tables.columns import Hints
 from neurosat_ros.telemetry.bag_writer import OPTIONS
-from neurosat_ros.telemetry.columns import Hints
 from neurosat_ros.telemetry.flight import RATES, SETPOINTS, numbered
 from neurosat_ros.telemetry.measured import QUATERNIONS, Channels, Series
 from neurosat_ros.telemetry.recording import read_configuration, read_messages

@@ -1,18 +1,15 @@
 """What a satellite's sensors measured, brought onto one clock."""
 
-import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
-from neurosat_ros.telemetry.flight import RATES, SETPOINTS
+from neurosat_ros.spec.tables.channels import QUATERNIONS, RATES, SETPOINTS, Channels, Series, usual_step
 
-QUATERNIONS = ["qx", "qy", "qz", "qw"]
 GAP = 4.5  # usual steps; nothing is interpolated or integrated across a longer one
 SHORTEST_RUN = 10  # samples; fewer that lie out of order are stragglers, and not a second run
 
@@ -31,36 +28,6 @@ class Telemetry:
     name: str = "telemetry"
     wheel_names: tuple[str, ...] = ()  # as the source has them
     notes: tuple[str, ...] = ()  # what the reader chose or left out
-
-
-class Series(NamedTuple):
-    times: Floats  # s
-    values: Floats
-
-
-@dataclass
-class Channels:
-    """Signals as they were read, each on its own clock, under the names of our CSV columns."""
-
-    name: str
-    series: dict[str, Series] = field(default_factory=dict)
-    labels: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    used: set[str] = field(default_factory=set)  # the signals that were found under a name that the user gave
-
-    def family(self, prefix: str) -> list[str]:
-        """The numbered signals of one kind, in order."""
-        keys = [key for key in self.series if re.fullmatch(rf"{prefix}_\d+", key)]
-        return sorted(keys, key=lambda key: int(key.rpartition("_")[2]))
-
-    @property
-    def complete(self) -> bool:
-        return self.series.keys() >= set(RATES) and bool(self.family("wheel"))
-
-
-def usual_step(times: Floats) -> float:
-    steps = np.diff(times)
-    return float(np.median(steps[steps > 0])) if (steps > 0).any() else 1.0
 
 
 def _check_one_run(times: Floats, name: str) -> None:

@@ -10,10 +10,10 @@ import numpy as np
 
 from neurosat_ros.errors import UserError
 from neurosat_ros.spec.satellite import Satellite
+from neurosat_ros.spec.tables.columns import Hints
+from neurosat_ros.spec.tables.csv_reader import read_csv
 from neurosat_ros.telemetry.bag_reader import read_bag
 from neurosat_ros.telemetry.bag_writer import METADATA
-from neurosat_ros.telemetry.columns import Hints
-from neurosat_ros.telemetry.csv_reader import read_csv
 from neurosat_ros.telemetry.measured import Channels, Series, Telemetry, align
 
 TABLES = (".csv", ".tsv")

@@ -36,10 +36,11 @@ def test_check_shows_what_follows_from_a_file(tmp_path):
         "write `6000 rpm`",
         "2, 2, 2 mN m",
         "60, 60, 60 mN m s",
-        "3, 2, 1.5 rad/s",
+        "171.9, 114.6, 85.94 deg/s",
         "no wheel",
     ):
         assert expected in output
+    assert "3, 2, 1.5 rad/s" in neurosat("check", "craft.yaml", "--si", cwd=tmp_path)
     assert "wheel_0, wheel_1, wheel_2, wheel_3" in neurosat("check", "craft.yaml", "--wheels", "pyramid", cwd=tmp_path)
     assert "neurosat train neural --rounds" in neurosat("check", "neural", cwd=tmp_path)
 

@@ -162,7 +162,7 @@ def test_a_scenario_finds_its_satellite_beside_it_and_a_true_one_inherits(write)
 @pytest.mark.parametrize("name", preset_names("scenario"))
 @pytest.mark.parametrize("layout", preset_names("layout"))
 def test_a_written_scenario_reads_back_exactly(write, name, layout):
-    plan = load_scenario(name, "12u", layout)
+    plan = load_scenario(name, "12u" * (not load_scenario(name).true_satellite), layout)
     assert load_scenario(write(to_yaml(plan.plain()))) == plan
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from neurosat_ros.errors import UserError
-from neurosat_ros.telemetry import csv_reader
-from neurosat_ros.telemetry.columns import Hints
+from neurosat_ros.spec.tables import csv_text
+from neurosat_ros.spec.tables.columns import Hints
 from neurosat_ros.telemetry.sources import read_telemetry
 
 TIMES = np.arange(24) * 0.5
@@ -173,6 +173,6 @@ def test_commands_between_samples_keep_their_impulse(tmp_path):
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(csv_reader, "MAX_BYTES", 100)
+    monkeypatch.setattr(csv_text, "MAX_BYTES", 100)
     with pytest.raises(UserError, match="larger than the limit"):
         read(tmp_path, table())

@@ -1,72 +1,38 @@
 """Read the signals in one CSV file, as people and their programs export them."""
 
-import csv
 import re
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
-from neurosat_ros.telemetry.cells import CellError, Quantities, are_dates, cleaned, quantities, seconds
-from neurosat_ros.telemetry.columns import Column, Hints, converts, factor, find_columns, kind_of, plain
-from neurosat_ros.telemetry.measured import Channels, Series, usual_step
+from neurosat_ros.spec.tables.cells import CellError, Quantities, are_dates, cleaned, quantities, seconds
+from neurosat_ros.spec.tables.channels import Channels, Series, usual_step
+from neurosat_ros.spec.tables.columns import Column, Hints, converts, factor, kind_in, kind_of, plain
+from neurosat_ros.spec.tables.csv_text import Header, read_table
+from neurosat_ros.spec.units import SERIAL_DAYS
 
-MAX_BYTES = 1_000_000_000
-MOST_TITLE_LINES = 100
-LONGEST_HEADER = 100_000  # characters
 LATEST = 1e11  # s; a later time is a Unix time in a smaller unit
-SERIAL_DAYS = (30_000, 70_000)  # 1982 to 2091, as spreadsheets count
-_USUAL = {"time": "s", "wheels": "rpm", "torques": "mNm", "accelerations": "rpm/s"}
-SEPARATORS = ",;\t| "
+MOST_SPOILT = 0.02  # of the rows; if more have a cell that is no number, the column is misread
+_USUAL = {"time": "s", "wheels": "rpm", "momenta": "mNms", "torques": "mNm", "accelerations": "rpm/s", "angles": "deg"}
+_KEYS = {"accelerations": "acceleration", "momenta": "momentum"}
 
 
-class Header(NamedTuple):
-    line: int  # from 0
-    separator: str
-    names: list[str]
-    columns: list[Column]
+def _finest_first(columns: list[Column], rows: pl.DataFrame) -> list[Column]:
+    """Of two clocks, such as a date in whole seconds and a board's own, the one that tells the rows apart."""
+    clocks = [column for column in columns if column.key == "time"]
+    if len(clocks) < 2 or clocks[0].rank < 0:
+        return columns
+    ticks = [rows[str(clock.place)].head(10_000).n_unique() for clock in clocks]
+    finest = next(clock for clock, count in zip(clocks, ticks, strict=True) if count > 0.9 * max(ticks))
+    return [finest, *(column for column in columns if column is not finest)]
 
 
-def _text(path: Path, encoding: str) -> str:
-    if path.stat().st_size > MAX_BYTES:
-        raise UserError(f"larger than the limit of {MAX_BYTES:,} bytes; export a shorter stretch")
-    try:
-        return path.read_text(encoding).removeprefix("\N{BYTE ORDER MARK}")
-    except UnicodeError:
-        raise UserError(f"not {encoding} text; save it as CSV in UTF-8, or give --encoding (cp1252, utf-16)") from None
-    except LookupError:
-        raise UserError(f"--encoding {encoding}: no such encoding") from None
-
-
-def _header(lines: list[str], stem: str, hints: Hints) -> Header:
-    """The first line that names a time and the most signals."""
-    found = []
-    for number, line in enumerate(lines):
-        for separator in SEPARATORS if len(line) < LONGEST_HEADER and "\0" not in line else "":
-            cells = next(csv.reader([line.lstrip("#% ")], delimiter=separator, skipinitialspace=True), [])
-            if len(cells) > 1 and not all(re.match(r"\W*(\d|$)", cell) for cell in cells):
-                names = [" ".join(cell.split()) for cell in cells]
-                found.append(Header(number, separator, names, find_columns(names, stem, hints)))
-    if not found:
-        raise UserError("has no line of column names" if any(map(str.strip, lines)) else "the file is empty")
-    best = max(found, key=lambda each: (len({column.key for column in each.columns}), each.separator != " "))
-    keys, listed = {column.key for column in best.columns}, ", ".join(best.names)[:200]
-    if "time" not in keys:
-        raise UserError(f"found no time among the columns ({listed}); name it with --column time=NAME")
-    if len(keys) == 1:
-        raise UserError(
-            f"found no rates or wheel speeds among the columns ({listed}); name them with --column wx=NAME or "
-            "--column wheel_0=NAME, or, for columns X, Y and Z, put 'rates' or 'wheels' in the file's name"
-        )
-    return best
-
-
-def _choose(header: Header, notes: list[str]) -> dict[str, Column]:
+def _choose(columns: list[Column], notes: list[str]) -> dict[str, Column]:
     chosen: dict[str, Column] = {}
-    for column in header.columns:
+    for column in columns:
         first = chosen.setdefault(column.key, column)
         if first is column or plain(column.header) == "date":
             continue
@@ -80,31 +46,14 @@ def _choose(header: Header, notes: list[str]) -> dict[str, Column]:
     return chosen
 
 
-def _rows(body: str, header: Header) -> pl.DataFrame:
-    """Text by the place of its column, and the line of each row."""
-    width = len(header.names)
-    if header.separator == " ":
-        body = re.sub(r"(?m)^ +| +(?= |$)", "", body)
-    # A first row of full width, as polars sizes the table by it. The spare column shows rows that are too long.
-    source = re.sub(r"\n#.*", "\n", f"{header.separator.join(map(str, range(width + 1)))}\n{body}").encode()
-    try:
-        table = pl.read_csv(source, separator=header.separator, infer_schema=False, truncate_ragged_lines=True)
-    except pl.exceptions.PolarsError:
-        raise UserError("a quotation mark is not closed, or stands inside a cell") from None
-    table = table.with_row_index("line", header.line + 2)
-    if len(long := table.filter(pl.col(str(width)).str.strip_chars() != "")):
-        raise UserError(
-            f"line {long['line'][0]} has more cells than the header; with decimal commas, separate cells by semicolons"
-        )
-    return table
-
-
 def _check_seconds(times: Floats, header: str) -> None:
     """Dashboards and spreadsheets also call their column `time`, and fill it with other units."""
     middle = np.nanmedian(times)
     if middle > LATEST:
         raise UserError(f"column '{header}' is too large for seconds; give its unit, as in --unit time=ms")
-    if SERIAL_DAYS[0] < middle < SERIAL_DAYS[1] and usual_step(times) < 9e-4:
+    if SERIAL_DAYS[0] < middle < SERIAL_DAYS[1] and (
+        usual_step(times) < 9e-4 or 0 < np.nanmax(times) - np.nanmin(times) < 5
+    ):
         raise UserError(f"column '{header}' may hold a spreadsheet's day numbers; give --unit time=day or time=s")
 
 
@@ -118,18 +67,22 @@ def _in_si(column: Column, cells: pl.Series, read: Quantities, hints: Hints) -> 
         unit = hints.units.get(key) or hints.units.get(kind, "")
     if kind == "quaternions":
         return key, values
-    if kind == "torques" and converts([*written, unit][0], "accelerations"):
-        key, kind = key.replace("torque", "acceleration"), "accelerations"
+    if kind == "angles" and column.rank >= 0 and not converts([*written, unit][0] or "?", kind):
+        return "", values  # only a bearing needs them, so they are no reason to refuse a file
+    if (other_kind := kind_in([*written, unit][0], kind)) != kind:
+        key, kind = f"{_KEYS[other_kind]}_{key.rpartition('_')[2]}", other_kind
     if np.isnan(values).all():
         if kind in ("rates", "wheels"):
             raise UserError(f"column '{column.header}' is empty")
         return key, values
     ours = plain(column.header) == key or (kind == "time" and re.match("unix|epoch|posix", plain(column.header)))
     if not unit and not written:
-        if not ours:
+        if not (ours or column.ros or hints.profile):
             raise UserError(
                 f"column '{column.header}' states no unit; give it, as in --unit {kind}={_USUAL.get(kind, 'deg/s')}"
             )
+        if kind == "time" and column.header == "time" and np.nanmedian(values) > 1e17:  # as rostopic writes it
+            return key, values / 1e9
         if kind == "time":
             _check_seconds(values, column.header)
         return key, values
@@ -156,15 +109,31 @@ def _signals(table: pl.DataFrame, header: Header, chosen: dict[str, Column], hin
         if days and stamps.str.contains(r"^\d+:").all():
             stamps = (cleaned(table[str(days[0])]) + " " + stamps).alias(stamps.name)
         signals["time"] = seconds(stamps)
+        signals["time"] -= signals["time"][0] * hints.profile
     for (key, text), read in zip(cells.items(), quantities(list(cells.values())), strict=True):
         signals.update([_in_si(chosen[key], text, read, hints)])
+    signals.pop("", None)
     return signals
 
 
+def _spoilt(table: pl.DataFrame, chosen: dict[str, Column]) -> pl.Series:
+    """The few rows in which a column of plain numbers has something else."""
+    wrong = pl.repeat(False, len(table), eager=True)
+    for column in chosen.values():
+        cells = table[str(column.place)]
+        if cells.head(1000).cast(pl.Float64, strict=False).count() >= 0.5 * cells.head(1000).count():
+            text = cleaned(cells)
+            odd = text.cast(pl.Float64, strict=False).is_null() & text.is_not_null()
+            if odd.any():  # a comma may separate thousands, and a unit may follow
+                wrong |= odd & ~text.str.contains(r"^[-+]?\d[\d\s',]*\.?\d*( [^\d\s]\S*)?$|^[\d.]+,\d+$")
+    return wrong & bool(wrong.sum() <= MOST_SPOILT * len(table))
+
+
 def _read(path: Path, hints: Hints) -> Channels:
-    lines = _text(path, hints.encoding).split("\n", MOST_TITLE_LINES)
-    header, channels = _header(lines[:MOST_TITLE_LINES], path.stem, hints), Channels(str(path))
-    chosen, table = _choose(header, channels.notes), _rows("\n".join(lines[header.line + 1 :]), header)
+    (header, table, garbled), channels = read_table(path, hints), Channels(str(path))
+    chosen = _choose(_finest_first(header.columns, table), channels.notes)
+    if hints.profile:
+        chosen = {key: column for key, column in chosen.items() if kind_of(key) in ("time", "rates", "setpoints")}
     timed = pl.col(str(chosen["time"].place)).str.contains(r"^\W*\d|\d:\d").fill_null(False)
     places = [str(column.place) for column in chosen.values()]
     filled = table.filter(pl.any_horizontal(pl.col(places).str.strip_chars() != ""))
@@ -178,6 +147,14 @@ def _read(path: Path, hints: Hints) -> Channels:
             chosen[key] = column._replace(unit=column.unit or unit.strip("-"))
     if untimed := len(filled) - len(table) - has_units:
         channels.notes.append(f"left out {untimed:,} rows without a time")
+    spoilt = _spoilt(table, chosen)
+    garbled, table = sorted([*garbled, *table["line"].filter(spoilt)]), table.filter(~spoilt)
+    if hints.profile:
+        garbled += filled.filter(~timed & pl.col(places[-1]).str.contains(r"^\W*\d"))["line"].to_list()
+        if garbled:
+            raise UserError(f"line {min(garbled)}: is not a time and a number for each column")
+    if garbled:
+        channels.notes.append(f"left out {len(garbled):,} garbled lines, the first being line {garbled[0]}")
     try:
         signals = _signals(table, header, chosen, hints)
     except CellError as error:
@@ -185,8 +162,12 @@ def _read(path: Path, hints: Hints) -> Channels:
     times = signals.pop("time")
     channels.series = {key: Series(times, values) for key, values in signals.items()}
     channels.labels = {key: column.header.removesuffix(column.unit) for key, column in chosen.items()}
-    channels.labels = {key: re.sub(r"\s*[\[(].*|[_ ]$", "", label) for key, label in channels.labels.items()}
+    channels.labels = {
+        key: re.sub(r"\s*[\[(](?!\d+[\])]).*|[_ ]$", "", label) for key, label in channels.labels.items()
+    }
+    channels.labels = {key: label for key, label in channels.labels.items() if label}
     channels.used = {key for key, column in chosen.items() if column.rank < 0}
+    channels.from_driver = any(column.ros and kind_of(key) == "rates" for key, column in chosen.items())
     return channels
 
 
