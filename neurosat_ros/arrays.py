@@ -1,28 +1,43 @@
-"""Helpers for code that runs on NumPy arrays and torch tensors alike, with any leading batch axes."""
+"""Helpers for code that runs on NumPy arrays, torch tensors and traced arrays alike, with any leading batch axes.
+
+A tree is an array, None, or a tuple or dictionary of trees. A flag or a count has the batch's axes, and one of size 1.
+"""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any, TypeVar
 
 import numpy as np
-from array_api_compat import array_namespace
 from numpy.typing import NDArray
 
-Array = Any  # a NumPy array or a torch tensor
+Array = Any  # a NumPy array, a torch tensor, or an array that the compiler is tracing
 Floats = NDArray[np.float64]
+Tree = TypeVar("Tree")
 
-_NUMPY = array_namespace(np.zeros(1))
+_ARRAY_API_NAMES = {"concat": np.concatenate, "pow": np.power, "atan2": np.arctan2}  # which NumPy 1 lacks
+_ARRAY_API_NAMES |= {"asin": np.arcsin, "acos": np.arccos, "atan": np.arctan}
+_NUMPY = SimpleNamespace(**_ARRAY_API_NAMES | vars(np))
+
+
+def _is_torch(array: Array) -> bool:
+    return hasattr(array, "requires_grad")
 
 
 def namespace(array: Array) -> Any:
-    """The array API module of `array`. NumPy skips the look-up, which costs more than most operations on it."""
-    return _NUMPY if isinstance(array, np.ndarray) else array_namespace(array)
+    """The functions for `array`, by the names of the array API. NumPy's own serve a traced array too."""
+    if not _is_torch(array):
+        return _NUMPY
+    from array_api_compat import array_namespace
+
+    return array_namespace(array)
 
 
 def times(matrix: Array, vector: Array) -> Array:
     """(..., m, n) by (..., n) to (..., m)."""
-    if isinstance(vector, np.ndarray):
+    if isinstance(matrix, np.ndarray) and isinstance(vector, np.ndarray):
         return np.einsum("...ij,...j->...i", matrix, vector)
-    return (matrix * vector[..., None, :]).sum(-1)  # torch fuses this form, and not a product of tiny matrices
+    return (matrix @ vector[..., None])[..., 0]
 
 
 def dot(first: Array, second: Array) -> Array:
@@ -30,29 +45,93 @@ def dot(first: Array, second: Array) -> Array:
 
 
 def cross(first: Array, second: Array) -> Array:
-    a, b = first, second
-    parts = [a[..., i] * b[..., j] - a[..., j] * b[..., i] for i, j in ((1, 2), (2, 0), (0, 1))]
-    return namespace(first).stack(parts, axis=-1)
+    return first[..., [1, 2, 0]] * second[..., [2, 0, 1]] - first[..., [2, 0, 1]] * second[..., [1, 2, 0]]
 
 
 def clip(value: Array, low: Array, high: Array) -> Array:
-    """Both bounds are arrays, or both are numbers."""
-    if isinstance(value, np.ndarray):
-        return np.minimum(np.maximum(value, low), high)
-    return value.clip(low, high)
+    """For torch, both bounds are tensors or both are numbers."""
+    return value.clip(low, high) if _is_torch(value) else np.minimum(np.maximum(value, low), high)
 
 
 def sigmoid(value: Array) -> Array:
     return 0.5 + 0.5 * namespace(value).tanh(0.5 * value)
 
 
+def stop_gradient(value: Array) -> Array:
+    """The same value, which training takes for a constant."""
+    return value.detach() if hasattr(value, "detach") else value
+
+
+def solve(matrix: Array, right: Array) -> Array:
+    """(..., n, n) and (..., n, columns) to the solution, (..., n, columns). A singular matrix gives no finite one."""
+    try:
+        return namespace(matrix).linalg.solve(matrix, right)
+    except np.linalg.LinAlgError:  # it must not end the other members of the batch
+        singular = (np.linalg.slogdet(matrix)[0] == 0)[..., None, None]
+        return np.where(singular, np.nan, np.linalg.solve(np.where(singular, np.eye(matrix.shape[-1]), matrix), right))
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows to look up. Compiled code does not depend on how many there are."""
+
+    rows: Floats
+
+    def row(self, index: Array) -> Array:
+        """`index` is a count."""
+        return self.rows[np.nan_to_num(index[..., 0]).clip(0, len(self.rows) - 1).astype(int)]
+
+
 def tree_map(function: Callable[..., Any], tree: Any, *others: Any) -> Any:
-    """Apply `function` to each array of nested named tuples of one shape."""
+    """Apply `function` to each array of trees of one form."""
     if isinstance(tree, tuple):
-        return type(tree)(*(tree_map(function, *branches) for branches in zip(tree, *others, strict=True)))
-    return function(tree, *others)
+        branches = [tree_map(function, *each) for each in zip(tree, *others, strict=True)]
+        return type(tree)(*branches) if hasattr(tree, "_fields") else tuple(branches)
+    if isinstance(tree, dict):
+        return {key: tree_map(function, tree[key], *(other[key] for other in others)) for key in sorted(tree)}
+    return None if tree is None else function(tree, *others)
+
+
+def leaves(tree: Any) -> list[Any]:
+    found: list[Any] = []
+    tree_map(found.append, tree)
+    return found
 
 
 def stack_trees(trees: list[Any]) -> Any:
-    """Named tuples of NumPy arrays to one with a leading batch axis."""
-    return tree_map(lambda *leaves: np.array(leaves), *trees)
+    """Trees of NumPy arrays to one with a leading batch axis."""
+    return tree_map(lambda *arrays: np.array(arrays), *trees)
+
+
+def choose(flag: Array, these: Tree, others: Tree) -> Tree:
+    """`these` for the members of the batch whose flag is set, and `others` for the rest."""
+
+    def pick(this: Array, other: Array) -> Array:
+        axes = max(np.ndim(this), np.ndim(other)) - flag.ndim + 1
+        return namespace(flag).where(flag.reshape((*flag.shape[:-1], *[1] * axes)), this, other)
+
+    return tree_map(pick, these, others)
+
+
+def iterate(flag: Array, body: Callable[[Tree], tuple[Tree, Array]], tree: Tree) -> Tree:
+    """While its flag is set, `body` gives a member of the batch its next tree and its next flag."""
+    if hasattr(flag, "iterate"):
+        return flag.iterate(body, tree)
+    while flag.any():
+        following, again = body(tree)
+        tree, flag = choose(flag, following, tree), flag & again
+    return tree
+
+
+def when(flag: Array, change: Callable[[Tree], Tree], tree: Tree) -> Tree:
+    """`choose(flag, change(tree), tree)`, at no cost while no flag is set."""
+    return iterate(flag, lambda tree: (change(tree), False), tree)
+
+
+def repeat(count: Array, body: Callable[[Tree], Tree], tree: Tree) -> Tree:
+    """Apply `body` so many times. A count that is an `int` is compiled as that many copies, and an array as a loop."""
+    if isinstance(count, int):
+        for _ in range(count):
+            tree = body(tree)
+        return tree
+    return iterate(count > 0, lambda pair: ((body(pair[0]), pair[1] - 1), pair[1] > 1), (tree, count))[0]

@@ -1,0 +1,309 @@
+"""A graph as LLVM's text: a loop over time, for several members of the batch at once, one in each vector lane.
+
+All that a member reads and writes lies in one frame of memory, as slots of one number for each lane.
+"""
+
+import struct
+from collections.abc import Sequence
+from math import factorial, log
+
+from neurosat_ros.compiler.graph import Body, Graph, Matrix
+
+WIDTH = 8  # numbers in the vectors of the exponential function
+CALL = ("shared", "own", "state", "inputs", "outputs", "frame", "batch", "steps", "input_step", "output_step")
+BLOCK = 150  # operations; LLVM's time grows with the square of a block's length
+_INSTRUCTIONS = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv", "neg": "fneg"}
+_INSTRUCTIONS |= {"lt": "fcmp olt", "le": "fcmp ole", "eq": "fcmp oeq"}
+_LN2_HIGH, _LN2_LOW = 0.693147180369123816490, 1.90821492927058770002e-10  # the first times an integer is exact
+
+
+def _literal(value: float, kind: str) -> str:
+    text = "0x" + struct.pack(">d", value).hex()
+    return text if kind == "double" else f"splat (double {text})"
+
+
+def _counted(count: str | int, body: str, before: str = "", after: str = "") -> str:
+    """A function's body that does `body` for each %i below `count`, which is at least one."""
+    return (
+        f"entry:\n{before}\nbr label %turn\nturn:\n%i = phi i64 [0, %entry], [%next, %turn]\n{body}\n"
+        f"%next = add i64 %i, 1\n%more = icmp slt i64 %next, {count}\nbr i1 %more, label %turn, label %done\n"
+        f"done:\n{after}\nret void"
+    )
+
+
+def _exponential(name: str) -> str:
+    """exp(x) = 2^k (1 + p(r)), with x = k ln 2 + r. It is several times as fast as a call of the C library."""
+    v, whole = f"<{WIDTH} x double>", f"<{WIDTH} x i64>"
+
+    def fma(result: str, *operands: str | float) -> str:
+        listed = ", ".join(f"{v} {x if isinstance(x, str) else _literal(x, v)}" for x in operands)
+        return f"{result} = call {v} @llvm.fmuladd.v{WIDTH}f64({listed})"
+
+    def replace(result: str, test: str, tested: str, bound: float, then: float, otherwise: str) -> str:
+        flag = f"{result}.c = fcmp {test} {v} {tested}, {_literal(bound, v)}"
+        return f"{flag}\n{result} = select <{WIDTH} x i1> {result}.c, {v} {_literal(then, v)}, {v} {otherwise}"
+
+    top, shift = 40.0 if name == "tanh" else 709.0, 1.5 * 2**52 + 1023  # adding it rounds to an integer
+    lines = [f"%a = getelementptr {v}, ptr %from, i64 %i", f"%given = load {v}, ptr %a, align 8"]
+    lines += [fma("%y", "%given", 2.0 if name == "tanh" else 1.0, 0.0), replace("%z", "ogt", "%y", top, top, "%y")]
+    lines += [replace("%x", "olt", "%z", -708.0, -708.0, "%z"), fma("%t", "%x", 1 / log(2), shift)]
+    lines += [fma("%k", "%t", 1.0, -shift), fma("%q", "%k", -_LN2_HIGH, "%x"), fma("%r", "%k", -_LN2_LOW, "%q")]
+    lines += [
+        fma(f"%p{n}", f"%p{n + 1}" if n < 12 else 1 / factorial(13), "%r", 1 / factorial(n)) for n in range(12, 0, -1)
+    ]
+    lines += [
+        f"%p = fmul {v} %p1, %r",
+        f"%bits = bitcast {v} %t to {whole}",
+        f"%up = shl {whole} %bits, splat (i64 52)",
+    ]
+    lines += [f"%s = bitcast {whole} %up to {v}", fma("%less", "%s", 1.0, 0.0 if name == "exp" else -1.0)]
+    lines += [fma("%e", "%s", "%p", "%less")]
+    if name == "tanh":
+        lines += [fma("%d", "%e", 1.0, 2.0), f"%result = fdiv {v} %e, %d"]
+    else:
+        lines += [replace("%f", "olt", "%y", -708.0, 0.0 if name == "exp" else -1.0, "%e")]
+        lines += [replace("%result", "ogt", "%y", top, float("inf"), "%f")]
+    return "\n".join([*lines, f"%b = getelementptr {v}, ptr %to, i64 %i", f"store {v} %result, ptr %b, align 8"])
+
+
+def _splat(result: str, number: str, count: int) -> str:
+    if count == 1:
+        return f"{result} = bitcast double {number} to double"
+    v = f"<{count} x double>"
+    first = f"{result}.0 = insertelement {v} poison, double {number}, i64 0"
+    return f"{first}\n{result} = shufflevector {v} {result}.0, {v} poison, <{count} x i32> zeroinitializer"
+
+
+class Writer:
+    """`own`, `state` and `inputs` are the arguments' nodes, and `following` and `outputs` the results'."""
+
+    def __init__(self, graph: Graph, lanes: int, arguments: Sequence[list[int]], results: Sequence[list[int]]) -> None:
+        self._graph, self._lanes = graph, lanes
+        self._v, self._flag = ("double", "i1") if lanes == 1 else (f"<{lanes} x double>", f"<{lanes} x i1>")
+        self._lines: list[str] = []
+        self._helpers: dict[str, str] = {}
+        self._slots: dict[int, int] = {}  # of the nodes that lie in the frame
+        self._count = self.size = 0
+        effects = [node for node in graph.order if graph.nodes[node][0] == "outer"]
+        self._needed = graph.needed([*results[0], *results[1], *effects])
+        own, self._state, inputs = (self._reserve(len(nodes), nodes) for nodes in arguments)
+        outputs = self._reserve(len(results[1]))
+        self._region(graph.order)
+        self._assign(outputs, results[1])
+        self._assign(self._state, results[0])
+        step, self._lines = self._lines, []
+        self._helpers["step"] = self._define("step", "ptr noalias %frame, ptr noalias %shared", [*step, "ret void"])
+        self._driver(own, inputs, outputs, *map(len, (*arguments, results[1])))
+
+    @property
+    def text(self) -> str:
+        pool = "".join(f"\\{byte:02x}" for byte in b"".join(self._graph.pool))
+        constants = f'@pool = private constant [{len(pool) // 3} x i8] c"{pool}", align 64'
+        return "\n".join([constants, *self._helpers.values(), 'attributes #0 = {"min-legal-vector-width"="512"}'])
+
+    def _define(self, name: str, parameters: str, lines: Sequence[str]) -> str:
+        return "\n".join([f"define {'internal' * (name != 'run')} void @{name}({parameters}) #0 {{", *lines, "}"])
+
+    def _new(self, instruction: str) -> str:
+        self._count += 1
+        self._lines.append(f"%t{self._count} = {instruction}")
+        return f"%t{self._count}"
+
+    def _reserve(self, count: int, nodes: Sequence[int] = ()) -> int:
+        self._slots.update((node, self.size + n) for n, node in enumerate(nodes))
+        start, self.size = self.size, self.size + count + -count % (WIDTH // self._lanes)
+        return start
+
+    def _at(self, slot: int) -> str:
+        return self._new(f"getelementptr {self._v}, ptr %frame, i64 {slot}")
+
+    def _value(self, node: int) -> str:
+        operation, _, data = self._graph.nodes[node]
+        if node in self._slots:
+            return self._new(f"load {self._v}, ptr {self._at(self._slots[node])}")
+        if operation == "shared":
+            number = self._new(f"load double, ptr {self._new(f'getelementptr double, ptr %shared, i64 {data}')}")
+            self._lines.append(_splat(f"{number}s", number, self._lanes))
+            return f"{number}s"
+        if operation == "flag":
+            return str(data).lower() if self._lanes == 1 else f"splat (i1 {str(data).lower()})"
+        return _literal(data, self._v) if operation == "const" else f"%v{node}"
+
+    def _assign(self, start: int, nodes: Sequence[int], mask: str | None = None) -> None:
+        """Write these values side by side, as if all at once, and in the lanes of `mask` alone."""
+        changed = {start + n: node for n, node in enumerate(nodes) if self._slots.get(node) != start + n}
+        early = {slot: self._value(node) for slot, node in changed.items() if self._slots.get(node) in changed}
+        for slot, node in changed.items():
+            value, at, v = early.get(slot) or self._value(node), self._at(slot), self._v
+            if mask:
+                value = self._new(f"select {self._flag} {mask}, {v} {value}, {v} {self._new(f'load {v}, ptr {at}')}")
+            self._lines.append(f"store {v} {value}, ptr {at}")
+            self._split(slot)
+
+    def _vector(self, nodes: Sequence[int]) -> str:
+        """Where these values lie side by side."""
+        start = self._slots.get(nodes[0], 0)
+        if any(self._slots.get(node) != start + n for n, node in enumerate(nodes)):
+            self._assign(start := self._reserve(len(nodes)), nodes)
+        return self._at(start)
+
+    def _split(self, count: int) -> None:
+        if count % BLOCK == 0:
+            self._count += 1
+            self._lines.append(f"br label %b{self._count}\nb{self._count}:")
+
+    def _call(self, name: str, body: str, **given: object) -> None:
+        kinds = {key: "ptr" if key in ("from", "to", "matrix") else "i64" for key in given}
+        self._helpers.setdefault(name, self._define(name, ", ".join(f"{kinds[key]} %{key}" for key in given), [body]))
+        self._lines.append(f"call void @{name}({', '.join(f'{kinds[key]} {x}' for key, x in given.items())})")
+
+    def _region(self, nodes: list[int]) -> None:
+        for count, node in enumerate(filter(self._needed.__contains__, nodes), 1):
+            operation, operands, data = self._graph.nodes[node]
+            if operation == "pick":
+                self._slots[node] = self._slots[operands[0]] + data
+            elif operation in ("map", "dense", "fetch", "outer", "loop"):
+                self._slots[node] = getattr(self, f"_{operation}")(operands, data)
+            elif operands:
+                self._lines.append(f"%v{node} = {self._instruction(operation, operands)}")
+                self._split(count)
+
+    def _instruction(self, operation: str, operands: tuple[int, ...]) -> str:
+        v, flag, (a, *rest) = (
+            self._v,
+            self._flag,
+            map(self._value, sorted(operands, key=self._is_unknown) if operation in ("min", "max") else operands),
+        )
+        if operation in _INSTRUCTIONS:
+            return f"{_INSTRUCTIONS[operation]} {v} {', '.join([a, *rest])}"
+        if operation in ("and", "or", "not"):
+            return f"{operation} {flag} {a}, {rest[0]}" if rest else f"icmp eq {flag} {a}, zeroinitializer"
+        if operation == "detach":
+            return f"bitcast {v} {a} to {v}"
+        if operation == "where":
+            return f"select {flag} {a}, {v} {rest[0]}, {v} {rest[1]}"
+        if operation in ("min", "max"):  # a NaN on either side is passed on
+            first = self._new(f"fcmp {'olt' if operation == 'min' else 'ogt'} {v} {a}, {rest[0]}")
+            chosen = self._new(f"select {flag} {first}, {v} {a}, {v} {rest[0]}")
+            return f"select {flag} {self._new(f'fcmp uno {v} {a}, {a}')}, {v} {a}, {v} {chosen}"
+        name = f"llvm.{operation.replace('fma', 'fmuladd')}.{f'v{self._lanes}' * (self._lanes > 1)}f64"
+        return f"call {v} @{name}({', '.join(f'{v} {each}' for each in (a, *rest))})"
+
+    def _is_unknown(self, node: int) -> bool:
+        return node not in self._graph.values
+
+    def _map(self, operands: tuple[int, ...], name: str) -> int:
+        source, start, count = self._vector(operands), self._reserve(len(operands)), len(operands) * self._lanes
+        if name in ("exp", "expm1", "tanh"):
+            body, count = _exponential(name), -(-count // WIDTH)
+        else:
+            self._helpers[name] = f"declare double @{name}(double)"
+            body = "%a = getelementptr double, ptr %from, i64 %i\n%b = getelementptr double, ptr %to, i64 %i\n"
+            body += f"%x = load double, ptr %a\n%y = call double @{name}(double %x)\nstore double %y, ptr %b"
+        self._call(f"map.{name}", _counted("%n", body), **{"from": source, "to": self._at(start), "n": count})
+        return start
+
+    def _dense(self, operands: tuple[int, ...], matrix: Matrix) -> int:
+        """A sum for each of a few columns stays in a register. A lone member has its columns side by side in one."""
+        source, start, v = self._vector(operands), self._reserve(matrix.columns), self._v
+        abreast = self._lanes == 1 and matrix.column_step == 1
+        for first in range(0, matrix.columns, most := 96 if abreast else 16):
+            count = min(most, matrix.columns - first)
+            kind, sums = (f"<{count} x double>", range(1)) if abreast else (v, range(count))
+            body = [f"%s{n} = phi {kind} [zeroinitializer, %entry], [%sum{n}, %turn]" for n in sums]
+            body += [f"%a = getelementptr {v}, ptr %from, i64 %i", f"%x = load {v}, ptr %a", "%o = mul i64 %i, %step"]
+            body += ["%row = getelementptr double, ptr %matrix, i64 %o", _splat("%xs", "%x", count) * abreast]
+            after = []
+            for n in sums:
+                body.append(f"%p{n} = getelementptr double, ptr %row, i64 {n * matrix.column_step}")
+                body.append(f"%w{n} = load {kind if abreast else 'double'}, ptr %p{n}, align 8")
+                body.append(_splat(f"%w{n}s", f"%w{n}", self._lanes) * (not abreast))
+                factors = f"{kind} %xs, {kind} %w{n}" if abreast else f"{kind} %x, {kind} %w{n}s"
+                wide = f"v{count if abreast else self._lanes}" * (kind != "double")
+                body.append(f"%sum{n} = call {kind} @llvm.fmuladd.{wide}f64({factors}, {kind} %s{n})")
+                after.append(f"%q{n} = getelementptr {v}, ptr %to, i64 {n}\nstore {kind} %sum{n}, ptr %q{n}, align 8")
+            home, offset = "@pool" if matrix.home == "pool" else "%shared", matrix.start + first * matrix.column_step
+            given = {"from": source, "matrix": self._new(f"getelementptr double, ptr {home}, i64 {offset}")}
+            given |= {"to": self._at(start + first), "n": str(len(operands)), "step": str(matrix.row_step)}
+            text = _counted("%n", "\n".join(body), after="\n".join(after))
+            self._call(f"dense.{count}.{matrix.column_step}", text, **given)
+        return start
+
+    def _outer(self, operands: tuple[int, ...], matrix: Matrix) -> int:
+        """Add the product of a column and a row to the gradient, which lies first in the state."""
+        source, row, v = self._vector(operands[: -matrix.columns]), self._vector(operands[-matrix.columns :]), self._v
+        body = [f"%a = getelementptr {v}, ptr %from, i64 %i", f"%x = load {v}, ptr %a"]
+        body += [f"%o = mul i64 %i, {matrix.row_step}", f"%row = getelementptr {v}, ptr %to, i64 %o"]
+        for n in range(matrix.columns):
+            body += [f"%p{n} = getelementptr {v}, ptr %matrix, i64 {n}", f"%y{n} = load {v}, ptr %p{n}"]
+            body += [
+                f"%q{n} = getelementptr {v}, ptr %row, i64 {n * matrix.column_step}",
+                f"%g{n} = load {v}, ptr %q{n}",
+            ]
+            body += [f"%m{n} = fmul contract {v} %x, %y{n}", f"%h{n} = fadd contract {v} %g{n}, %m{n}"]
+            body += [f"store {v} %h{n}, ptr %q{n}"]
+        given = {"from": source, "matrix": row, "to": self._at(self._state + matrix.start)}
+        name = "outer.{}.{}.{}".format(*matrix[2:])
+        self._call(name, _counted("%n", "\n".join(body)), **given, n=len(operands) - matrix.columns)
+        return 0
+
+    def _copy(self, slot: int, lane: int, outside: str, count: int, inwards: bool) -> None:
+        """Between one lane of the frame and numbers that lie side by side."""
+        inside = self._new(f"getelementptr double, ptr %frame, i64 {slot * self._lanes + lane}")
+        (source, to), steps = (
+            ((outside, inside), ("double", self._v)) if inwards else ((inside, outside), (self._v, "double"))
+        )
+        body = f"%a = getelementptr {steps[0]}, ptr %from, i64 %i\n%b = getelementptr {steps[1]}, ptr %to, i64 %i\n"
+        body += "%x = load double, ptr %a\nstore double %x, ptr %b"
+        if count:
+            self._call(f"copy.{inwards}", _counted("%n", body), **{"from": source, "to": to, "n": count})
+
+    def _fetch(self, operands: tuple[int, ...], width: int) -> int:
+        addresses, start = self._value(operands[0]), self._reserve(width)
+        for lane in range(self._lanes):
+            address = self._new(f"extractelement {self._v} {addresses}, i64 {lane}") if self._lanes > 1 else addresses
+            offset = self._new(f"fptosi double {address} to i64")
+            self._copy(start, lane, self._new(f"getelementptr double, ptr %shared, i64 {offset}"), width, inwards=True)
+        return start
+
+    def _loop(self, operands: tuple[int, ...], body: Body) -> int:
+        first, flag, start = self._value(operands[0]), self._flag, self._reserve(len(body.carried), body.carried)
+        self._assign(start, operands[1:])
+        name = f"loop{self._count}"
+        self._lines.append(f"br label %{name}.from\n{name}.from:\nbr label %{name}\n{name}:")
+        mask = self._new(f"phi {flag} [{first}, %{name}.from], [%{name}.again, %{name}.end]")
+        going = self._new(f"icmp ne i{self._lanes} {self._new(f'bitcast {flag} {mask} to i{self._lanes}')}, 0")
+        self._lines.append(f"br i1 {going}, label %{name}.body, label %{name}.after\n{name}.body:")
+        self._region(body.nodes)
+        self._lines.append(f"%{name}.again = and {flag} {mask}, {self._value(body.again)}")
+        self._assign(start, body.results, mask if self._lanes > 1 else None)
+        self._lines.append(f"br label %{name}.end\n{name}.end:\nbr label %{name}\n{name}.after:")
+        return start
+
+    def _move(self, array: str, slot: int, count: int, inwards: bool) -> None:
+        """Spare lanes repeat the last member."""
+        for lane in range(self._lanes):
+            member = self._new(f"call i64 @llvm.smin.i64(i64 {self._new(f'add i64 %first, {lane}')}, i64 %last)")
+            row = self._new(f"getelementptr [{count} x double], ptr {array}, i64 {member}")
+            self._copy(slot, lane, row, count, inwards)
+
+    def _driver(self, own: int, inputs: int, outputs: int, *counts: int) -> None:
+        add = self._lines.append
+        for n, name in enumerate(CALL):
+            add(
+                f"%{name} = load {'ptr' if n < 6 else 'i64'}, ptr {self._new(f'getelementptr i64, ptr %call, i64 {n}')}"
+            )
+        add("%last = sub i64 %batch, 1\nbr label %start\nstart:\nbr label %members\nmembers:")
+        add("%first = phi i64 [0, %start], [%others, %end]")
+        self._move("%own", own, counts[0], inwards=True)
+        self._move("%state", self._state, counts[1], inwards=True)
+        add("br label %time\ntime:\n%i = phi i64 [0, %members], [%later, %time]")
+        add("%in = mul i64 %i, %input_step\n%out = mul i64 %i, %output_step")
+        self._move(self._new("getelementptr i8, ptr %inputs, i64 %in"), inputs, counts[2], inwards=True)
+        add("call void @step(ptr %frame, ptr %shared)")
+        self._move(self._new("getelementptr i8, ptr %outputs, i64 %out"), outputs, counts[3], inwards=False)
+        add("%later = add i64 %i, 1\n%more = icmp slt i64 %later, %steps\nbr i1 %more, label %time, label %end\nend:")
+        self._move("%state", self._state, counts[1], inwards=False)
+        add(f"%others = add i64 %first, {self._lanes}\n%left = icmp slt i64 %others, %batch")
+        add("br i1 %left, label %members, label %done\ndone:\nret void")
+        self._helpers["run"] = self._define("run", "ptr %call", self._lines)

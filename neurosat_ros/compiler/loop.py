@@ -1,0 +1,100 @@
+"""Run `step(*fixed, shared, own, state, inputs) -> (state, outputs)` over time, for each member of a batch.
+
+`shared` is the same for all members, `own` is a member's constants, and all are trees of arrays. Only `fixed` and the
+shapes decide the machine code, so other weights or constants need no compiling.
+"""
+
+from collections.abc import Callable, Hashable
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from neurosat_ros.arrays import Floats, leaves, tree_map
+from neurosat_ros.compiler.graph import Graph
+from neurosat_ros.compiler.layout import Layout
+from neurosat_ros.compiler.llvm_ir import CALL, WIDTH, Writer
+from neurosat_ros.compiler.machine import LANES, machine_code
+from neurosat_ros.compiler.tracer import Traced, Untraceable, flatten, lift
+
+Step = Callable[..., tuple[Any, Any]]
+
+
+class Program(NamedTuple):
+    code: Any
+    frame: int  # numbers
+    outputs: Layout
+
+
+@lru_cache(maxsize=64)
+def _compile(
+    step: Step, fixed: tuple[Hashable, ...], layouts: tuple[Layout, ...], lanes: int, unrolled: bool
+) -> Program:
+    graph, homes = Graph(unrolled), ("shared", "own", "own", "own")
+    nodes = [[graph.add(home, (), n) for n in range(each.size)] for home, each in zip(homes, layouts, strict=True)]
+    trees = [layout.values(Traced(graph, each)) for layout, each in zip(layouts, nodes, strict=True)]
+    state, outputs = step(*fixed, *trees)
+    writer = Writer(graph, lanes, nodes[1:], [flatten(graph, state, like=trees[2]), flatten(graph, outputs)])
+    return Program(
+        machine_code(writer.text), (writer.size + WIDTH) * lanes, Layout(tree_map(partial(lift, graph), outputs))
+    )
+
+
+class Loop:
+    """`own`, `state` and the example of `inputs` have the batch as their first axis.
+
+    The attributes `shared`, `own`, `state`, `inputs` and `outputs` are trees of views, to read or to write in place.
+    A step that cannot be traced runs in NumPy, unless `traced` insists; `compiled` says which it was.
+    """
+
+    def __init__(
+        self, step: Step, fixed: tuple[Hashable, ...], *trees: Any, traced: bool | None = True, unrolled: bool = False
+    ) -> None:
+        self.batch = len(leaves(trees[1:])[0])
+        self._step, self._layouts = partial(step, *fixed), (Layout(trees[0]), *(Layout(each, 1) for each in trees[1:]))
+        self._rows = [self._layouts[0].pack(trees[0])]
+        self._rows += [layout.pack(tree, self.batch) for layout, tree in zip(self._layouts[1:], trees[1:], strict=True)]
+        self.shared, self.own, self.state, self.inputs = map(Layout.views, self._layouts, self._rows)
+        self._program = None
+        try:
+            if traced is not False:
+                self._program = _compile(step, fixed, self._layouts, LANES if self.batch > 1 else 1, unrolled)
+        except (Untraceable, TypeError, ValueError, AttributeError, LookupError):
+            if traced:
+                raise
+        self.compiled = self._program is not None
+        self.input_layout = self._layouts[3]
+        self.output_layout = self._program.outputs if self._program else Layout(self._in_numpy(self._rows[3])[1], 1)
+        self.input_rows, self.output_rows = self._rows[3], np.zeros((self.batch, self.output_layout.size))
+        self.outputs = self.output_layout.views(self.output_rows)
+        self._frame = np.zeros(self._program.frame + WIDTH if self._program else 0)
+        self.advance = self.bind(self.input_rows[None], self.output_rows[None])  # one step, from `inputs` to `outputs`
+
+    def _in_numpy(self, inputs: Floats) -> tuple[Any, Any]:
+        with np.errstate(all="ignore"):
+            return self._step(*map(Layout.values, self._layouts, [*self._rows[:3], inputs]))
+
+    def _interpret(self, inputs: Floats, outputs: Floats) -> None:
+        for given, result in zip(inputs, outputs, strict=True):
+            state, found = self._in_numpy(given)
+            result[:] = self.output_layout.pack(found, self.batch)
+            self._rows[2][:] = self._layouts[2].pack(state, self.batch)
+
+    def bind(self, inputs: Floats, outputs: Floats) -> Callable[[], None]:
+        """A call that takes a step for each row of `inputs`, (steps, batch, size), and fills that of `outputs`."""
+        if not (self._program and len(inputs)):
+            return partial(self._interpret, inputs, outputs)
+        addresses = [each.ctypes.data for each in (*self._rows[:3], inputs, outputs, self._frame)]
+        addresses[-1] += -addresses[-1] % (8 * WIDTH)
+        call = np.array([*addresses, self.batch, len(inputs), inputs.strides[0], outputs.strides[0]], np.int64)
+        assert len(call) == len(CALL)
+        bound: Any = partial(self._program.code, call.ctypes.data)
+        bound.memory = call, inputs, outputs, self._rows, self._frame
+        return bound
+
+    def run(self, inputs: Any) -> Any:
+        """A step for each of `inputs`, whose axes are (steps, batch, ...), as those of the outputs are."""
+        rows = self.input_layout.pack(inputs, len(leaves(inputs)[0]), self.batch)
+        outputs = np.empty((len(rows), self.batch, self.output_layout.size))
+        self.bind(rows, outputs)()
+        return self.output_layout.views(outputs)
