@@ -21,6 +21,7 @@ from neurosat_ros.spec.base import (
     Triple,
     validate,
 )
+from neurosat_ros.spec.devices import Magnetometer, Magnetorquer, StarTracker
 from neurosat_ros.spec.kinds import find
 from neurosat_ros.spec.mass import check_inertia, mass_properties
 from neurosat_ros.spec.shorthands import ENTRY_NAMES, MOTOR_LIMITS, inertia_tensor, laid_out, symmetric, wheel_figures
@@ -159,6 +160,11 @@ class Satellite(Block):
     driver: Driver = Driver()
     uncertainty: Uncertainty | None = None  # written by `neurosat identify`
     bearing: Bearing | None = None
+    star_tracker: StarTracker = StarTracker()
+    magnetometer: Magnetometer = Magnetometer()
+    magnetorquers: Annotated[tuple[Magnetorquer, ...], Field(max_length=MAX_WHEELS)] = ()
+    residual_dipole: Triple[u.Dipole] = ZERO
+    size: Triple[Positive[u.Length]] | None = None  # a box around the origin of center_of_mass, for drag and sunlight
 
     @classmethod
     def gather(cls, data: dict[str, Any]) -> dict[str, Any]:

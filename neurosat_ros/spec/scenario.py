@@ -11,6 +11,8 @@ from neurosat_ros.errors import UserError
 from neurosat_ros.spec import units as u
 from neurosat_ros.spec.base import UNTURNED, ZERO, Block, Count, Quaternion, Triple, validate
 from neurosat_ros.spec.kinds import find
+from neurosat_ros.spec.orbit import Environment, Epoch, Orbit
+from neurosat_ros.spec.pointing import Point
 from neurosat_ros.spec.satellite import Satellite, load_satellite, with_layout
 from neurosat_ros.spec.setpoint_file import SetpointFile
 from neurosat_ros.spec.shorthands import ENTRY_NAMES
@@ -46,13 +48,25 @@ class Pulse(Block):
 
 
 class Setpoint(Block):
-    """From `time` on: `rate`, reached over `ramp` seconds from the entry before, plus a sine and pulses."""
+    """From `time` on: `rate`, reached over `ramp` seconds from the entry before, plus a sine and pulses.
+
+    Or, in place of all that, a fixed `attitude` or a moving target to `point` at.
+    """
 
     time: Instant
     rate: Triple[u.Rate] = ZERO
     ramp: Instant = 0.0
     sine: Sine[u.Rate] | None = None
     pulse: Pulse | None = None
+    attitude: Quaternion | None = None
+    point: Point | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> "Setpoint":
+        turning = any(self.rate) or self.ramp or self.sine or self.pulse
+        if bool(self.attitude) + bool(self.point) + bool(turning) > 1:
+            raise ValueError("give one of attitude, point and rate; only a rate takes ramp, sine and pulse")
+        return self
 
 
 class Disturbance(Block):
@@ -74,7 +88,7 @@ class Command(Block):
 
 class Fault(Block):
     time: Instant
-    kind: Literal["dead", "weak", "stalled", "speed_spike", "gyro_dropout"]
+    kind: Literal["dead", "weak", "stalled", "speed_spike", "gyro_dropout", "tracker_dropout"]
     wheel: Count | Literal["spare"] | None = None  # spare: the last wheel that the layout can lose, if any
     duration: Interval | None = None  # to the end unless given; a spike lasts one sample
     factor: Annotated[u.Number, Field(ge=0, le=1)] | None = None  # weak: the share of torque left
@@ -90,7 +104,7 @@ class Fault(Block):
     @model_validator(mode="after")
     def _complete(self) -> "Fault":
         needs = {
-            "wheel": self.kind != "gyro_dropout",
+            "wheel": not self.kind.endswith("_dropout"),
             "factor": self.kind == "weak",
             "size": self.kind == "speed_spike",
         }
@@ -128,6 +142,9 @@ class Scenario(Block):
     setpoints: tuple[Setpoint, ...] | Literal["manual"] | None = None
     faults: tuple[Fault, ...] = ()
     name: str | None = None  # for titles
+    epoch: Epoch | None = None  # of time zero; an element set's own unless given
+    orbit: Orbit | None = None
+    environment: Environment = Environment()
 
     @field_validator("setpoints", mode="before")
     @classmethod
@@ -191,6 +208,29 @@ class Scenario(Block):
                     "give seconds from the start"
                 )
         return self
+
+    @model_validator(mode="after")
+    def _has_a_sky(self) -> "Scenario":
+        for n, entry in enumerate(self.schedule):
+            if entry.point and not self.orbit:
+                raise ValueError(
+                    f"setpoints[{n}].point: needs an orbit, such as {{altitude: 500 km, inclination: 97 deg}}"
+                )
+            if entry.point and entry.point.needs_epoch and not self.dated:
+                raise ValueError(
+                    f"setpoints[{n}].point: the Sun and a station need an epoch, such as 2026-06-21T09:30:00Z"
+                )
+        return self
+
+    @property
+    def dated(self) -> bool:
+        """Whether the Sun and the magnetic field are known."""
+        return bool(self.orbit and (self.epoch or self.orbit.tle))
+
+    @property
+    def points(self) -> bool:
+        """Whether any setpoint asks for an attitude."""
+        return any(entry.attitude or entry.point for entry in self.schedule)
 
     def changed(self, changes: Mapping[str, Any]) -> dict[str, Any]:
         """A satellite may also be a name or a file. A dict for `true_satellite` starts from what is simulated."""

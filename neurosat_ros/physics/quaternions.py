@@ -1,0 +1,57 @@
+"""Unit quaternions (x, y, z, w), over arrays with any leading batch axes. An attitude takes body to inertial axes."""
+
+from neurosat_ros.arrays import Array, cross, dot, namespace
+
+TINY = 1e-30  # under a square root it keeps 0 / 0 away, and single precision still holds it
+
+
+def length(vector: Array) -> Array:
+    """(..., 1), and never quite zero."""
+    return namespace(vector).sqrt(dot(vector, vector)[..., None] + TINY)
+
+
+def unit(vector: Array) -> Array:
+    return vector / length(vector)
+
+
+def inverse(quaternion: Array) -> Array:
+    return namespace(quaternion).concat([-quaternion[..., :3], quaternion[..., 3:]], axis=-1)
+
+
+def product(first: Array, second: Array) -> Array:
+    """Hamilton's: the turn `first`, then `second` about the turned axes."""
+    a, b, s, t = first[..., :3], second[..., :3], first[..., 3:], second[..., 3:]
+    vector = s * b + t * a + cross(a, b)
+    return namespace(vector).concat([vector, s * t - dot(a, b)[..., None]], axis=-1)
+
+
+def to_inertial(attitude: Array, vector: Array) -> Array:
+    twice = 2 * cross(attitude[..., :3], vector)
+    return vector + attitude[..., 3:] * twice + cross(attitude[..., :3], twice)
+
+
+def to_body(attitude: Array, vector: Array) -> Array:
+    return to_inertial(inverse(attitude), vector)
+
+
+def from_rotation_vector(turn: Array) -> Array:
+    xp, angle = namespace(turn), length(turn)
+    return xp.concat([turn * (xp.sin(angle / 2) / angle), xp.cos(angle / 2)], axis=-1)
+
+
+def rotation_vector(quaternion: Array) -> Array:
+    """The short way round, whichever sign the quaternion has."""
+    xp, vector, scalar = namespace(quaternion), quaternion[..., :3], quaternion[..., 3:]
+    sine = length(vector)
+    scale = 2 * xp.atan2(sine, xp.abs(scalar)) / sine
+    return vector * xp.where(scalar < 0, -scale, scale)
+
+
+def turned(attitude: Array, turn: Array) -> Array:
+    """After a turn by a rotation vector in the body frame."""
+    return unit(product(attitude, from_rotation_vector(turn)))
+
+
+def between(attitude: Array, target: Array) -> Array:
+    """The shortest turn from one to the other: a rotation vector, which is the same in both their frames."""
+    return rotation_vector(product(inverse(attitude), target))
