@@ -1,0 +1,49 @@
+"""The torque or the momentum that a set of wheels can give: a polyhedron with a pair of faces for each two wheels.
+
+A vector x lies inside if |n . x| <= sum(|n . g| limit) for each face's normal n, with g the wheels' axes (Markley,
+Reynolds, Liu and Lebsock, 2010).
+"""
+
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from neurosat_ros.arrays import Array, namespace, times
+from neurosat_ros.physics.quaternions import TINY
+from neurosat_ros.spec.satellite import Satellite
+
+LEAST_HEALTH = 0.05  # counted of a dead wheel, so that the polyhedron is never flat
+
+
+class Envelope(NamedTuple):
+    normals: Array  # (faces, 3)
+    torque: Array  # (faces, wheels) N m: how far each wheel moves each face out
+    momentum: Array  # (faces, wheels) N m s
+
+    @classmethod
+    def of(cls, satellite: Satellite) -> "Envelope":
+        each, axes, normals = satellite.per_wheel, satellite.axes, satellite.free_axes.T
+        if len(normals) == 3:
+            normals = np.array([np.cross(a, b) for a, b in combinations(axes.T, 2)])
+            normals[np.abs(normals).max(axis=1) < 1e-6] = np.ones(3)  # parallel wheels; any plane is a valid bound
+        share = np.abs(normals @ axes) * each("enabled")
+        return cls(normals, share * each("max_torque") * each("gain"), share * each("inertia") * each("max_speed"))
+
+
+def faces(limits: Array, health: Array) -> Array:
+    """(faces,): the distance of each, from `Envelope.torque` or `Envelope.momentum`."""
+    return times(limits, namespace(health).maximum(health, LEAST_HEALTH))
+
+
+def load(envelope: Envelope, distances: Array, vector: Array) -> Array:
+    """(1,): 1 if the vector just reaches the surface."""
+    xp = namespace(vector)
+    return xp.max(xp.abs(times(envelope.normals, vector)) / distances, axis=-1, keepdims=True) + TINY**0.5
+
+
+def room(envelope: Envelope, distances: Array, start: Array, step: Array) -> Array:
+    """(1,): how many of `step` lead from `start` to the face ahead. It is negative if `start` is beyond that."""
+    xp, along = namespace(start), times(envelope.normals, step)
+    left = distances - xp.sign(along) * times(envelope.normals, start)
+    return xp.min(left / (xp.abs(along) + TINY**0.5 * distances), axis=-1, keepdims=True)

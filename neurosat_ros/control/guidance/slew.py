@@ -1,0 +1,113 @@
+"""From an attitude error to a reference rate and its acceleration: the outer loop around the rate controller.
+
+The body closes on its target about the eigenaxis, at the rate from which it can just stop there:
+
+    closing rate = min(sqrt(2 a angle + knee^2) - knee, top),        knee = a / gain
+
+Here a is a share of the acceleration that the wheels can give about that axis, and top is what their momentum and
+`max_rate` allow. Near the target this is gain * angle. The reference moves towards that rate no faster than the
+wheels can follow. As the slew is planned afresh from each estimate, a wrong inertia or a lost wheel cannot strand it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from neurosat_ros.arrays import Array, clip, cross, dot, namespace, times
+from neurosat_ros.control.actuation.envelope import Envelope, load, room
+from neurosat_ros.physics.quaternions import inverse, length, product, rotation_vector, to_inertial
+
+CRUISE_MOMENTUM = 0.93  # of the envelope; the rest is left for control
+CRUISE_RATE = 0.9  # of `max_rate`; the rest is left for overshoot
+LEAST_CRUISE = 0.03  # of the momentum envelope: asked for even of full wheels, so that the error still has a say
+
+
+class Gains(NamedTuple):
+    """Each is (1,). A step is the time in which the rate loop acts: its period, or longer on slow or noisy hardware."""
+
+    step: Array  # s
+    gain: Array  # 1/step, of the closing rate near the target
+    lead: Array  # steps by which the error is predicted, for the rate loop's delay
+    brake: Array  # share of the wheels' torque that a slew counts on for stopping
+    push: Array  # and for starting
+    smoothing: Array  # of the gap to the wanted acceleration that is closed in a step
+    fade: Array  # share of the wheels' torque below which a change of the reference is noise, and not fed forward
+    damping: Array  # 1/step, of the acceleration against the error's rate near the target
+    integral: Array  # 1/step^2
+    calm: Array  # steps of full acceleration whose angle counts as near the target
+
+
+class Limits(NamedTuple):
+    envelope: Envelope
+    inertia: Array  # (3, 3) kg m^2
+    free: Array  # (3, 3) projects on the axes that the body can turn about
+    max_rate: Array  # (1,) rad/s
+    period: Array  # (1,) s
+
+
+class Target(NamedTuple):
+    attitude: Array  # (4,)
+    rate: Array  # (3,) rad/s, in the target's frame
+    acceleration: Array  # (3,) rad/s^2, likewise
+
+
+class Slew(NamedTuple):
+    rate: Array  # (3,) rad/s, the reference
+    acceleration: Array  # (3,) rad/s^2, its part that is not the target's own
+    integral: Array  # (3,) rad/s
+
+
+def start_slew(rate: Array) -> Slew:
+    return Slew(rate, 0 * rate, 0 * rate)
+
+
+def seen_from(attitude: Array, rate: Array, target: Target) -> tuple[Array, Array, Array]:
+    """The turn to the target, and the target's rate and acceleration, in the body frame."""
+    relative = product(inverse(attitude), target.attitude)
+    moving = to_inertial(relative, target.rate)
+    return rotation_vector(relative), moving, to_inertial(relative, target.acceleration) - cross(rate, moving)
+
+
+def _cruise(limits: Limits, distances: Array, stored: Array, moving: Array, axis: Array) -> Array:
+    """The fastest closing rate. `stored` is what the wheels hold when the body moves as the target does."""
+    xp, envelope, heft = namespace(axis), limits.envelope, times(limits.inertia, axis)
+    least = LEAST_CRUISE / load(envelope, distances, heft)
+    along, most = dot(moving, axis)[..., None], CRUISE_RATE * limits.max_rate
+    allowed = xp.sqrt(xp.maximum(along**2 + most**2 - dot(moving, moving)[..., None], 0.0)) - along
+    return xp.minimum(xp.maximum(room(envelope, CRUISE_MOMENTUM * distances, stored, -heft), least), xp.abs(allowed))
+
+
+def plan_slew(
+    limits: Limits,
+    k: Gains,
+    last: Slew,
+    faces: tuple[Array, Array],
+    seen: tuple[Array, ...],
+    rate: Array,
+    stored: Array,
+) -> tuple[Slew, Array]:
+    """The next reference, and its whole acceleration.
+
+    `faces` are those of the torque and the momentum envelope, and `seen` is what `seen_from` gives.
+    """
+    xp, envelope, period = namespace(rate), limits.envelope, limits.period
+    error, moving, feed = (times(limits.free, part) for part in seen)
+    slip = times(limits.free, moving - rate)
+    ahead = error + k.lead * k.step * slip
+    angle = length(ahead)
+    axis = ahead / angle + 1e-9 * np.ones(3)
+    strength = 1 / load(envelope, faces[0], times(limits.inertia, axis))  # rad/s^2
+    brake, knee = k.brake * strength, k.brake * strength * k.step / k.gain
+    curve = 2 * brake * angle / (xp.sqrt(2 * brake * angle + knee**2) + knee)  # in a form that does not cancel
+    closing = xp.minimum(curve, _cruise(limits, faces[1], stored, moving, axis))
+
+    near = 1 / (1 + (length(error) / (k.calm * strength * k.step**2)) ** 4)
+    integral = near * (last.integral + k.integral * period / k.step**2 * error)
+    wanted = (moving + axis * closing + integral - last.rate) / period - feed
+    share = load(envelope, faces[0], times(limits.inertia, wanted))
+    wanted = wanted * xp.minimum(k.push / share, 1.0)
+    clear = 1 - 1 / (1 + xp.minimum(share / k.fade, 1e3) ** 2)
+    smoothing = clip(k.smoothing * period / k.step, 0.0, 1.0)
+    acceleration = last.acceleration + smoothing * (clear * wanted - last.acceleration)
+    slew = Slew(last.rate + period * (wanted + feed), acceleration, integral)
+    return slew, feed + acceleration + near * k.damping / k.step * slip
