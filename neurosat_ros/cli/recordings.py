@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from neurosat_ros.cli.common import console
+from neurosat_ros.cli.common import SiOption, console
 from neurosat_ros.files import spare_name
+from neurosat_ros.spec.shown import SI, USUAL
 
 if TYPE_CHECKING:
     from neurosat_ros.telemetry.measured import Telemetry
@@ -21,6 +22,8 @@ Units = Annotated[
     list[str] | None, typer.Option(metavar="SIGNAL=UNIT", help="Where a file states none: rates=deg/s, time=ms.")
 ]
 Topics = Annotated[list[str] | None, typer.Option(help="The Imu or JointState topic to read, if a bag has several.")]
+Start = Annotated[str, typer.Option("--from", help="Leave out what came before, in s from the first sample.")]
+End = Annotated[str, typer.Option("--to", help="Leave out what came after.")]
 Encoding = Annotated[str, typer.Option(help="Of the CSV files.")]
 
 
@@ -40,6 +43,9 @@ def plot(
     unit: Units = None,
     topic: Topics = None,
     encoding: Encoding = "utf-8",
+    start: Start = "",
+    end: End = "",
+    si: SiOption = False,
 ) -> None:
     """Draw rates, wheel speeds and commands; of a recording also errors, faults and takeovers."""
     from neurosat_ros.spec.tables.columns import Hints
@@ -49,16 +55,17 @@ def plot(
     from neurosat_ros.telemetry.sources import find_sources, read_telemetry
     from neurosat_ros.telemetry.summary import plot_recording
 
-    hints, sources = Hints.read(column, unit, topic, encoding), find_sources(files)
+    hints, sources = Hints.read(column, unit, topic, encoding, start, end), find_sources(files)
+    shown = SI if si else USUAL
     if len(sources) == 1 and is_ours(sources[0]):
-        console.print(f"Wrote {plot_recording(sources[0], out)[1]}")
+        console.print(f"Wrote {plot_recording(sources[0], out, shown, (hints.start, hints.end))[1]}")
         return
     records = read_telemetry(sources, hints)
     show_notes(records)
     if out is None:  # here, as the data's folder may be another's
         first = files[0].resolve()
         out = spare_name(Path(f"{first.name if first.is_dir() else first.stem}.plot.png"), "picture")
-    save(draw_telemetry(records), out)
+    save(draw_telemetry(records, shown), out)
     console.print(f"Wrote {out}")
 
 

@@ -20,3 +20,5 @@ class Uncertainty(Block):
     inertia: Triple[Triple[NonNegative[u.Inertia] | None]] | None = None  # if the rotors' inertia is exact
     gyro_bias: Triple[NonNegative[u.Rate]] | None = None
     wheels: tuple[WheelUncertainty, ...] = ()  # one for each wheel, or none
+    offset: Triple[NonNegative[u.Length] | None] | None = None  # of a bearing
+    drag: NonNegative[u.Momentum] | None = None

@@ -1,6 +1,5 @@
-"""Read the measured signals in a rosbag2 bag, ours or another program's."""
+"""Read the measured signals in a ROS bag, ours or another program's."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,17 +7,22 @@ from typing import Any
 
 import numpy as np
 
+from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
-from neurosat_ros.physics.dynamics import rotate
 from neurosat_ros.spec.satellite import Driver, Satellite
-from neurosat_ros.spec.tables.columns import Hints
+from neurosat_ros.spec.tables.channels import JOINT, QUATERNIONS, RATES, SETPOINTS, Channels, Series
+from neurosat_ros.spec.tables.columns import Hints, factor, kind_in, kind_of
+from neurosat_ros.telemetry.bag_files import read_messages
 from neurosat_ros.telemetry.bag_writer import OPTIONS
-from neurosat_ros.telemetry.flight import RATES, SETPOINTS, numbered
-from neurosat_ros.telemetry.measured import QUATERNIONS, Channels, Series
-from neurosat_ros.telemetry.recording import read_configuration, read_messages
+from neurosat_ros.telemetry.flight import numbered
+from neurosat_ros.telemetry.matching import name_joints
+from neurosat_ros.telemetry.recording import read_configuration
 from neurosat_ros.telemetry.schemas import SIMULATED, stamp_of
 
 _KINDS = {"Imu": "gyro", "AttitudeRate": "gyro", "JointState": "wheels"}
+_ON_REQUEST = ("Vector3Stamped", "TwistStamped")  # they may hold a rate, or anything else
+LATENCY = 5.0  # s; a sensor whose stamps are further from their arrival has a clock of its own
+APART = 0.2  # s between two such clocks, beyond which they are not the same
 
 
 class _Log:
@@ -63,63 +67,118 @@ def _ours(folder: Path) -> Channels:
     return Channels(str(folder), log.series("topics") | log.series("sample"), dict(zip(wheels, joints, strict=True)))
 
 
-def _topic(found: set[str], hints: Hints, usual: str, what: str) -> str | None:
-    for wanted in (hints.topics, [usual]):
-        if named := {topic for topic in found for name in wanted if f"/{topic}".endswith(f"/{name.strip('/')}")}:
-            found = named
-            break
-    if len(found) > 1:
-        raise UserError(f"has several topics of {what} ({', '.join(sorted(found))}); choose with --topic")
-    return min(found, default=None)
+def _named(topics: Iterable[str], names: Iterable[str]) -> set[str]:
+    return {topic for topic in topics for name in names if f"/{topic}".endswith(f"/{name.strip('/')}")}
 
 
-def _joints(found: Iterable[str], hints: Hints, satellite: Satellite | None, channels: Channels) -> dict[str, str]:
-    """Each wheel's joint: as the user maps it, as the satellite names it, or else in the order of the names."""
-    names = sorted(found, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(9), name))
-    if mapped := {key: name for key, name in hints.columns.items() if key.startswith("wheel_") and name in names}:
-        channels.used |= mapped.keys()
-        return mapped
-    if satellite and set(satellite.joint_names) <= set(names):
-        names = satellite.joint_names
-    elif satellite and names:
-        if len(names) != len(satellite.wheels) or set(names) & {wheel.name for wheel in satellite.wheels}:
-            raise UserError(
-                f"has speeds of the joints {', '.join(names)}, and the satellite's are "
-                f"{', '.join(satellite.joint_names)}; name them in its file, or map each with --column wheel_0=JOINT"
-            )
-        channels.notes.append(f"took the joints {', '.join(names)} for the wheels, in that order")
-    return dict(zip(numbered("wheel", len(names)), names, strict=True))
+def _chosen(found: set[str], hints: Hints, usual: str) -> list[str]:
+    return sorted(_named(found, hints.topics) or _named(found, [usual]) or found)
 
 
-def _kind(connection: Any) -> str | None:
-    return None if connection.topic.endswith("setpoint") else _KINDS.get(connection.msgtype.rpartition("/")[2])
+def _several(what: str, topics: list[str]) -> UserError:
+    return UserError(f"has several topics of {what} ({', '.join(topics)}); choose with --topic")
+
+
+def _turning(series: Series) -> Series:
+    """A joint's speed from its positions, which may wrap at a full turn."""
+    times, angles = series
+    steps, turned = np.diff(times), np.diff(np.unwrap(angles) if np.ptp(angles) <= 2 * np.pi else angles)
+    return Series((times[1:] - steps / 2)[steps > 0], turned[steps > 0] / steps[steps > 0])
+
+
+def _joints(by_topic: dict[str, dict[str, Series]], satellite: Satellite | None) -> dict[str, Series]:
+    """Several topics are joined if each has other joints, or is one wheel's."""
+    names = [name for joints in by_topic.values() for name in joints]
+    if len(set(names)) == len(names):
+        return {name: series for joints in by_topic.values() for name, series in joints.items()}
+    if len(names) == len(by_topic) == (len(satellite.wheels) if satellite else len(names)):
+        return {JOINT + topic: series for topic, joints in by_topic.items() for series in joints.values()}
+    raise _several("joint states", list(by_topic))
+
+
+def _clocks(arrivals: dict[str, Series]) -> dict[str, Floats]:
+    """For sensors that count from their own boot: a line from each topic's stamps to the recorder's clock."""
+    lines, offsets = {}, []
+    for topic, (stamps, arrived) in arrivals.items():
+        if len(stamps) < 4 or not 0.9 * np.ptp(stamps) < np.ptp(arrived) < 1.1 * np.ptp(stamps):
+            return {}  # the recorder's clock tells nothing, as when a bag was written afterwards
+        late = arrived - stamps - (first := arrived[0] - stamps[0])
+        drift = np.polyfit(stamps - stamps[0], late, 1)[0]
+        offset = first + np.percentile(late - drift * stamps, 10)  # the quickest messages show it best
+        lines[topic] = np.array([1 + drift, offset])
+        offsets.append(offset + drift * stamps[[0, -1]])
+    own_clocks = offsets and np.abs(offsets).max() > LATENCY and np.ptp(offsets, axis=0).max() > APART
+    return lines if own_clocks else {}
+
+
+def _read_foreign(path: Path, hints: Hints, notes: list[str]) -> tuple[_Log, dict[str, set[str]]]:
+    """Also the topics of each kind."""
+
+    def wanted(connection: Any) -> bool:
+        kind = connection.msgtype.rpartition("/")[2]
+        asked = kind in _ON_REQUEST and bool(_named([connection.topic], hints.topics))
+        return asked or (kind in _KINDS and not connection.topic.endswith("setpoint"))
+
+    log, topics = _Log(), defaultdict(set)
+    for topic, time, m in read_messages(path, wanted, notes):
+        stamp = stamp_of(m) or time
+        log.add(f"arrival {topic}", stamp, ["late"], [(time - stamp) / 1e9])
+        if hasattr(m, "velocity"):
+            topics["wheels"].add(topic)
+            names = [JOINT + name for name in m.name or map(str, range(max(len(m.velocity), len(m.position))))]
+            log.add(topic, stamp, names, m.velocity)
+            log.add(f"position {topic}", stamp, names, m.position)
+        elif getattr(m, "angular_velocity_covariance", [0])[0] != -1:
+            topics["gyro"].add(topic)
+            rate = m.twist.angular if hasattr(m, "twist") else getattr(m, "angular_velocity", getattr(m, "vector", m))
+            log.add(topic, stamp, RATES, _parts(rate))
+            if hasattr(m, "orientation") and m.orientation_covariance[0] != -1 and any(_parts(m.orientation)):
+                log.add(topic, stamp, QUATERNIONS, _parts(m.orientation, "xyzw"))
+    return log, topics
+
+
+def _in_si(channels: Channels, hints: Hints) -> None:
+    """ROS messages are SI, unless the user says that a driver's are not."""
+    for key, (times, values) in list(channels.series.items()):
+        kind = str(kind_of(key))
+        if kind in ("rates", "wheels") and (unit := hints.units.get(key) or hints.units.get(kind)):
+            del channels.series[key]
+            key = key.replace("wheel", "momentum") if (kind := kind_in(unit, kind)) == "momenta" else key
+            channels.series[key] = Series(times, values * factor(unit, kind))
 
 
 def _theirs(path: Path, hints: Hints, satellite: Satellite | None) -> Channels:
-    log, channels, topics = _Log(), Channels(str(path)), defaultdict(set)
-    driver = satellite.driver if satellite else Driver()
-    mounting = rotate(np.array(driver.mounting), np.eye(3))
-    for topic, time, m in read_messages(path, _kind):
-        stamp = stamp_of(m) or time
-        if hasattr(m, "velocity"):
-            topics["wheels"].add(topic)
-            log.add(topic, stamp, m.name, m.velocity)
-        else:
-            topics["gyro"].add(topic)
-            log.add(topic, stamp, RATES, _parts(getattr(m, "angular_velocity", m)) @ mounting)
+    channels, driver = Channels(str(path), from_driver=True), satellite.driver if satellite else Driver()
+    log, topics = _read_foreign(path, hints, channels.notes)
+    gyros, wheels = (
+        _chosen(topics["gyro"], hints, driver.rate_topic),
+        _chosen(topics["wheels"], hints, driver.states_topic),
+    )
+    late = {topic: log.series(f"arrival {topic}")["late"] for topic in gyros + wheels}
+    if clocks := _clocks({topic: Series(times, times + delays) for topic, (times, delays) in late.items()}):
+        channels.notes.append("the sensors have clocks of their own, so each is set by when its messages arrived")
+
+    def timed(topic: str) -> dict[str, Series]:
+        found = log.series(topic)
+        for key, angles in log.series(f"position {topic}").items():
+            if np.ptp(angles.values) and not (key in found and np.nan_to_num(found[key].values).any()):
+                found[key] = _turning(angles)
+        pace, offset = clocks.get(topic, (1.0, 0.0))
+        return {key: Series(pace * times + offset, x) for key, (times, x) in found.items()}
+
     try:
         everything = sorted(topics["gyro"] | topics["wheels"])
         if not everything:
-            raise UserError("has no messages of type sensor_msgs/Imu or sensor_msgs/JointState")
+            raise UserError("has no messages of type sensor_msgs/Imu or sensor_msgs/JointState with readings")
         for name in hints.topics:
-            if not any(f"/{topic}".endswith(f"/{name.strip('/')}") for topic in everything):
+            if not _named(everything, [name]):
                 raise UserError(f"--topic {name}: no such Imu or JointState topic; it has {', '.join(everything)}")
-        channels.series = log.series(_topic(topics["gyro"], hints, driver.rate_topic, "rates"))
-        speeds = log.series(_topic(topics["wheels"], hints, driver.states_topic, "joint states"))
-        channels.labels = _joints(speeds, hints, satellite, channels)
+        if len(gyros) > 1:
+            raise _several("rates", gyros)
+        channels.series = _joints({topic: timed(topic) for topic in wheels}, satellite) | timed(min(gyros, default=""))
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
-    channels.series |= {key: speeds[joint] for key, joint in channels.labels.items()}
+    name_joints(channels, hints, satellite)
     return channels
 
 
@@ -128,5 +187,7 @@ def is_ours(path: Path) -> bool:
 
 
 def read_bag(path: Path, hints: Hints, satellite: Satellite | None) -> Channels:
-    """Of another program's bag, the satellite tells the topics, the joints and how the gyro is mounted."""
-    return _ours(path) if is_ours(path) else _theirs(path, hints, satellite)
+    """Of another program's bag, the satellite tells the topics and the joints."""
+    channels = _ours(path) if is_ours(path) else _theirs(path, hints, satellite)
+    _in_si(channels, hints)
+    return channels

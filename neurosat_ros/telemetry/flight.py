@@ -12,9 +12,7 @@ from neurosat_ros.arrays import Floats
 from neurosat_ros.files import output
 from neurosat_ros.physics.vehicle import POSITION, QUATERNION, RATE, SPEEDS, VELOCITY
 from neurosat_ros.spec.scenario import Scenario
-
-RATES = ["wx", "wy", "wz"]
-SETPOINTS = ["setpoint_x", "setpoint_y", "setpoint_z"]
+from neurosat_ros.spec.tables.channels import QUATERNIONS, RATES, SETPOINTS
 
 
 class Handover(NamedTuple):
@@ -28,6 +26,48 @@ class Flight:
     scenario: Scenario
     table: pl.DataFrame
     handovers: list[Handover] = field(default_factory=list)  # the first says who began
+    controller: str = "neural"  # the name or file of what flew in the network's place
+
+    def called(self, commander: str) -> str:
+        name = Path(self.controller).name.removesuffix(".safetensors").rpartition(":")[2]
+        return {"neural": name, "hybrid": f"{name} with pid", "none": "nobody (zero torque)"}.get(commander, commander)
+
+    def spells(self) -> list[tuple[float, float, str]]:
+        """From when until when each commander had the wheels."""
+        ends = [handover.time for handover in self.handovers[1:]] + [self.time[-1]]
+        return [
+            (each.time, max(end, each.time), each.commander) for each, end in zip(self.handovers, ends, strict=False)
+        ]
+
+    @property
+    def time(self) -> Floats:
+        """(rows,) s"""
+        return self.table["time"].to_numpy()
+
+    @property
+    def rate(self) -> Floats:
+        """(rows, 3) rad/s"""
+        return self.table[RATES].to_numpy()
+
+    @property
+    def attitude(self) -> Floats:
+        """(rows, 4) x, y, z, w"""
+        return self.table[QUATERNIONS].to_numpy()
+
+    @property
+    def setpoint(self) -> Floats:
+        """(rows, 3) rad/s"""
+        return self.table[SETPOINTS].to_numpy()
+
+    @property
+    def wheel_speeds(self) -> Floats:
+        """(rows, wheels) rad/s"""
+        return self.table[numbered("wheel", len(self.scenario.truth.wheels))].to_numpy()
+
+    @property
+    def torque(self) -> Floats:
+        """(rows, wheels) N m, as commanded"""
+        return self.table[numbered("torque", len(self.scenario.truth.wheels))].to_numpy()
 
 
 def numbered(prefix: str, count: int) -> list[str]:

@@ -1,8 +1,9 @@
 """What a satellite's sensors measured, brought onto one clock."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from neurosat_ros.errors import UserError
 from neurosat_ros.spec.tables.channels import QUATERNIONS, RATES, SETPOINTS, Channels, Series, usual_step
 
 GAP = 4.5  # usual steps; nothing is interpolated or integrated across a longer one
+MOST_REPEATS = 0.15  # of the rows; a sensor that repeats more is slower than its log
 SHORTEST_RUN = 10  # samples; fewer that lie out of order are stragglers, and not a second run
 
 
@@ -28,6 +30,15 @@ class Telemetry:
     name: str = "telemetry"
     wheel_names: tuple[str, ...] = ()  # as the source has them
     notes: tuple[str, ...] = ()  # what the reader chose or left out
+    momenta: Floats | None = None  # (samples, wheels) N m s, if the source has no speeds and no satellite is known
+
+    def between(self, start: float, end: float) -> "Telemetry":
+        kept = (self.times >= start - 1e-6) & (self.times <= end + 1e-6)
+        if not kept.any():
+            raise UserError(f"{self.name}: lasts {self.times[-1]:g} s; --from and --to count from its first sample")
+        arrays = {key: value for key, value in vars(self).items() if isinstance(value, np.ndarray)}
+        changes: dict[str, Any] = {key: value[kept] for key, value in arrays.items()}
+        return self if kept.all() else replace(self, **changes)
 
 
 def _check_one_run(times: Floats, name: str) -> None:
@@ -65,6 +76,28 @@ def _tidy(series: Series, name: str, notes: list[str]) -> Series:
     return Series(stamps, values[first])
 
 
+def _fresh(series: Series) -> Series:
+    """Without the rows that only repeat a slower sensor's last reading.
+
+    A coarse sensor repeats itself too, but then changes by its least step. A reading that stands for much longer than
+    usual is a true one, such as a stopped wheel's.
+    """
+    changes = np.flatnonzero(np.diff(series.values)) + 1
+    if len(changes) < SHORTEST_RUN or len(changes) > (1 - MOST_REPEATS) * len(series.values):
+        return series
+    steps, lengths = np.abs(np.diff(series.values)[changes - 1]), np.diff(changes)
+    usual = int(np.percentile(lengths, 75))
+    if np.median(steps) < 2.5 * steps.min() or (usual < 2 and np.mean(lengths == 2) < MOST_REPEATS):
+        return series
+    rows = np.arange(len(series.values))
+    bounds = np.concatenate([[0], changes, [len(rows)]])
+    run = np.searchsorted(changes, rows, "right")
+    age, lasting = rows - bounds[run], np.diff(bounds)[run] > 2 * usual + 1
+    kept = (age == 0) | (lasting & (age % usual == 0))
+    kept[0] = changes[0] >= usual  # or else it was read before the log began
+    return Series(series.times[kept], series.values[kept])
+
+
 def _sampled(series: Series, times: Floats) -> Floats:
     stamps, values = series
     if np.array_equal(stamps, times):
@@ -78,6 +111,16 @@ def _sampled(series: Series, times: Floats) -> Floats:
 
 def _held(series: Series, times: Floats) -> Floats:
     return np.append(series.values, np.nan)[np.searchsorted(series.times, times, "right") - 1]
+
+
+def _attitudes(parts: list[Series], times: Floats) -> Floats:
+    """A quaternion may change its sign from one reading to the next."""
+    stamps = parts[0].times
+    values = np.column_stack([_held(part, stamps) for part in parts])
+    if np.array_equal(stamps, times):
+        return values
+    values[1:] *= np.cumprod(np.where((values[1:] * values[:-1]).sum(axis=1) < 0, -1, 1))[:, None]
+    return np.column_stack([_sampled(Series(stamps, column), times) for column in values.T])
 
 
 def _commanded(series: Series, times: Floats) -> Floats:
@@ -94,6 +137,15 @@ def align(channels: Channels) -> Telemetry:
     """On the gyro's clock, or on the wheels' if that is much slower, as interpolation would invent readings."""
     notes, wheels = list(channels.notes), channels.family("wheel")
     series = {key: _tidy(each, channels.name, notes) for key, each in channels.series.items()}
+    for key in filter(series.__contains__, RATES + wheels):
+        fresh = _fresh(series[key])
+        if len(fresh.times) < len(series[key].times):
+            notes.append(
+                f"the {'rates' if key in RATES else 'wheel speeds'} are held over rows, so only new ones count"
+            )
+        series[key] = fresh
+    if sum(key in series for key in RATES) == 1:  # a table's
+        series = dict.fromkeys(RATES, Series(np.empty(0), np.empty(0))) | series
     for keys in (RATES, SETPOINTS, QUATERNIONS):
         if (lacking := [key for key in keys if key not in series]) and len(lacking) < len(keys):
             raise UserError(f"{channels.name}: found no {lacking[0]}; name its column with --column {lacking[0]}=NAME")
@@ -122,9 +174,10 @@ def align(channels: Channels) -> Telemetry:
         wheel_speeds=np.empty((len(times), 0)) if wheel_speeds is None else wheel_speeds,
         torques=table(channels.family("torque"), _commanded),
         setpoints=table(SETPOINTS, _held),
-        quaternions=table(QUATERNIONS, _held),
+        quaternions=_attitudes([series[key] for key in QUATERNIONS], times) if "qw" in series else None,
         accelerations=table(channels.family("acceleration"), _commanded),
         name=channels.name,
         wheel_names=tuple(channels.labels.get(key, key) for key in wheels),
         notes=tuple(dict.fromkeys(notes)),
+        momenta=table(channels.family("momentum"), _sampled),
     )

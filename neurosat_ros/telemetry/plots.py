@@ -10,10 +10,12 @@ from matplotlib.figure import Figure
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
 from neurosat_ros.files import check_ours, output
-from neurosat_ros.telemetry.flight import RATES, SETPOINTS, Flight, numbered
+from neurosat_ros.spec.shown import USUAL, Shown
+from neurosat_ros.telemetry.flight import Flight, numbered
 
 AXIS_COLOURS = ("#D55E00", "#009E73", "#0072B2")
 WHEEL_COLOURS = ("#332288", "#CC6677", "#44AA99", "#DDAA33", "#88CCEE", "#AA4499", "#117733", "#999933")
+SHADES = {"none": "grey"}  # by commander; any other is purple
 MOST_POINTS = 4000
 MOST_LABELS = 8
 
@@ -72,16 +74,11 @@ def _events(flight: Flight, end: float) -> list[tuple[float, str, str]]:
     events = [
         (fault.time, f"wheel {fault.wheel} " * (fault.wheel is not None) + fault.kind.replace("_", " "), "firebrick")
         for fault in flight.scenario.real_faults
-        if fault.time <= end
+        if flight.time[0] <= fault.time <= end
     ]
-    for handover in flight.handovers[1:]:
-        events.append(
-            (
-                handover.time,
-                "zero torque" if handover.commander == "none" else f"{handover.commander} commands",
-                "purple",
-            )
-        )
+    for time, _, commander in flight.spells()[1:]:
+        if flight.time[0] <= time <= end:
+            events.append((time, "zero torque" if commander == "none" else flight.called(commander), "purple"))
     return sorted(events)
 
 
@@ -98,35 +95,44 @@ def _mark(panels: list[Axes], flight: Flight, end: float) -> None:
                 "textcoords": "offset points",
                 "xytext": (0, 3 + 10 * level),
             }
-            panels[0].annotate(label, (time, 1), ha="center", color=colour, fontsize=8, **place)  # type: ignore[arg-type]
-    ends = [handover.time for handover in flight.handovers[1:]] + [end]
-    for handover, until in zip(flight.handovers[1:200], ends[1:], strict=False):
-        if handover.commander != flight.handovers[0].commander:
+            panels[0].annotate(label, (time, 1), ha="center", color=colour, fontsize=8, parse_math=False, **place)  # type: ignore[arg-type]
+
+
+def _shade(panels: list[Axes], flight: Flight) -> None:
+    """Wherever the one that began is not in command."""
+    spells, labelled = flight.spells(), set()
+    usual = next((commander for _, _, commander in spells if commander != "none"), None)
+    for start, end, commander in spells[:200]:
+        if commander != usual and min(end, flight.time[-1]) > max(start, flight.time[0]):
+            label = "zero torque" if commander == "none" else f"{flight.called(commander)} in command"
             for panel in panels:
-                panel.axvspan(handover.time, until, color="purple", alpha=0.07, linewidth=0)
+                new = panel is panels[0] and label not in labelled
+                style = {"color": SHADES.get(commander, "purple"), "alpha": 0.12, "linewidth": 0}
+                panel.axvspan(start, end, label=label if new else None, **style)  # type: ignore[arg-type]
+            labelled.add(label)
 
 
-def draw_flight(flight: Flight, title: str) -> Figure:
+def draw_flight(flight: Flight, title: str, shown: Shown = USUAL) -> Figure:
     figure, panels = new_figure(4, title)
-    times = flight.table["time"].to_numpy()
-    rates, setpoints = flight.table[RATES].to_numpy(), flight.table[SETPOINTS].to_numpy()
-    for n, colour in enumerate(AXIS_COLOURS):
-        trace(panels[0], times, rates[:, n], color=colour, label="xyz"[n])
-        trace(panels[1], times, setpoints[:, n] - rates[:, n], color=colour, label="xyz"[n])
-    for n in range(3):
-        label = None if n else "setpoint"
+    times, (unit, size) = flight.time, shown.rate
+    rates, setpoints = flight.rate * size, flight.setpoint * size
+    axes = np.flatnonzero(flight.scenario.truth.free_axes.any(axis=1))
+    for n in axes:
+        trace(panels[0], times, rates[:, n], color=AXIS_COLOURS[n], label="xyz"[n])
+        trace(panels[1], times, setpoints[:, n] - rates[:, n], color=AXIS_COLOURS[n], label="xyz"[n])
+    for n in axes:
+        label = "setpoint" if n == axes[0] else None
         trace(panels[0], times, setpoints[:, n], color="black", linestyle="--", linewidth=0.7, label=label)
-    usual = np.nanmedian(np.abs(setpoints - rates))
+    usual = np.nanmedian(np.abs(setpoints - rates)[:, axes])
     if usual > 0:  # the error after a step is a thousand times the settled one, and both matter
-        panels[1].set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(max(3 * usual, 1e-6))))
-    _wheels(panels[2], flight, "wheel", "max_speed", 1)
+        panels[1].set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(max(3 * usual, 1e-6 * size))))
+    _wheels(panels[2], flight, "wheel", "max_speed", shown.speed.size)
     _wheels(panels[3], flight, "torque", "max_torque", 1e3)
-    for panel, label in zip(
-        panels, ("rate (rad/s)", "error (rad/s)", "wheel speed (rad/s)", "torque (mN m)"), strict=True
-    ):
+    _shade(panels, flight)
+    labels = (f"rate ({unit})", f"error ({unit})", f"wheel speed ({shown.speed.name})", "torque (mN m)")
+    for panel, label in zip(panels, labels, strict=True):
         panel.set_ylabel(label)
-        panel.margins(x=0)
         add_legend(panel)
-    panels[-1].set_xlabel("time (s)")
+    panels[-1].set(xlabel="time (s)", xlim=(times[0], times[-1]) if len(times) > 1 else None)
     _mark(panels, flight, times[-1])
     return figure

@@ -10,20 +10,22 @@ import numpy as np
 
 from neurosat_ros.errors import UserError
 from neurosat_ros.spec.satellite import Satellite
+from neurosat_ros.spec.tables.channels import Channels, Series
 from neurosat_ros.spec.tables.columns import Hints
 from neurosat_ros.spec.tables.csv_reader import read_csv
-from neurosat_ros.telemetry.bag_reader import read_bag
+from neurosat_ros.telemetry.bag_files import is_store
+from neurosat_ros.telemetry.bag_reader import is_ours, read_bag
 from neurosat_ros.telemetry.bag_writer import METADATA
-from neurosat_ros.telemetry.measured import Channels, Series, Telemetry, align
+from neurosat_ros.telemetry.matching import check_speeds, match, name_joints
+from neurosat_ros.telemetry.measured import Telemetry, align
 
 TABLES = (".csv", ".tsv")
-STORES = (".mcap", ".db3")
 SPREADSHEETS = (".xlsx", ".xls", ".ods")
 MOST_FILES = 1000
 
 
 def is_bag(path: Path) -> bool:
-    return (path / METADATA).is_file() or path.suffix.lower() in STORES
+    return (path / METADATA).is_file() or is_store(path)
 
 
 def _within(folder: Path) -> Iterator[Path]:
@@ -35,7 +37,7 @@ def _within(folder: Path) -> Iterator[Path]:
             continue
         if path.is_dir() and not path.is_symlink():
             yield from _within(path)
-        elif path.suffix.lower() in TABLES + STORES:
+        elif path.suffix.lower() in TABLES or is_store(path):
             yield path
 
 
@@ -47,7 +49,7 @@ def find_sources(paths: Iterable[str | Path]) -> list[Path]:
             raise UserError(f"{path}: no such file or folder")
         if path.suffix.lower() in SPREADSHEETS:
             raise UserError(f"{path}: is a spreadsheet; save it as CSV in UTF-8")
-        if path.suffix.lower() in (*STORES, ".yaml") and is_bag(path.parent):
+        if (is_store(path) or path.suffix == ".yaml") and is_bag(path.parent):
             path = path.parent
         sources = list(islice(_within(path), MOST_FILES + 1)) if path.is_dir() else [path]
         if not sources:
@@ -75,6 +77,7 @@ def _joined(parts: list[Channels]) -> Channels:
             whole.series[key] = series
         whole.labels |= part.labels
         whole.notes += part.notes
+        whole.from_driver |= part.from_driver
     return whole
 
 
@@ -104,7 +107,15 @@ def read_telemetry(
     hints, sources = hints or Hints(), find_sources(paths)
     bags = [read_bag(path, hints, satellite) for path in sources if is_bag(path)]
     tables = [read_csv(path, hints) for path in sources if not is_bag(path)]
+    for table in tables:
+        name_joints(table, hints, satellite)
     for key, name in hints.columns.items():
         if not any(key in each.used for each in bags + tables):
             raise UserError(f"--column {key}={name}: no file has a column or a joint of that name")
-    return [align(channels) for channels in bags + _records(tables)]
+    records = [
+        align(match(channels, satellite)).between(hints.start, hints.end) for channels in bags + _records(tables)
+    ]
+    for record in records:
+        if satellite and not is_ours(Path(record.name)):
+            check_speeds(record.name, record.wheel_speeds, satellite)
+    return records

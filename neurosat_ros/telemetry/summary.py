@@ -1,45 +1,65 @@
 """A few lines on how a flight went."""
 
+import math
+from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from neurosat_ros.errors import UserError
 from neurosat_ros.files import spare_name
-from neurosat_ros.telemetry.flight import RATES, SETPOINTS, Flight, numbered
-from neurosat_ros.telemetry.plots import draw_flight, save
-from neurosat_ros.telemetry.recording import bag_folder, read_configuration, read_flight
+from neurosat_ros.spec.shown import USUAL, Shown
+from neurosat_ros.telemetry.flight import Flight
 
 MOST_EVENTS = 6
 
 
-def summarise(flight: Flight) -> list[str]:
-    table, craft = flight.table, flight.scenario.satellite
-    end = table["time"][-1]
-    error = np.linalg.norm(table[SETPOINTS].to_numpy() - table[RATES].to_numpy(), axis=1)
-    load = np.abs(table[numbered("wheel", len(craft.wheels))].to_numpy()) / craft.per_wheel("max_speed")
-    events = [(handover.time, f"in command: {handover.commander} ({handover.reason})") for handover in flight.handovers]
+def _in_command(flight: Flight) -> list[str]:
+    totals: dict[str, float] = defaultdict(float)
+    for start, end, commander in flight.spells():
+        totals[flight.called(commander)] += end - start
+    totals.setdefault("pid", 0.0)
+    parts = (f"{name} {seconds:.4g} s" for name, seconds in totals.items() if seconds or name == "pid")
+    return [f"Time in command: {', '.join(parts)}."] if flight.handovers else []
+
+
+def summarise(flight: Flight, shown: Shown = USUAL) -> list[str]:
+    end, (unit, size) = flight.time[-1], shown.rate
+    error = np.linalg.norm(flight.setpoint - flight.rate, axis=1) * size
+    load = np.abs(flight.wheel_speeds) / flight.scenario.satellite.per_wheel("max_speed")
+    events = [(each.time, f"in command: {flight.called(each.commander)} ({each.reason})") for each in flight.handovers]
     events += [
         (fault.time, f"fault: {fault.kind}" + f", wheel {fault.wheel}" * (fault.wheel is not None))
         for fault in flight.scenario.real_faults
         if fault.time <= end
     ]
     lines = [
-        f"Flew {end:g} s. Rate error: median {np.nanmedian(error):.2g} rad/s, "
-        f"rms {np.nanmean(error**2) ** 0.5:.2g} rad/s."
+        f"Flew {end:g} s. Rate error: median {np.nanmedian(error):.2g} {unit}, "
+        f"rms {np.nanmean(error**2) ** 0.5:.2g} {unit}."
         f" Fastest wheel: {np.nanmax(load):.0%} of its limit.",
+        *_in_command(flight),
         *(f"  {time:7.2f} s  {text}" for time, text in sorted(events)[:MOST_EVENTS]),
     ]
     return lines + [f"  and {len(events) - MOST_EVENTS} more events"] * (len(events) > MOST_EVENTS)
 
 
-def plot_recording(path: Path, out: Path | None = None) -> tuple[Flight, Path]:
+def plot_recording(
+    path: Path, out: Path | None = None, shown: Shown = USUAL, span: tuple[float, float] = (0, math.inf)
+) -> tuple[Flight, Path]:
+    from neurosat_ros.telemetry.plots import draw_flight, save
+    from neurosat_ros.telemetry.recording import bag_folder, read_configuration, read_flight
+
     folder = bag_folder(path)
     flight, (_, options) = read_flight(folder), read_configuration(folder)
-    flown = "pid" if options["mode"] == "pid" else f"{Path(options['controller']).stem} in {options['mode']} mode"
-    craft = flight.scenario.satellite
-    title = f"{craft.mass:g} kg, {len(craft.wheels)} wheels, {1 / flight.scenario.period:.3g} Hz: {flown}"
+    table = flight.table.filter(flight.table["time"].is_between(*span))
+    if table.is_empty():
+        raise UserError(f"{path}: lasts {flight.time[-1]:g} s; --from and --to count from its first sample")
+    flight, craft = replace(flight, table=table, controller=options["controller"]), flight.scenario.satellite
+    named = craft.name or f"{craft.mass:g} kg, {len(craft.wheels)} wheels"
+    title = f"{named}, {1 / flight.scenario.period:.3g} Hz: {flight.called(options['mode'])}"
     out = out or spare_name(folder / "plot.png", "picture")
-    save(draw_flight(flight, title.replace("neural in neural mode", "neural")), out)
+    save(draw_flight(flight, title, shown), out)
     return flight, out
 
 

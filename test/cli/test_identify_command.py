@@ -73,5 +73,11 @@ def test_plot_draws_several_files_and_keeps_their_names_as_text(folder):
     (folder / "run.csv").rename(folder / "sub" / "run.csv")
     run("plot $x^$.csv sub --column wheel_0=_$a^$ --out both.svg")
     picture = (folder / "both.svg").read_text()
-    assert all(text in picture for text in ("$x^$.csv", "_$a^$", "run.csv", "torque (N m)"))
+    assert all(text in picture for text in ("$x^$.csv", "_$a^$", "run.csv", "torque (mN m)"))
     assert "run.plot.png" in run("plot sub/run.csv")
+
+
+def test_a_model_that_does_not_fit_writes_nothing(folder, flown):
+    flown.with_columns(wx=flown["wy"], wy=flown["wx"] ** 2 * 50).write_csv(folder / "run.csv")
+    assert "does not fit" in run("identify run.csv --satellite 6u --out fitted.yaml --from 5 --to 25", status=1)
+    assert [path.name for path in folder.iterdir()] == ["run.csv"]

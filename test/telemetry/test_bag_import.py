@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+import zstandard
+from rosbags.convert import convert
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
@@ -42,13 +44,17 @@ def joints(time, names, speeds, frame=""):
     return make("sensor_msgs/JointState", header(time, frame), names, np.zeros(0), np.array(speeds, float), np.zeros(0))
 
 
-def write(folder, messages, storage=StoragePlugin.MCAP):
+def write(folder, messages, storage=StoragePlugin.MCAP, arrivals=None):
     with Writer(folder, version=8, storage_plugin=storage) as writer:
         connections = {}
         for n, (topic, message) in enumerate(messages):
             if topic not in connections:
                 connections[topic] = writer.add_connection(topic, message.__msgtype__, typestore=STORE)
-            writer.write(connections[topic], n + 1, STORE.serialize_cdr(message, message.__msgtype__))
+            writer.write(
+                connections[topic],
+                arrivals[n] if arrivals else n + 1,
+                STORE.serialize_cdr(message, message.__msgtype__),
+            )
     return folder
 
 
@@ -114,3 +120,66 @@ def test_our_bag_gives_what_the_controllers_were_given(tmp_path, relayed):
 def test_a_bag_without_sensors_says_so(tmp_path):
     with pytest.raises(UserError, match="no messages of type"):
         read_telemetry([write(tmp_path / "bag", [("/chatter", make("std_msgs/String", "hello"))])])
+
+
+def in_order():
+    return sorted(foreign(), key=lambda each: (each[1].header.stamp.sec, each[1].header.stamp.nanosec))
+
+
+def cut_short(bag):
+    (store,) = bag.glob("*.mcap")
+    store.write_bytes(store.read_bytes()[: int(0.7 * store.stat().st_size)])
+    return bag
+
+
+def without_storage_id(bag):
+    (bag / "metadata.yaml").write_text((bag / "metadata.yaml").read_text().replace("ier: mcap", "ier: ''"))
+    return bag
+
+
+def compressed(bag):
+    (packed := bag.with_suffix(".mcap.zstd")).write_bytes(zstandard.compress(next(bag.glob("*.mcap")).read_bytes()))
+    return packed
+
+
+def of_ros_1(bag):
+    convert([bag], bag.with_suffix(".bag"), "sqlite3", 8, None, "file", None, None, (), (), (), ())
+    return bag.with_suffix(".bag")
+
+
+@pytest.mark.parametrize("change", [cut_short, without_storage_id, compressed, of_ros_1])
+def test_a_bag_in_another_state_gives_the_same_readings(tmp_path, change):
+    (record,) = read_telemetry([change(write(tmp_path / "bag", in_order()))])
+    assert len(record.times) > 12 and ("not closed" in "".join(record.notes)) == (change is cut_short)
+    np.testing.assert_allclose(record.wheel_speeds, SPEEDS[: len(record.times), [1, 0, 2]])
+
+
+def test_a_unit_applies_to_a_bag(tmp_path):
+    (record,) = read_telemetry([write(tmp_path / "bag", foreign())], Hints(units={"wheels": "rpm", "wx": "deg/s"}))
+    np.testing.assert_allclose(record.wheel_speeds, SPEEDS[:, [1, 0, 2]] * np.pi / 30)
+    np.testing.assert_allclose(record.rates[:, 0], np.radians(TIMES))
+
+
+@pytest.mark.parametrize("names", [["a", "b", "c"], ["motor"] * 3])
+def test_each_wheel_may_have_its_own_topic(tmp_path, names):
+    wheels = [(f"/rw{n}/state", joints(t, [names[n]], [SPEEDS[k, n]])) for n in range(3) for k, t in enumerate(TIMES)]
+    (record,) = read_telemetry([write(tmp_path / "bag", foreign()[:100] + wheels)], None, craft("3u"))
+    np.testing.assert_allclose(record.wheel_speeds, SPEEDS)
+
+
+def test_positions_stand_in_for_speeds(tmp_path):
+    angles = [
+        make("sensor_msgs/JointState", header(t), ["a"], np.array([9 * t % (2 * np.pi)]), *np.zeros((2, 0)))
+        for t in TIMES
+    ]
+    (record,) = read_telemetry([write(tmp_path / "bag", [("/joints", message) for message in angles])])
+    np.testing.assert_allclose(record.wheel_speeds, 9)
+
+
+def test_sensors_that_count_from_their_own_boot_are_set_by_arrival(tmp_path):
+    times = np.arange(200) * 0.1
+    rates = [("/imu", imu(t - 1.76e9 + 3, [t, 0, 0])) for t in times]
+    speeds = [("/joints", joints(1.005 * t - 1.76e9 + 7, ["a"], [t])) for t in times]
+    arrivals = 1.77e18 + 1e9 * np.tile(times, 2) + np.random.default_rng(0).exponential(5e6, 400)
+    (record,) = read_telemetry([write(tmp_path / "bag", rates + speeds, arrivals=arrivals.astype(int).tolist())])
+    np.testing.assert_allclose(record.wheel_speeds[1:-1, 0], record.rates[1:-1, 0], atol=3e-3)

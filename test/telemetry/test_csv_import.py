@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import pytest
 
+from neurosat_ros import load_satellite
 from neurosat_ros.errors import UserError
 from neurosat_ros.spec.tables import csv_text
 from neurosat_ros.spec.tables.columns import Hints
@@ -70,6 +71,25 @@ SAME = {
     "date and time": table("Date," + OURS, time=dated("%Y-%m-%d,%H:%M:%S.%f")),
     "newest first": reordered(range(23, -1, -1)),
     "repeated stamps": reordered([0, 1, 1, 1, *range(2, 24), 23]),
+    "indexed": table("t (s),gyro[0] (deg/s),gyro[1] (deg/s),gyro[2] (deg/s),rw_speed[0] (rpm)", DEG, RPM),
+    "counted from one": table(
+        "millis,omega(1) [rad/s],omega(2) [rad/s],omega(3) [rad/s],rpm1", 1, RPM, lambda t: f"{t * 1e3}"
+    ),
+    "short names": table("time,gx [deg/s],gy_dps,GZ (deg/s),motor_rpm", DEG, RPM),
+    "serial monitor": "".join(f"14:05:00.100 -> {line}\n" for line in table().splitlines()),
+    "serial plotter": "ready\n"
+    + "".join(
+        " ".join(map(":".join, zip(OURS.split(","), line.split(","), strict=True))) + "\n"
+        for line in table().split()[1:]
+    ),
+    "garbled": table().replace("\n2.0,", "\n1.7,0.1,-0.1.8,1,2,3,4\nI2C timeout, retrying\n2.0,") + "12,0.0",
+    "boot noise": b"\xff\x00\xfe boot\n" + table().encode(),
+    "two clocks": table("timestamp," + OURS, time=lambda t: f"2026-03-04 10:15:{int(t):02},{t}"),
+    "plotjuggler": "__time,/imu/angular_velocity/x,/imu/angular_velocity/y,/imu/angular_velocity/z,/js/rw/velocity\n"
+    + "".join(
+        f"{1.7e9 + t},{x},{y},{z},\n{1.7e9 + t},,,,{s}\n"
+        for t, (x, y, z), (s,) in zip(TIMES, RATES, SPEEDS, strict=True)
+    ),
     "pasted twice": table() + table(),
 }
 REFUSED = {
@@ -92,6 +112,7 @@ REFUSED = {
     "found no rates": table("time,a,b,c,d"),
     "may be wx": table("time,wx,wy,wz,WX"),
     "'wheel_0' is empty": OURS + "\n0,1,2,3,\n1,1,2,3,\n",
+    "count its columns": table().partition("\n")[2],
     "no rows": OURS,
     "is empty": "",
     "not utf-8": table(units=(" °/s", "")).encode("cp1252"),
@@ -176,3 +197,25 @@ def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(csv_text, "MAX_BYTES", 100)
     with pytest.raises(UserError, match="larger than the limit"):
         read(tmp_path, table())
+
+
+@pytest.mark.parametrize("first", ["", "IMU ready\n", "a,b,c,d,e\n"])
+def test_columns_are_counted_from_one(tmp_path, first):
+    columns = {key: str(n) for n, key in enumerate(OURS.split(","), 1)}
+    units = {"time": "s", "rates": "rad/s", "wheels": "rad/s"}
+    assert_clean(read(tmp_path, first + table().partition("\n")[2], columns=columns, units=units))
+
+
+def test_the_satellite_turns_momenta_into_speeds_and_refuses_rpm_for_rad_s(tmp_path):
+    wheel = {"axis": [0, 0, 1], "inertia": 1e-5, "max_speed": 1200, "max_torque": 1}
+    craft = load_satellite("3u").replace(wheels=[wheel])
+    (tmp_path / "run.csv").write_text(table("time,wx,wy,wz,h_rw1 [mNms]", speed=1e-2))
+    assert_clean(read_telemetry([tmp_path], None, craft)[0])
+    (tmp_path / "run.csv").write_text(table(speed=RPM))
+    with pytest.raises(UserError, match="wheels=rpm"):
+        read_telemetry([tmp_path], None, craft)
+
+
+def test_a_stretch_counts_from_the_first_sample(tmp_path):
+    record = read(tmp_path, table(time=lambda t: f"{t + 100}"), start=2, end=5)
+    np.testing.assert_array_equal(record.wheel_speeds, SPEEDS[4:11])

@@ -41,7 +41,7 @@ def cleaned(cells: pl.Series) -> pl.Series:
 def _split(cells: pl.Series) -> Quantities:
     if cells.cast(pl.Float64, strict=False).null_count() == cells.null_count():
         return Quantities(cells, None)
-    joined = cells.str.replace_all(r"(\d)[\s'\u2019](\d{3})", "${1}${2}")
+    joined = cells.str.replace_all(r"\b[\s'\u2019](\d{3})", "${1}")
     numbers, units = joined.str.extract_groups(_NUMBER).struct.unnest().get_columns()
     if (wrong := numbers.is_null() & cells.is_not_null() & cells.cast(pl.Float64, strict=False).is_null()).any():
         raise CellError(cells, wrong, "is not a number")

@@ -216,9 +216,10 @@ def _recognise(place: int, header: str, names: Sequence[tuple[str, str]], first:
 
 def _ros_field(place: int, header: str, hints: Hints) -> Column | None:
     for template, pattern in _ROS:
-        if found := re.fullmatch(pattern, header):
+        if found := re.fullmatch(pattern, header, re.IGNORECASE):
+            key = template.format(*(found.groups() if JOINT in template else map(str.lower, found.groups())))
             chosen = any(f"/{topic.strip('/')}/" in header for topic in hints.topics)
-            return Column(template.format(*found.groups()), place, header, "", int(not chosen), ros=True)
+            return Column(key, place, header, "", int(not chosen), ros=True)
     return None
 
 

@@ -141,7 +141,9 @@ def _read(path: Path, hints: Hints) -> Channels:
     if not len(table):
         raise UserError("has no rows with a time")
     # A line of units may stand under the names.
-    if has_units := not any(re.match(r"\W*\d", filled[place][0] or "") for place in places):
+    under = [cell for place in places if (cell := filled[place][0]) and cell.strip()]
+    has_units = not any(re.match(r"\W*\d", cell) for cell in under) and not filled["short"][0]
+    if has_units:
         for key, column in chosen.items():
             unit = (filled[str(column.place)][0] or "").strip(" []()")
             chosen[key] = column._replace(unit=column.unit or unit.strip("-"))

@@ -11,7 +11,7 @@ import numpy as np
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.studies.identification import parameters as p
-from neurosat_ros.studies.identification.momentum import Body, Prediction
+from neurosat_ros.studies.identification.momentum import MOST_UNEXPLAINED, Body, unexplained
 from neurosat_ros.studies.identification.problem import Problem
 from neurosat_ros.studies.identification.windows import Windows
 
@@ -27,7 +27,6 @@ LEAST_TILT = np.radians(0.2)
 SLIGHT = np.radians(8.0)  # two tilts below it are likelier a part of many
 KNOWN_INERTIA = 0.1  # the largest standard deviation of an entry that counts as determined, over its size
 KNOWN_AXIS = np.radians(5.0)
-MOST_UNEXPLAINED = 0.6  # of the rates' changes; a fit that leaves more has found nothing
 
 
 class BodyFit(NamedTuple):
@@ -37,7 +36,18 @@ class BodyFit(NamedTuple):
     bias_sd: Floats  # (3,) rad/s; likewise
     rivals: dict[int, list[int]]  # for a tilted wheel, those whose tilt would explain the data as well
     white: bool  # whether the sensors' noise accounts for the roughness of the errors
-    explains: bool  # whether the wheels account for the motion
+    unexplained: float  # the share of the motion that the model does not account for; infinite if there is too little
+    moment_sd: Floats = np.full(3, np.nan)  # (3,) kg m
+    drag_sd: float = np.nan  # N m s
+
+    @classmethod
+    def nothing(cls, nominal: Body, unexplained: float = np.inf) -> "BodyFit":
+        inertia_sd, axis_sd, bias_sd = (np.full(shape, np.nan) for shape in ((3, 3), len(nominal.rotors), 3))
+        return cls(nominal, inertia_sd, axis_sd, bias_sd, rivals={}, white=False, unexplained=unexplained)
+
+    @property
+    def explains(self) -> bool:
+        return self.unexplained < MOST_UNEXPLAINED
 
 
 def _flat(groups: Iterable[Group]) -> list[int]:
@@ -61,13 +71,13 @@ def _promising(problem: Problem, vector: Floats, free: list[int], groups: list[G
     return sorted((group for group in groups if fall(group) > least), key=fall, reverse=True)[:MOST_TRIED]
 
 
-def _select(problem: Problem, axes: list[Group]) -> tuple[list[Group], Floats]:
+def _select(problem: Problem, axes: list[Group], on_bearing: bool) -> tuple[list[Group], Floats]:
     """Free the groups one by one, readily, as one fault hides another. Then take back all that are not needed."""
-    chosen: list[Group] = [p.INERTIA]
+    chosen: list[Group] = [p.INERTIA + p.BEARING * on_bearing]
     # Within one window any slow error looks like a bias, a steady torque or a slight tilt, so those must recur.
     recur = len(problem.windows.times) >= RECURRING
     steady, least = ([p.BIAS, p.EXTERNAL], LEAST_TILT) if recur else ([], MOUNTING)
-    cost, vector = problem.settle(problem.space.start, p.INERTIA)
+    cost, vector = problem.settle(problem.space.start, chosen[0])
     while True:
         needed = min(_needed(problem, cost), WORTH_TRYING * cost)
         # Feedback ties the wheels' slope to the gyro's noise, which would pass for a skew.
@@ -124,18 +134,12 @@ def _rivals(problem: Problem, chosen: list[Group], vector: Floats, axes: list[Gr
     return rivals
 
 
-def _explains(body: Body, windows: Windows) -> bool:
-    """Judged on the liveliest quarter, as a quiet window holds little but noise."""
-    prediction = Prediction.of(body, windows.pick(windows.liveliness >= np.percentile(windows.liveliness, 75)))
-    errors, changes = (np.linalg.norm(part, axis=-1) for part in (prediction.errors, prediction.changes))
-    return bool(np.percentile(errors, 75) < MOST_UNEXPLAINED * np.percentile(changes, 75))
-
-
-def fit_body(nominal: Body, windows: Windows) -> BodyFit:
+def fit_body(nominal: Body, windows: Windows, on_bearing: bool) -> BodyFit:
     problem, axes = Problem(nominal, windows), [p.axis_of(wheel) for wheel in range(len(nominal.rotors))]
-    chosen, vector = _share_tilt(problem, *_select(problem, axes), axes)
+    chosen, vector = _share_tilt(problem, *_select(problem, axes, on_bearing), axes)
     best, information = problem.space.body(vector), problem.information(vector)
-    explains = _explains(best._replace(inertia=p.physical(best.inertia)), windows)
+    left = unexplained(best._replace(inertia=p.physical(best.inertia)), windows)
+    explains = left < MOST_UNEXPLAINED
     rivals = _rivals(problem, chosen, vector, axes) if explains else {}
 
     tilt = max(np.abs(vector[_flat(axes)]).max() * p.TILT, MOUNTING)
@@ -157,7 +161,7 @@ def fit_body(nominal: Body, windows: Windows) -> BodyFit:
         axes=np.where(seen, best.axes, problem.space.origin.axes if known.any() else nominal.axes),
         bias=best.bias if biased else nominal.bias,
         external=best.external if known.all() else nominal.external,
-        skew=best.skew if known.any() else 0.0,
+        skew=best.skew,
     )
     unknown = (p.tensor(np.where(known, sd[:6], np.nan)), np.where(seen, axis_sd, np.nan))
-    return BodyFit(body, *unknown, np.where(biased, sd[6:9], np.nan), rivals, problem.is_white(vector), explains)
+    return BodyFit(body, *unknown, np.where(biased, sd[6:9], np.nan), rivals, problem.is_white(vector), left)

@@ -5,6 +5,7 @@ from math import comb
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.ndimage import median_filter
 
 from neurosat_ros.arrays import Floats
@@ -13,6 +14,8 @@ from neurosat_ros.telemetry.measured import GAP, Telemetry, usual_step
 
 ORDER = 4  # of the differences that leave a smooth signal's noise
 SPIKE = 8.0  # standard deviations
+NEAR_RANGE = 0.99  # of the range, from which a reading may be clipped
+PILE = 4  # equal readings
 QUIETEST = 1e-9  # rad/s; it keeps the weights of a noiseless simulation finite
 
 
@@ -20,6 +23,7 @@ class Cleaned(NamedTuple):
     record: Telemetry  # NaN in place of each false reading
     noise: Floats  # (3 + wheels,) rad/s, of the rates and the wheel speeds
     spikes: int
+    clipped: int = 0  # readings at the end of the gyro's range
 
 
 def spread(values: Floats) -> float:
@@ -50,11 +54,26 @@ def _onward(times: Floats) -> Floats:
     return np.cumsum([times[0], *np.where(steps > 0, steps, 2 * GAP * usual_step(times))])
 
 
-def clean(record: Telemetry) -> Cleaned:
+def _clipped(rates: Floats, stated: float) -> NDArray[np.bool_]:
+    """Readings at the stated range, or piled up at a value that none exceeds, as noise would not let them be."""
+    found = np.abs(rates) >= NEAR_RANGE * stated
+    values, counts = np.unique(rates[np.isfinite(rates)], return_counts=True)
+    piles = values[counts >= PILE]
+    for end in {piles.min(initial=0), piles.max(initial=0)} - {0} if len(values) > 20 else ():
+        near = counts[(values != end) & (np.abs(values / end - 1) < 0.05)]
+        beyond = np.count_nonzero(rates / end > 1 + 1e-9) + np.count_nonzero(rates / end < -2)
+        if np.sum(rates == end) >= 3 * near.max(initial=0) and beyond < 0.02 * len(rates):  # those are spikes
+            found |= np.abs(rates / end - 1) < 1e-9
+    return found
+
+
+def clean(record: Telemetry, gyro_range: float | None = None) -> Cleaned:
     """A spike stands out from the noise, and from the steps that the signal takes around it."""
     signals, noise, spikes = np.hstack([record.rates, record.wheel_speeds]).T.astype(float), [], 0
+    signals[~(np.abs(signals) < LARGEST)] = np.nan
+    clipped = np.array([_clipped(signal, gyro_range or np.inf) for signal in signals[:3]])
+    signals[:3][clipped] = np.nan
     for signal in signals:
-        signal[~(np.abs(signal) < LARGEST)] = np.nan
         values = signal[read := np.isfinite(signal)]
         noise.append(_noise(values) if len(values) > ORDER else QUIETEST)
         if len(values) > ORDER:
@@ -62,4 +81,4 @@ def clean(record: Telemetry) -> Cleaned:
             false = np.abs(values - median_filter(values, 5, mode="mirror")) > SPIKE * noise[-1] + 4 * steps
             signal[read], spikes = np.where(false, np.nan, values), spikes + int(false.sum())
     record = replace(record, times=_onward(record.times), rates=signals[:3].T, wheel_speeds=signals[3:].T)
-    return Cleaned(record, np.array(noise), spikes)
+    return Cleaned(record, np.array(noise), spikes, int(clipped.sum()))

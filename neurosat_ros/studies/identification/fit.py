@@ -1,7 +1,7 @@
 """From telemetry and a nominal satellite to a fitted one, with a test on data that the fit did not see."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,10 @@ from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
 from neurosat_ros.spec.base import validate
 from neurosat_ros.spec.satellite import Satellite
+from neurosat_ros.studies.identification.bearing import fit_sphere, fit_table
 from neurosat_ros.studies.identification.body import BodyFit, fit_body
 from neurosat_ros.studies.identification.cleaning import QUIETEST, Cleaned, clean
+from neurosat_ros.studies.identification.diagnosis import likely_slip
 from neurosat_ros.studies.identification.momentum import Body, Prediction
 from neurosat_ros.studies.identification.motors import KEYS, MotorFit, fit_motor
 from neurosat_ros.studies.identification.parameters import ENTRIES, nominal_body
@@ -19,6 +21,8 @@ from neurosat_ros.studies.identification.windows import PIECES, cut, hold_out
 from neurosat_ros.telemetry.measured import Telemetry, usual_step
 
 FEWEST_POINTS = 12
+MOST_SHIFTS = 4
+ROUGH = 0.1  # of the motion; a fit that leaves more unexplained gets a warning
 
 
 def _rms(errors: Floats) -> float:
@@ -46,6 +50,7 @@ class Identification:
     held_out: HeldOut | None  # None if too little could be left out
     dead_wheels: dict[int, float]  # the time (s, in its record) from which each ignores its commands
     notes: tuple[str, ...]
+    misfit: str | None = None  # why the model does not fit, if there is motion and it does not
 
     @property
     def enough(self) -> bool:
@@ -54,13 +59,34 @@ class Identification:
 
     @property
     def useful(self) -> bool:
-        """Whether any of it is."""
-        return any(name.startswith("inertia") for name in self.determined)
+        """Whether any of it is, or of a bearing's figures."""
+        return any(name.startswith(("inertia", "bearing")) for name in self.determined)
+
+
+def _still(record: Telemetry, wheels: int) -> Telemetry:
+    return replace(record, wheel_speeds=np.zeros((len(record.times), wheels)))
+
+
+def _as_it_turns(cleaned: Cleaned, nominal: Satellite) -> Cleaned:
+    """A table has no rate across its axis, and the attitude matters only on a spherical bearing."""
+    record, free, bias = cleaned.record, nominal.free_axes, np.array(nominal.gyro.bias)
+    if free.shape[1] == 1:
+        along = (record.rates - bias)[:, free[:, 0] != 0] @ free[free[:, 0] != 0]
+        record = replace(record, rates=along @ free.T + bias)
+    if (
+        not nominal.bearing
+        or nominal.bearing.axis
+        or not np.isfinite(record.quaternions if record.quaternions is not None else np.nan).any()
+    ):
+        record = replace(record, quaternions=None)
+    return cleaned._replace(record=record)
 
 
 def _cleaned(records: Sequence[Telemetry], nominal: Satellite) -> list[Cleaned]:
     wheels = len(nominal.wheels)
-    if not wheels:
+    if nominal.bearing and not nominal.bearing.axis:  # a swing needs no wheels
+        records = [_still(record, wheels) if not record.wheel_speeds.size else record for record in records]
+    elif not wheels:
         raise UserError("the satellite has no wheels, and only they give its inertia a scale")
     for record in records:
         if len(record.times) and not np.isfinite(record.rates).any():
@@ -71,32 +97,74 @@ def _cleaned(records: Sequence[Telemetry], nominal: Satellite) -> list[Cleaned]:
                     f"{record.name}: the data are not enough for this satellite: the number of wheel {what} is "
                     f"{values.shape[1]}, and it has {wheels} wheels; check the satellite, the files and --column"
                 )
-    return [clean(record) for record in records]
+    return [_as_it_turns(clean(record, nominal.gyro.range), nominal) for record in records]
 
 
-def _body(records: Sequence[Cleaned], nominal: Body) -> BodyFit:
-    windows = cut(records)
-    if windows is not None and windows.real.sum() >= FEWEST_POINTS:
-        fit = fit_body(nominal, windows)
-        # Rotors as heavy as the body are no satellite, but a sign of wrong units.
-        if np.linalg.eigvalsh(0.98 * fit.body.inertia - (fit.body.axes * nominal.rotors) @ fit.body.axes.T)[0] > 0:
-            return fit
-    inertia_sd, axis_sd, bias_sd = (np.full(shape, np.nan) for shape in ((3, 3), len(nominal.rotors), 3))
-    return BodyFit(nominal, inertia_sd, axis_sd, bias_sd, rivals={}, white=False, explains=False)
+def _body(records: Sequence[Cleaned], satellite: Satellite) -> BodyFit:
+    windows, nominal, bearing = cut(records), nominal_body(satellite), satellite.bearing
+    fit = BodyFit.nothing(nominal)
+    if windows is None or windows.real.sum() < FEWEST_POINTS:
+        return fit
+    if bearing and bearing.axis:
+        fit = fit_table(nominal, windows)
+    elif not bearing or np.ptp(windows.speeds, axis=1).any():
+        fit = fit_body(nominal, windows, bool(bearing))
+    # Rotors as heavy as the body are no satellite, but a sign of wrong units.
+    if np.linalg.eigvalsh(0.98 * fit.body.inertia - (fit.body.axes * nominal.rotors) @ fit.body.axes.T)[0] <= 0:
+        fit = BodyFit.nothing(nominal, max(fit.unexplained, 1))
+    if bearing and not bearing.axis:
+        fit = fit_sphere(fit, nominal, windows)
+    return fit if fit.explains else BodyFit.nothing(nominal._replace(skew=fit.body.skew), fit.unexplained)
+
+
+def _shifted(records: list[Cleaned], skew: float) -> list[Cleaned]:
+    """With the wheel speeds taken that much later (s)."""
+
+    def shift(record: Telemetry) -> Telemetry:
+        speeds = [np.interp(record.times + skew, record.times, own, np.nan, np.nan) for own in record.wheel_speeds.T]
+        return replace(record, wheel_speeds=np.column_stack(speeds))
+
+    return [each._replace(record=shift(each.record)) for each in records] if skew else records
+
+
+def _synchronised(records: list[Cleaned], nominal: Satellite) -> tuple[BodyFit, float]:
+    """The fit allows for an offset between the clocks only to first order, so a large one is taken out first."""
+    fit, skew = _body(records, nominal), 0.0
+    step = max((usual_step(each.record.times) for each in records), default=1)
+    for _ in range(MOST_SHIFTS):
+        if abs(fit.body.skew) < step:
+            break
+        better = _body(_shifted(records, skew + fit.body.skew), nominal)
+        if not better.unexplained <= fit.unexplained:
+            break
+        fit, skew = better, skew + fit.body.skew
+    return (fit, skew) if fit.explains else (BodyFit.nothing(nominal_body(nominal), fit.unexplained), 0.0)
+
+
+def _misfit(records: Sequence[Cleaned], nominal: Satellite, fit: BodyFit) -> str | None:
+    if fit.explains or fit.unexplained == np.inf or (windows := cut(records)) is None:
+        return None
+    share, free = min(fit.unexplained, 1), nominal.free_axes.shape[1] == 3 and nominal.wheels
+    slip = likely_slip(nominal_body(nominal), windows, nominal.joint_names, share) if free else None
+    others = "check the units, the wheels' order and axes, the clocks, and whether anything else turned the body"
+    others += ", such as a bearing that the satellite's file lacks" * (not nominal.bearing)
+    return f"The model does not fit: {share:.0%} of the motion is left unexplained. " + (
+        f"The likely cause: {slip}." if slip else f"The data are not enough, or not of this satellite: {others}."
+    )
 
 
 def _test(
-    records: list[Cleaned], others: list[Cleaned], fitted: Body, nominal: Body, horizon: float | None
+    records: list[Cleaned], others: list[Cleaned], fitted: Body, satellite: Satellite, horizon: float | None
 ) -> HeldOut | None:
     if others:
         windows = cut(others, PIECES, horizon)
     else:
         rest, windows = hold_out(records)
-        fitted = _body(rest, nominal).body
+        fitted = _body(rest, satellite).body
     if windows is None:
         return None
     prediction = Prediction.of(fitted, windows)
-    errors = (prediction.errors, Prediction.of(nominal, windows).errors, prediction.changes)
+    errors = (prediction.errors, Prediction.of(nominal_body(satellite), windows).errors, prediction.changes)
     error, nominal_error, no_change = map(_rms, errors)
     return HeldOut(
         prediction, error, nominal_error, no_change, float(np.median(np.ptp(windows.times, 1))), bool(others)
@@ -128,6 +196,8 @@ def _satellite(
     """Also whether each figure is determined."""
     data, body, doubts = nominal.plain(), fit.body, []
     known = {f"inertia.{name}": bool(np.isfinite(fit.inertia_sd[place])) for name, place in ENTRIES.items()}
+    if nominal.free_axes.shape[1] == 1:
+        known = {"inertia.axis": any(known.values())}
     if any(known.values()):
         data["inertia"] = np.where(body.inertia == nominal.inertia, body.inertia, _plain(body.inertia)).tolist()
     gyro, speed_noise = _noise(records, nominal) if fit.white else ({}, np.full(len(motors), np.nan))
@@ -135,7 +205,7 @@ def _satellite(
     data["gyro"] = data.get("gyro", {}) | {key: _plain(value) for key, value in gyro.items()}
     if known["gyro.bias"]:
         data["gyro"]["bias"] = _plain(body.bias)
-    for n, (wheel, motor) in enumerate(zip(data["wheels"], motors, strict=True)):
+    for n, (wheel, motor) in enumerate(zip(data.get("wheels", ()), motors, strict=True)):
         if not np.allclose(body.axes[:, n], wheel["axis"], rtol=0, atol=1e-12):
             wheel["axis"] = (body.axes[:, n] + 0.0).tolist()
         found = {key: value for key, (value, _) in motor.values.items()} | {"speed_noise": speed_noise[n]}
@@ -145,18 +215,32 @@ def _satellite(
         known |= {f"wheels[{n}].{key}": bool(np.isfinite(found.get(key, np.nan))) for key in (*KEYS, "speed_noise")}
     bias_sd = _plain(fit.bias_sd) if known["gyro.bias"] else None
     data["uncertainty"] = {"inertia": _plain(fit.inertia_sd), "gyro_bias": bias_sd, "wheels": doubts}
+    if nominal.bearing:
+        known["bearing.drag"] = bool(np.isfinite(fit.drag_sd))
+        data["bearing"]["drag"] = _plain(body.drag) if known["bearing.drag"] else nominal.bearing.drag
+        data["uncertainty"]["drag"] = _plain(fit.drag_sd)
+    if nominal.bearing and not nominal.bearing.axis:
+        known |= {
+            f"bearing.offset.{name}": bool(np.isfinite(sd)) for name, sd in zip("xyz", fit.moment_sd, strict=True)
+        }
+        data["bearing"]["offset"] = _plain(body.moment / nominal.mass)
+        data["uncertainty"]["offset"] = _plain(fit.moment_sd / nominal.mass)
     return validate(Satellite, data, "the fitted satellite"), known
 
 
-def _notes(nominal: Satellite, fit: BodyFit, motors: list[MotorFit], records: list[Cleaned]) -> list[str]:
+def _notes(nominal: Satellite, fit: BodyFit, motors: list[MotorFit], records: list[Cleaned], skew: float) -> list[str]:
     names, notes = nominal.joint_names, []
     if spikes := sum(each.spikes for each in records):
         notes.append(f"Readings left out as spikes: {spikes:,}.")
-    if not fit.explains:
-        notes.append(
-            "The wheels' speeds do not account for the changes of rate: there are too few whole samples or too little "
-            "motion, or it is lost in noise or outside torques, or the wheels' order or a unit is wrong."
-        )
+    if clipped := sum(each.clipped for each in records):
+        notes.append(f"Readings left out as clipped, at the end of the gyro's range: {clipped:,}.")
+    if fit.unexplained == np.inf:
+        notes.append("There are too few whole samples, or too little motion above the noise.")
+    if nominal.bearing and not nominal.bearing.axis:
+        if all(each.record.quaternions is None for each in records):
+            notes.append("The bearing's offset needs the attitude: qx, qy, qz, qw; roll, pitch, yaw; or an Imu's.")
+        elif np.isfinite(fit.moment_sd).any() and np.isnan(np.diag(fit.inertia_sd)).any():
+            notes.append("The offset and drag rest on the nominal inertia. Driving the wheels would measure that too.")
     for n in np.flatnonzero((fit.body.axes * nominal.axes).sum(axis=0) < 0):
         notes.append(f"{names[n]} turns the other way than its nominal axis says, so the axis is reversed.")
     if fit.rivals and np.isfinite(fit.inertia_sd).any():
@@ -164,8 +248,14 @@ def _notes(nominal: Satellite, fit: BodyFit, motors: list[MotorFit], records: li
         notes.append(
             f"Tilting {rivals} instead, with another inertia, fits as well; momentum in the wheels would tell."
         )
-    if fit.body.skew:
-        notes.append(f"The wheel speeds' times are off by {fit.body.skew:+.2g} s from the rates'; that is allowed for.")
+    if fit.explains and fit.unexplained > ROUGH:
+        notes.append(f"The fit leaves {fit.unexplained:.0%} of the motion unexplained, so take it as rough.")
+    ratios = np.diag(fit.body.inertia) / np.diag(nominal.inertia)
+    for unit, size in (("wheels=rpm", 30 / np.pi), ("rates=deg/s", np.pi / 180)):
+        if abs(np.log(np.median(ratios) / size)) < 0.4:
+            notes.append(f"The inertia is {np.median(ratios):.3g} times nominal. Is --unit {unit} needed?")
+    if skew:
+        notes.append(f"The wheel speeds' times are off by {skew:+.2g} s from the rates'; that is allowed for.")
     for name, motor in zip(names, motors, strict=True):
         for index, time in motor.died.items():
             where = f" of {records[index].record.name}" * (len(records) > 1)
@@ -183,8 +273,8 @@ def identify(
     The fit is tried on `test`, in stretches of `horizon` seconds if that is given. Without `test`, a second fit that
     leaves out a quarter of the records is tried on that quarter.
     """
-    cleaned, others, start = _cleaned(records, nominal), _cleaned(test, nominal), nominal_body(nominal)
-    fit, driven = _body(cleaned, start), cleaned if nominal.driver.command != "velocity" else []
+    cleaned, others = _cleaned(records, nominal), _cleaned(test, nominal)
+    (fit, skew), driven = _synchronised(cleaned, nominal), cleaned if nominal.driver.command != "velocity" else []
     motors = [fit_motor(driven, n, wheel, fit.body.axes[:, n]) for n, wheel in enumerate(nominal.wheels)]
     satellite, known = _satellite(nominal, fit, motors, cleaned)
     return Identification(
@@ -192,7 +282,8 @@ def identify(
         nominal=nominal,
         determined=tuple(name for name in known if known[name]),
         undetermined=tuple(name for name in known if not known[name]),
-        held_out=_test(cleaned, others, fit.body, start, horizon),
+        held_out=_test(_shifted(cleaned, skew), _shifted(others, skew), fit.body, nominal, horizon),
         dead_wheels={n: motor.died[max(motor.died)] for n, motor in enumerate(motors) if motor.died},
-        notes=tuple(_notes(nominal, fit, motors, cleaned)),
+        notes=tuple(_notes(nominal, fit, motors, cleaned, skew + fit.body.skew)),
+        misfit=_misfit(cleaned, nominal, fit),
     )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from neurosat_ros.arrays import Array, Floats
 from neurosat_ros.studies.identification.cleaning import Cleaned
-from neurosat_ros.telemetry.measured import GAP, usual_step
+from neurosat_ros.telemetry.measured import GAP, Telemetry, usual_step
 
 LONGEST = 8.0  # s
 SHORTEST, USUAL, FULLEST = 4, 8, 400  # points in a window
@@ -26,6 +26,7 @@ class Windows(NamedTuple):
     rates: Floats  # (windows, points, 3) rad/s
     speeds: Floats  # (windows, points, wheels) rad/s
     slopes: Floats  # (windows, points, wheels) rad/s^2, of the speeds
+    down: Floats  # (windows, points, 3) gravity's direction in the body frame; zero without an attitude
     real: NDArray[np.bool_]  # (windows, points) false of the padding
     noise: Floats  # (windows, 3 + wheels) rad/s, of one point
     record: NDArray[np.int64]  # (windows,) the one that it was cut from
@@ -39,10 +40,20 @@ class Windows(NamedTuple):
         return np.asarray(np.linalg.norm(self.rates.std(axis=1), axis=-1))
 
 
+def _down(record: Telemetry) -> Floats:
+    if record.quaternions is None:
+        return np.zeros((len(record.times), 3))
+    x, y, z, w = record.quaternions.T
+    squares = np.where((squares := x * x + y * y + z * z + w * w) > 0, squares, np.nan)
+    return (
+        -np.column_stack([2 * (x * z - w * y), 2 * (y * z + w * x), w * w + z * z - x * x - y * y]) / squares[:, None]
+    )
+
+
 def _stretches(cleaned: Cleaned, pieces: int, horizon: float | None) -> Iterator[tuple[Floats, Floats]]:
-    """Each window's rows of time, rates and speeds, and their noise."""
+    """Each window's rows of time, rates, gravity's direction and speeds, and their noise."""
     record = cleaned.record
-    rows = np.column_stack([record.times, record.rates, record.wheel_speeds])
+    rows = np.column_stack([record.times, record.rates, _down(record), record.wheel_speeds])
     rows = rows[np.isfinite(rows).all(axis=1)]
     if len(rows) < SHORTEST:
         return
@@ -68,11 +79,13 @@ def cut(records: Sequence[Cleaned], pieces: int = 1, horizon: float | None = Non
     kept = lively[: np.searchsorted(np.cumsum([len(found[n][0]) for n in lively]), MOST_POINTS) + 1]
     parts, noise, numbers = zip(*(found[n] for n in sorted(kept)), strict=True)
     lengths, places = np.array([len(rows) for rows in parts]), np.arange(max(map(len, parts)))
-    whole = [np.hstack([rows, np.gradient(rows[:, 4:], rows[:, 0], axis=0)]) for rows in parts]
+    whole = [np.hstack([rows, np.gradient(rows[:, 7:], rows[:, 0], axis=0)]) for rows in parts]
     table = np.array([rows[np.minimum(places, len(rows) - 1)] for rows in whole])
-    speeds, slopes = np.split(table[..., 4:], 2, axis=-1)
+    speeds, slopes = np.split(table[..., 7:], 2, axis=-1)
     real = places < lengths[:, None]
-    return Windows(table[..., 0], table[..., 1:4], speeds, slopes, real, np.array(noise), np.array(numbers))
+    return Windows(
+        table[..., 0], table[..., 1:4], speeds, slopes, table[..., 4:7], real, np.array(noise), np.array(numbers)
+    )
 
 
 def hold_out(records: Sequence[Cleaned]) -> tuple[list[Cleaned], Windows | None]:
