@@ -48,6 +48,16 @@ def cross(first: Array, second: Array) -> Array:
     return first[..., [1, 2, 0]] * second[..., [2, 0, 1]] - first[..., [2, 0, 1]] * second[..., [1, 2, 0]]
 
 
+def norm(vector: Array) -> Array:
+    """(..., n) to (..., 1)."""
+    return dot(vector, vector)[..., None] ** 0.5
+
+
+def largest(values: Array) -> Array:
+    """(..., n) to (..., 1)."""
+    return namespace(values).max(values, axis=-1, keepdims=True)
+
+
 def clip(value: Array, low: Array, high: Array) -> Array:
     """For torch, both bounds are tensors or both are numbers."""
     return value.clip(low, high) if _is_torch(value) else np.minimum(np.maximum(value, low), high)
@@ -101,6 +111,29 @@ def leaves(tree: Any) -> list[Any]:
 def stack_trees(trees: list[Any]) -> Any:
     """Trees of NumPy arrays to one with a leading batch axis."""
     return tree_map(lambda *arrays: np.array(arrays), *trees)
+
+
+@dataclass(frozen=True)
+class Each:
+    """Marks a tree of parameters whose first axis is the batch. All other parameters are shared by its members."""
+
+    tree: Any
+
+
+def split(parameters: Any, batch: int) -> tuple[Any, Any]:
+    """Two trees of one form: what is shared, and what is marked `Each`. The arrays that one lacks are empty."""
+
+    def shared(leaf: Any) -> Any:
+        return tree_map(lambda _: np.zeros(0), leaf.tree) if isinstance(leaf, Each) else leaf
+
+    def own(leaf: Any) -> Any:
+        return leaf.tree if isinstance(leaf, Each) else np.zeros((batch, 0))
+
+    return tree_map(shared, parameters), tree_map(own, parameters)
+
+
+def join(shared: Any, own: Any) -> Any:
+    return tree_map(lambda ours, theirs: theirs if np.shape(ours) == (0,) else ours, shared, own)
 
 
 def choose(flag: Array, these: Tree, others: Tree) -> Tree:

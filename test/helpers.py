@@ -10,8 +10,8 @@ import numpy as np
 
 from neurosat_ros import load_controller, load_satellite
 from neurosat_ros.control.model import Scales
-from neurosat_ros.physics.open_loop import fly_open_loop
 from neurosat_ros.physics.vehicle import RATE, SPEEDS
+from neurosat_ros.simulation.open_loop import fly_open_loop
 from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.spec.base import validate
 from neurosat_ros.spec.satellite import Satellite

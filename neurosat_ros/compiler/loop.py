@@ -65,7 +65,11 @@ class Loop:
         self.compiled = self._program is not None
         self.input_layout = self._layouts[3]
         self.output_layout = self._program.outputs if self._program else Layout(self._in_numpy(self._rows[3])[1], 1)
-        self.input_rows, self.output_rows = self._rows[3], np.zeros((self.batch, self.output_layout.size))
+        self.state_rows, self.input_rows, self.output_rows = (
+            self._rows[2],
+            self._rows[3],
+            np.zeros((self.batch, self.output_layout.size)),
+        )
         self.outputs = self.output_layout.views(self.output_rows)
         self._frame = np.zeros(self._program.frame + WIDTH if self._program else 0)
         self.advance = self.bind(self.input_rows[None], self.output_rows[None])  # one step, from `inputs` to `outputs`

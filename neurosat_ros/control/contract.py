@@ -1,13 +1,60 @@
-"""What a control law must give, so that it can be flown, trained and compared with the others."""
+"""What goes into a control cycle, and what a law must give, so that it can be flown, trained and compared."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from neurosat_ros.arrays import Array, Floats
 from neurosat_ros.control.model import Model, Reading
+
+LARGEST_READING = 1e6  # beyond it a number is as bad as a NaN
+
+
+def readable(values: Array) -> Array:
+    """(..., n) to the flag that all are numbers."""
+    return (np.abs(values) < LARGEST_READING).all(axis=-1, keepdims=True)
+
+
+class Measurement(NamedTuple):
+    """One sample of the sensors, in SI units and the body frame. A value whose flag is not set means nothing."""
+
+    rate: Array  # (3,) rad/s
+    wheel_speeds: Array  # (wheels,) rad/s
+    rate_valid: Array  # (1,)
+    wheels_valid: Array  # (wheels,)
+    attitude: Array | None = None  # (4,) x, y, z, w; body to inertial
+    attitude_valid: Array | None = None  # (1,)
+    field: Array | None = None  # (3,) T
+    field_valid: Array | None = None  # (1,)
+
+    @classmethod
+    def of(cls, rate: Array, speeds: Array, attitude: Array | None = None, field: Array | None = None) -> "Measurement":
+        """From readings in which a missing one is NaN."""
+        more = [part for each in (attitude, field) for part in (each, None if each is None else readable(each))]
+        return cls(rate, speeds, readable(rate), np.abs(speeds) < LARGEST_READING, *more)
+
+
+class Reference(NamedTuple):
+    """What the rate loop is to follow."""
+
+    rate: Array  # (3,) rad/s; NaN while nothing is asked
+    acceleration: Array | None = None  # (3,) rad/s^2; where it is NaN or left out, the rate is differenced
+    torque: Array | None = None  # (3,) N m on the body from outside, as far as it is known in advance
+    spin_down: Array | None = None  # (1,) a flag: bring the wheels to rest, and let the body take their momentum
+
+
+class Pilot(NamedTuple):
+    """Anything that commands the wheels once a period, as a pure function.
+
+    `step(parameters, state, measurement, reference)` gives the next state, the wheels' torques and a status. It is
+    compiled once for each value that it equals. `start(batch)` gives the first state.
+    """
+
+    step: Callable[[Any, Any, Measurement, Any], tuple[Any, Array, Any]]
+    parameters: Any
+    start: Callable[[int], Any]
 
 
 def gains(**values: float) -> dict[str, Floats]:

@@ -1,56 +1,46 @@
-"""A control law, ready to fly: SI units, any batch, and whatever the sensors send."""
+"""A control law, ready to fly from Python: SI units, any batch, and whatever the sensors send."""
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from neurosat_ros.arrays import Floats, clip, tree_map
-from neurosat_ros.control.contract import Law
-from neurosat_ros.control.guidance.governor import Governor
-from neurosat_ros.control.guidance.reference import differentiate, minmod, start_differences
-from neurosat_ros.control.model import Reading, Scales
+from neurosat_ros.arrays import Array, Each, Floats, join, split, tree_map
+from neurosat_ros.compiler.loop import Loop
+from neurosat_ros.control.contract import Law, Measurement, Pilot, Reference
+from neurosat_ros.control.model import Scales
+from neurosat_ros.control.rate_loop import Installation, RateLoop, RateParameters, RateState, slowdown_for, stride_for
 from neurosat_ros.errors import UserError
 from neurosat_ros.spec.satellite import Satellite
 
-LARGEST_READING = 1e6  # rad/s; beyond it a number is as bad as a NaN
-Flags = NDArray[np.bool_]
+
+class _Arguments(NamedTuple):
+    setpoint: Array
+    rate: Array
+    wheel_speeds: Array
+    acceleration: Array
+    known_torque: Array
 
 
-def stride_for(kind: type[Law], satellite: Satellite, period: float) -> int:
-    """How many samples make one period of the law."""
-    slowdown = Scales.of(satellite, period).slowdown(kind.latency, kind.noise)
-    return 1 if kind.every_sample else math.ceil(slowdown - 0.05)
-
-
-def slowdown_for(kind: type[Law], satellite: Satellite, period: float) -> float:
-    """By how much a law that runs on every sample must slow its gains."""
-    if not kind.every_sample:
-        return 1.0
-    return Scales.of(satellite, period).slowdown(kind.latency, kind.noise, patience=1.1)  # slow gains add no delay
-
-
-def unreadable(rows: Floats) -> Flags:
-    return np.asarray(~(np.abs(rows) < LARGEST_READING).all(axis=1))
-
-
-def _choose(rows: Flags, these: Any, others: Any) -> Any:
-    return tree_map(lambda a, b: np.where(rows.reshape(-1, *[1] * (a.ndim - 1)), a, b), these, others)
+def _step(loop: RateLoop, shared: Any, own: Any, state: RateState, given: _Arguments) -> tuple[RateState, Array]:
+    reference = Reference(given.setpoint, given.acceleration, given.known_torque)
+    return loop(join(shared, own), state, Measurement.of(given.rate, given.wheel_speeds), reference)[:2]
 
 
 class Controller:
-    """Call `step` once a period.
+    """Call `step` once a period. `weights` may be `Each`, to give every member of a batch its own.
 
     After a step, `limited` says whether the setpoint was beyond the wheels' momentum or the rate limit, and `goal`
-    is the rate that is followed in its place.
+    is the rate that is followed in its place. `pilot` is the same controller as a pure function.
     """
 
     def __init__(
         self,
         kind: type[Law],
-        weights: Mapping[str, Floats],
+        weights: Mapping[str, Floats] | Each,
         satellite: Satellite,
         period: float,
         stride: int | None = None,
@@ -58,134 +48,113 @@ class Controller:
         self.name, self.period = kind.name, period
         self.stride = stride or stride_for(kind, satellite, period)
         self.scales = Scales.of(satellite, period * self.stride)
-        self.law = kind(weights, slowdown_for(kind, satellite, period))
-        self._governor = Governor(satellite)
-        self._widths = (3, 3, len(satellite.wheels), len(satellite.wheels))
+        self.rate_loop = RateLoop(kind, strided=self.stride > 1)
+        installation = Installation.of(satellite, self.scales, self.stride, slowdown_for(kind, satellite, period))
+        marked: Any = weights if isinstance(weights, Each) else dict(weights)
+        plain = RateParameters(marked.tree if isinstance(marked, Each) else marked, installation)
+        self.law = self.rate_loop.law(plain)
+        self.pilot = Pilot(self.rate_loop, RateParameters(marked, installation), partial(self.rate_loop.start, plain))
+        self._widths = _Arguments(3, 3, len(satellite.wheels), 3, 3)
+        self._loop: Any = None
         self.reset()
 
     def reset(self) -> None:
         """Forget everything. The next step may have another batch."""
-        self.state: Any = None
-        self._differences: Any = None
         self._batch: tuple[int, ...] | None = None
-        self._torque = np.zeros((1, self._widths[2]))
-        self._fresh: Flags = np.ones(1, bool)  # the law is to start afresh
-        self._lost: Flags = np.zeros(1, bool)  # the last sample was bad
-        self._window: list[Floats] = []  # the samples since the law last ran
-        self._previous: Floats | None = None  # the one before those
-        self.limited: Flags = np.zeros((), bool)
-        self.goal: Floats = np.zeros(3)
+        self._shapes: tuple[tuple[int, ...], ...] = ()  # of the last step's arguments
 
     def warm_up(self) -> None:
         """Do all the loading and compiling now, so that no step in flight is slow."""
-        self.step(np.full(3, LARGEST_READING / 2), np.zeros(3), np.zeros(self._widths[2]))
+        self._begin(())
         self.reset()
 
-    def restart(self, rows: Flags) -> None:
-        """Forget everything about these members of the batch."""
-        self._fresh = self._fresh | rows.reshape(-1)
+    def enable(self, wheels: ArrayLike) -> None:
+        """A flag for each wheel: one that is not set gets no torque."""
+        self.pilot.parameters.installation.screen.enabled[:] = wheels
+        if self._loop:
+            self._loop.shared.installation.screen.enabled[:] = wheels
+
+    def _begin(self, batch: tuple[int, ...]) -> None:
+        size, self._batch = math.prod(batch), batch
+        if self._loop is None or self._loop.batch != size:
+            self._first, given = self.pilot.start(size), tree_map(lambda width: np.zeros((size, width)), self._widths)
+            self._loop = Loop(
+                _step, (self.rate_loop,), *split(self.pilot.parameters, size), self._first, given, traced=None
+            )
+        tree_map(np.copyto, self._loop.state, self._first)
+        views = self._loop.inputs, self._loop.state.applied, self._loop.outputs
+        self._given, self._applied, self._torque = tree_map(lambda view: view.reshape(*batch, view.shape[-1]), views)
+        self._extras = True
+
+    def _check(self, **given: Floats) -> None:
+        for name, part in given.items():
+            if part.shape[-1:] != (width := getattr(self._widths, name, self._widths.wheel_speeds),):
+                raise UserError(f"{name} must have {width} values in its last axis, and has shape {part.shape}")
+        try:
+            batch = np.broadcast_shapes(*(part.shape[:-1] for part in given.values()))
+        except ValueError:
+            shapes = ", ".join(f"{name} {part.shape}" for name, part in given.items())
+            raise UserError(f"the batch axes do not agree: {shapes}") from None
+        if self._batch is None:
+            self._begin(batch)
+        elif batch != self._batch:
+            raise UserError(f"the batch changed from {self._batch} to {batch}; call reset() first")
+
+    def step(
+        self,
+        setpoint: ArrayLike,
+        rate: ArrayLike,
+        wheel_speeds: ArrayLike,
+        applied: ArrayLike | None = None,
+        acceleration: ArrayLike | None = None,
+        known_torque: ArrayLike | None = None,
+    ) -> Floats:
+        """Motor torques, N m, from rates in rad/s.
+
+        `applied` is the last command, if it was changed on its way. `acceleration` is the setpoint's, if it is known,
+        and `known_torque` acts on the body from outside. A sample that is not finite gets zero torque, and control
+        starts afresh at the next good one; but a wheel that is not read is only left out, if the others suffice.
+        """
+        setpoint, rate, wheel_speeds = (
+            np.asarray(setpoint, float),
+            np.asarray(rate, float),
+            np.asarray(wheel_speeds, float),
+        )
+        if (shapes := (setpoint.shape, rate.shape, wheel_speeds.shape)) != self._shapes:
+            self._check(setpoint=setpoint, rate=rate, wheel_speeds=wheel_speeds)
+            self._shapes = shapes
+        given = self._given
+        given.setpoint[...], given.rate[...], given.wheel_speeds[...] = setpoint, rate, wheel_speeds
+        if applied is not None:
+            self._set("applied", self._applied, applied)
+        if self._extras or acceleration is not None or known_torque is not None:
+            self._extras = acceleration is not None or known_torque is not None
+            self._set("acceleration", given.acceleration, [np.nan] * 3 if acceleration is None else acceleration)
+            self._set("known_torque", given.known_torque, [0.0] * 3 if known_torque is None else known_torque)
+        self._loop.advance()
+        return self._torque.copy()
+
+    def _set(self, name: str, view: Floats, values: ArrayLike) -> None:
+        if (values := np.asarray(values, float)).shape != view.shape:
+            self._check(rate=self._given.rate, **{name: values})
+        view[...] = values
+
+    @property
+    def state(self) -> Any:
+        """The law's, with one batch axis."""
+        return None if self._batch is None else tree_map(np.copy, self._loop.state.law)
+
+    @property
+    def limited(self) -> NDArray[np.bool_]:
+        return np.zeros((), bool) if self._batch is None else self._loop.state.limited.reshape(self._batch) > 0
+
+    @property
+    def goal(self) -> Floats:
+        return np.zeros(3) if self._batch is None else self._loop.state.goal.reshape(*self._batch, 3).copy()
 
     @property
     def health(self) -> Floats | None:
         """Each wheel's delivered over commanded torque, if this controller estimates it."""
-        health = None if self.state is None else self.law.health(self.state)
-        return None if health is None else health.reshape(*self.limited.shape, -1)
-
-    def step(
-        self, setpoint: ArrayLike, rate: ArrayLike, wheel_speeds: ArrayLike, applied: ArrayLike | None = None
-    ) -> Floats:
-        """Motor torques, N m, from rates in rad/s. `applied` is the last command, if it was changed on its way.
-
-        A sample that is not finite gets zero torque, and control starts afresh at the next good one.
-        """
-        sample = self._gather(setpoint, rate, wheel_speeds, applied)
-        assert self._batch is not None
-        bad = unreadable(sample)
-        if self.state is None:
-            self._fresh, self._resting = np.ones(len(sample), bool), np.zeros((len(sample), 3))
-        if bad.any():
-            sample[bad] = 0
-            self._fresh = self._fresh | bad
-        if self._fresh.any():
-            self._window = [_choose(self._fresh, sample, earlier) for earlier in self._window]
-        self._window.append(sample)
-        recovered, self._lost = self._lost & ~bad, bad
-        if self.state is None or len(self._window) == self.stride:
-            self._torque = self._command(self._average())
-            self._previous, self._window = sample, []
-        elif recovered.any():
-            self._torque = np.where(recovered[:, None], self._first_command(sample), self._torque)
-        if bad.any():
-            self._torque = np.where(bad[:, None], 0.0, self._torque)
-        return self._torque.reshape(*self._batch, -1).copy()
-
-    def _gather(self, *given: ArrayLike | None) -> Floats:
-        """The arguments side by side, a row for each member of the batch."""
-        parts = [np.asarray(part, float) for part in given if part is not None]
-        for name, part, width in zip(
-            ("setpoint", "rate", "wheel_speeds", "applied"), parts, self._widths, strict=False
-        ):
-            if part.shape[-1:] != (width,):
-                raise UserError(f"{name} must have {width} values in its last axis, and has shape {part.shape}")
-        batch = max((part.shape[:-1] for part in parts), key=len)
-        if self._batch not in (None, batch):
-            raise UserError(f"the batch changed from {self._batch} to {batch}; call reset() first")
-        self._batch = batch
-        sample, column = np.empty((*batch, sum(self._widths))), 0
-        for part in parts:
-            sample[..., column : column + part.shape[-1]] = part
-            column += part.shape[-1]
-        sample = sample.reshape(-1, sample.shape[-1])
-        if len(parts) == 3:
-            sample[:, column:] = self._torque
-        return sample
-
-    def _average(self) -> Floats:
-        """The window as one sample from its middle. A step in the setpoint is passed on whole, not smeared."""
-        window = self._window
-        if len(window) == 1:
-            return window[0]
-        mean: Floats = np.mean(window, axis=0)
-        assert self._previous is not None
-        third, second, last = (sample[:, :3] for sample in [self._previous, *window][-3:])
-        mean[:, :3] = last - minmod(last - second, second - third) * (len(window) - 1) / 2
-        return mean
-
-    def _read(self, sample: Floats, remember: bool) -> Reading:
-        """The sample in the law's units, with a setpoint that can be held."""
-        assert self._batch is not None
-        scales, wheels = self.scales, self._widths[2]
-        rate, speeds, applied = sample[:, 3:6], sample[:, 6 : 6 + wheels], sample[:, 6 + wheels :]
-        resting = self._governor.resting(rate, speeds)
-        if remember:  # noise in it would reach the law as a trend of the setpoint
-            resting = self._resting = self._resting + (0.1 + 0.9 * self._fresh[:, None]) * (resting - self._resting)
-        health = None if self.state is None else self.law.health(self.state)
-        goal, limited = self._governor.nearest(sample[:, :3], resting, speeds, None if health is None else health > 0.2)
-        self.goal, self.limited = goal.reshape(*self._batch, 3), limited.reshape(self._batch)
-        to_axes = scales.to_axes.T
-        reading = Reading.plain(
-            goal @ to_axes, rate @ to_axes, speeds / scales.tick, clip(applied / scales.torque, -1, 1)
-        )
-        if remember:
-            last = start_differences(reading.goal)
-            last = last if self.state is None else _choose(self._fresh, last, self._differences)
-            reference, self._differences = differentiate(last, reading.goal)
-            reading = reading._replace(reference=reference)
-        return reading
-
-    def _start(self, reading: Reading) -> Any:
-        return tree_map(np.ndarray.copy, self.law.start(self.scales.model, reading))
-
-    def _command(self, sample: Floats) -> Floats:
-        reading = self._read(sample, remember=True)
-        if self._fresh.any():
-            start = self._start(reading)
-            self.state = start if self.state is None else _choose(self._fresh, start, self.state)
-        shares, self.state = self.law.advance(self.scales.model, self.state, reading)
-        self._fresh = self._lost | ~np.isfinite(shares).all(axis=1)
-        return np.asarray(shares * self.scales.torque)
-
-    def _first_command(self, sample: Floats) -> Floats:
-        """What a fresh law would command. It bridges the samples until the law next runs."""
-        reading = self._read(sample, remember=False)
-        return np.asarray(self.law.advance(self.scales.model, self._start(reading), reading)[0] * self.scales.torque)
+        if self._batch is None or (health := self.law.health(self._loop.state.law)) is None:
+            return None
+        return np.array(health).reshape(*self._batch, -1)

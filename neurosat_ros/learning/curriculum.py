@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from neurosat_ros.control.contract import Law
-from neurosat_ros.control.controller import slowdown_for, stride_for
 from neurosat_ros.control.model_file import Coverage
+from neurosat_ros.control.rate_loop import slowdown_for, stride_for
 from neurosat_ros.learning import family
 from neurosat_ros.learning.world import Moment, Motion, World, build
 from neurosat_ros.spec.campaign import Campaign, Suite

@@ -11,7 +11,7 @@ from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.handover import ModelHandover
 from neurosat_ros.control.loading import make_controller, model_for
 from neurosat_ros.control.model_file import ModelFile
-from neurosat_ros.control.safety.supervisor import REASONS, Cause
+from neurosat_ros.control.safety.status import REASONS, Cause
 from neurosat_ros.errors import UserError, explain
 from neurosat_ros.msg import WheelTorque
 from neurosat_ros.nodes.feeds import Applied, controller_feed

@@ -9,7 +9,8 @@ from std_srvs.srv import Trigger
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.control.loading import load_fallback
-from neurosat_ros.control.safety.supervisor import AUTHORITY, REASONS, Cause, Supervisor
+from neurosat_ros.control.safety.status import REASONS, Cause
+from neurosat_ros.control.safety.supervisor import AUTHORITY, Supervisor
 from neurosat_ros.msg import ControlSample
 from neurosat_ros.nodes.answers import Answers
 from neurosat_ros.nodes.feeds import DriverFeed, Sample, SimulatorFeed, waiting_for
@@ -97,16 +98,16 @@ class PidFallback(Member):
             self._command(sample)
 
     def _command(self, sample: Sample) -> None:
-        self._supervisor.command(lambda torque: self._outlet.send(sample.stamp, torque[0], sample.wheel_speeds))
+        self._outlet.send(sample.stamp, self._supervisor.command()[0], sample.wheel_speeds)
         self._commanded = True
 
     def _close(self, sample: Sample, answer: Floats | None) -> None:
         self._supervisor.review(None if answer is None else answer[None])
         if not self._commanded:
             self._command(sample)
-        commander, cause = self._supervisor.verdict()
-        self._announce(ERROR if commander == "none" else WARN if cause else OK, commander, REASONS[cause])
-        self._open, self._limited = None, bool(self._supervisor.pid.limited[0])
+        _, commander, cause, reason, _, limited = self._supervisor.status
+        self._announce(ERROR if commander == "none" else WARN if cause else OK, commander, reason)
+        self._open, self._limited = None, limited
 
     def poll(self, now: float) -> float:
         if self.state != "ready" or (self._hardware and not (self.stamp or self.resumed or self.all_ready)):

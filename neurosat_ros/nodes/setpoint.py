@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.control.controller import LARGEST_READING
+from neurosat_ros.control.contract import LARGEST_READING
 from neurosat_ros.msg import AttitudeRate
 from neurosat_ros.nodes.member import Member
 from neurosat_ros.nodes.messages import LATCHED, RELIABLE, rate_message, vector_of

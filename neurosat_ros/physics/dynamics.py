@@ -4,12 +4,15 @@ With I the locked inertia, and g, J, W and T a wheel's axis, inertia, speed and 
 
     (I - sum J g g') dw/dt = external - w x (I w + sum J W g) - sum T g
     dW/dt = T / J - g . dw/dt        dq/dt = q (w, 0) / 2        dv/dt = R(q) F / m
+
+On a bearing, `external` includes  offset x weight - drag w.  A table's own bearing takes up all torque but that about
+its axis.
 """
 
 from collections.abc import Callable
 
 from neurosat_ros.arrays import Array, cross, dot, namespace, times
-from neurosat_ros.physics.vehicle import QUATERNION, RATE, SPEEDS, VELOCITY, Vehicle
+from neurosat_ros.physics.vehicle import QUATERNION, RATE, SPEEDS, VELOCITY, Pivot, Vehicle
 
 
 def momentum(vehicle: Vehicle, rate: Array, speeds: Array) -> Array:
@@ -23,24 +26,25 @@ def rotate(quaternion: Array, vector: Array) -> Array:
     return vector + quaternion[..., 3:] * twice + cross(quaternion[..., :3], twice)
 
 
-def spin_slope(vehicle: Vehicle, spin: Array, torque: Array, external: Array) -> Array:
-    """The derivative of `spin`, which is the rate and the wheel speeds. `torque` lacks only viscous friction."""
-    rate, speeds = spin[..., :3], spin[..., 3:]
-    net = torque - vehicle.viscous * speeds
-    load = external - cross(rate, momentum(vehicle, rate, speeds)) - times(vehicle.axes, net)
+def pivot_torque(pivot: Pivot, quaternion: Array, rate: Array) -> Array:
+    """Of gravity, along inertial -z, and of the bearing's drag."""
+    x, y, z, w = (quaternion[..., n] for n in range(4))
+    up = namespace(rate).stack([2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)], axis=-1)
+    return cross(up, pivot.weight) - pivot.drag * rate
+
+
+def state_slope(vehicle: Vehicle, state: Array, torque: Array, external: Array, push: Array | None) -> Array:
+    """The derivative of a state. The wheels' `torque` lacks only viscous friction; `push` is force over mass."""
+    quaternion, rate, speeds = state[..., QUATERNION], state[..., RATE], state[..., SPEEDS]
+    vector, scalar, net = quaternion[..., :3], quaternion[..., 3:], torque - vehicle.viscous * speeds
+    if vehicle.pivot is not None:
+        external = external + pivot_torque(vehicle.pivot, quaternion, rate)
+    load = external - times(vehicle.axes, net) - cross(rate, momentum(vehicle, rate, speeds))
     turning = times(vehicle.free_inverse, load)
-    return namespace(spin).concat(
-        [turning, net / vehicle.rotor - times(vehicle.axes.swapaxes(-1, -2), turning)], axis=-1
-    )
-
-
-def state_slope(vehicle: Vehicle, state: Array, torque: Array, external: Array, push: Array) -> Array:
-    """The derivative of a whole state. `push` is force over mass, in the body frame."""
-    xp, quaternion, rate = namespace(state), state[..., QUATERNION], state[..., RATE]
-    vector, scalar = quaternion[..., :3], quaternion[..., 3:]
-    spin = spin_slope(vehicle, xp.concat([rate, state[..., SPEEDS]], axis=-1), torque, external)
+    spinning = net * (1 / vehicle.rotor) - times(vehicle.axes.swapaxes(-1, -2), turning)
     turn = [0.5 * (scalar * rate + cross(vector, rate)), -0.5 * dot(vector, rate)[..., None]]
-    return xp.concat([*turn, spin[..., :3], state[..., VELOCITY], rotate(quaternion, push), spin[..., 3:]], axis=-1)
+    moving = [0 * rate] * 2 if push is None else [state[..., VELOCITY], rotate(quaternion, push)]
+    return namespace(state).concat([*turn, turning, *moving, spinning], axis=-1)
 
 
 def runge_kutta(slope: Callable[[Array], Array], state: Array, step: Array) -> Array:

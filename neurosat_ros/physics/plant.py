@@ -1,91 +1,125 @@
-"""A batch of true satellites, carried through time under given commands."""
+"""True satellites, carried through time under their commands.
+
+Time is cut wherever a torque jumps: at each event of the timeline, and as each wheel's delayed command arrives.
+"""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Floats, stack_trees
+from neurosat_ros.arrays import Array, Each, Floats, Table, clip, iterate, stack_trees
 from neurosat_ros.errors import UserError
 from neurosat_ros.physics.faults import Faults
-from neurosat_ros.physics.kernel import integrate
-from neurosat_ros.physics.signals import NEVER, Nanos, Signal, corners, nanos
-from neurosat_ros.physics.vehicle import Vehicle, initial_state
+from neurosat_ros.physics.integrator import Interval, integrate_finely, integrate_roughly
+from neurosat_ros.physics.signals import NEVER, nanos, value_of
+from neurosat_ros.physics.timeline import Row, timeline
+from neurosat_ros.physics.vehicle import SPEEDS, Vehicle, initial_state
 from neurosat_ros.spec.scenario import Scenario
 
 LONGEST_STEP = 0.01  # s, unless the scenario gives one
 WIDEST_STEP = 0.01  # rad of the fastest motion in a step, unless the scenario gives a step
 WIDEST_GIVEN_STEP = 0.3  # rad; a given step is divided beyond this, before it turns unstable
+LEAST_DEPTH = 4  # commands that are remembered; the depth doubles from here, so that few delays need code of their own
 _GAUSS = 0.5 / np.sqrt(3)  # the two Gauss points lie this share of an interval from its middle
 
 
-def _events(scenario: Scenario) -> list[float]:
-    """The times at which a torque jumps for another reason than a command."""
-    faults = [fault for fault in scenario.real_faults if fault.kind in ("dead", "weak", "stalled")]
-    ends = [fault.time + fault.duration for fault in faults if fault.duration]
-    return [*(fault.time for fault in faults), *ends, *corners(scenario.disturbances, np.inf)]
+class Craft(NamedTuple):
+    """One member's constants."""
+
+    vehicle: Vehicle
+    whole_delay: Array  # (wheels,) periods
+    part_delay: Array  # (wheels,) ns more
+    steps: Array | None  # (2,) the longest and the widest; None for a rough plant
+    thrusting: Array | None  # only its presence counts: without thrusters the body is not moved
 
 
-def padded(rows: Sequence[Sequence[float]]) -> Nanos:
-    """Lists of seconds to one array, filled up with NEVER."""
-    table = np.full((len(rows), max(map(len, rows))), NEVER / 1e9)
-    for row, times in zip(table, rows, strict=True):
-        row[: len(times)] = times
-    return np.asarray(nanos(table))
+class Plant(NamedTuple):
+    craft: Craft
+    timeline: Table
 
 
-class Plant:
-    """The scenarios share their number of wheels and their step."""
+class Motion(NamedTuple):
+    state: Array  # see `vehicle`
+    motor: Array  # (wheels,) N m
+    sent: Array  # (wheels, depth) commands, newest first
+    sent_at: Array  # (1,) ns
+    time: Array  # (1,) ns
+    row: Array  # (1,) of the timeline
 
-    def __init__(self, scenarios: Sequence[Scenario]) -> None:
-        self.vehicle: Vehicle = stack_trees([Vehicle.of(scenario.truth) for scenario in scenarios])
-        self.state = np.array([initial_state(scenario) for scenario in scenarios])
-        self.delays: Nanos = nanos([scenario.truth.per_wheel("delay") for scenario in scenarios])
-        self.faults = Faults(scenarios)
-        self._motor = np.zeros_like(self.vehicle.rotor)
-        self._events = padded([_events(scenario) for scenario in scenarios])
-        self._external = np.array([scenario.external_torque for scenario in scenarios])[:, None]
-        shaped = any(scenario.disturbances for scenario in scenarios)
-        self._disturbance = Signal([scenario.disturbances for scenario in scenarios]) if shaped else None
-        step = scenarios[0].step
-        self._steps = (step, WIDEST_GIVEN_STEP) if step else (LONGEST_STEP, WIDEST_STEP)
 
-    def cut(self, start: int, end: int, *more: Nanos) -> Nanos:
-        """(batch, intervals + 1): divide a time at the plant's own events and at `more`, each (batch, any)."""
-        times = np.concatenate([self._events, *more], axis=1)
-        inside = (start < times) & (times < end)
-        kept = np.sort(np.where(inside, times, end), axis=1)[:, : inside.sum(axis=1).max()]
-        cuts = np.empty((len(kept), kept.shape[1] + 2), np.int64)
-        cuts[:, 0], cuts[:, 1:-1], cuts[:, -1] = start, kept, end
-        return cuts
+def start_plant(scenarios: Sequence[Scenario], faults: Faults, rough: bool = False) -> tuple[Plant, Motion]:
+    """The scenarios share their number of wheels and their kind of driver and bearing.
 
-    def external_torque(self, times: Nanos) -> Floats:
-        return self._external + (self._disturbance.at(times) if self._disturbance else np.zeros((*times.shape, 3)))
+    A `rough` plant takes two steps a period, as training needs a fixed number, and meets an event at the next of them.
+    """
+    vehicle = stack_trees([Vehicle.of(scenario.truth) for scenario in scenarios])
+    state, closed = np.array([initial_state(scenario) for scenario in scenarios]), scenarios[0].commands is None
+    delays = nanos([scenario.truth.per_wheel("delay") for scenario in scenarios]) * closed
+    whole, part = np.divmod(delays, nanos([[scenario.period] for scenario in scenarios]))
+    steps = np.array([(s.step, WIDEST_GIVEN_STEP) if s.step else (LONGEST_STEP, WIDEST_STEP) for s in scenarios])
+    if not closed:  # a list of commands gives the motors' torques, whatever the driver takes
+        vehicle = vehicle._replace(servo=None, motors=None)
+    table, first_rows = timeline(scenarios, faults)
+    depth = max(LEAST_DEPTH, 2 ** int(whole.max(initial=0) + 1).bit_length())
+    held = state[:, SPEEDS] * (0 if vehicle.servo is None else vehicle.servo)
+    zero = np.zeros((len(state), 1))
+    craft = Craft(vehicle, whole, part, None if rough else steps, zero if scenarios[0].truth.thrusters else None)
+    motion = Motion(state, 0 * held, np.repeat(held[..., None], depth, axis=-1), zero, zero, first_rows)
+    return Plant(Each(craft), table), motion  # type: ignore[arg-type]
 
-    def advance(self, cuts: Nanos, commands: Floats, thrust: Floats | None = None) -> Floats:
-        """The states at the end of each interval.
 
-        `commands` (batch, intervals, wheels) are the accepted ones as they reach the motors. `thrust`
-        (batch, intervals, 6) is the thrusters' torque, and their force over the mass.
-        """
-        starts, spans = cuts[:, :-1], np.diff(cuts, axis=1)
-        loads = np.zeros((*spans.shape, 9))
-        loads[..., :3] = self._external
-        if self._disturbance:
-            early, late = (self._disturbance.at(starts + (spans * (0.5 + x)).astype(int)) for x in (-_GAUSS, _GAUSS))
-            loads[..., :3] += (early + late) / 2
-            loads[..., 3:6] = (late - early) / (2e-9 * _GAUSS * np.maximum(spans, 1))[..., None]
-        if thrust is not None:
-            loads[..., :3] += thrust[..., :3]
-            loads[..., 6:] = thrust[..., 3:]
-        strength = self.faults.strength(starts) * self.vehicle.gain[:, None]
-        brake = self.faults.seized(starts) * self.vehicle.max_torque[:, None]
-        targets = np.ascontiguousarray(commands)
-        ends: Floats = integrate(
-            self.vehicle, self.state, self._motor, spans / 1e9, targets, strength, brake, loads, *self._steps
+def send(motion: Motion, command: Array) -> Motion:
+    """Once a period, at its start."""
+    sent = np.concatenate([command[..., None], motion.sent[..., :-1]], axis=-1)
+    return motion._replace(sent=sent, sent_at=motion.time)
+
+
+def advance(plant: Plant, motion: Motion, until: Array, torque: Array = 0.0) -> Motion:
+    """To the time `until`, ns, which is within the period. `torque` acts on the body beside the timeline's."""
+    craft, vehicle, arrival = plant.craft, plant.craft.vehicle, motion.sent_at + plant.craft.part_delay
+    age = np.arange(motion.sent.shape[-1]) - craft.whole_delay[..., None]
+    newer, older = (np.where(age == n, motion.sent, 0).sum(-1) for n in (0, 1))
+
+    def cross(motion: Motion, end: Array, row: Row) -> Motion:
+        start, span = motion.time, end - motion.time
+        early, late = (value_of(row.disturbance, start + span * (0.5 + x), pulses=False) for x in (-_GAUSS, _GAUSS))
+        waiting = clip((arrival - start) / span, 0, 1)  # 0 or 1, but in a rough plant with unequal delays
+        interval = Interval(
+            span=span / 1e9,
+            command=waiting * older + (1 - waiting) * newer + row.command,
+            strength=row.strength * vehicle.gain,
+            brake=row.seized * vehicle.max_torque,
+            external=row.torque + (early + late) / 2 + torque,
+            slope=(late - early) / (2e-9 * _GAUSS * span),
+            push=None if craft.thrusting is None else row.push,
         )
-        if not np.isfinite(self.state).all():
-            raise UserError(
-                f"by {cuts.max() / 1e9:g} s the satellite moves too fast to simulate; "
-                "check the units of its inertia, torques, friction and speeds"
+        if craft.steps is None:
+            state, motor = integrate_roughly(
+                vehicle, motion.state, motion.motor, interval, 1e9 / (until - motion.sent_at)
             )
-        return ends
+        else:
+            longest, widest = craft.steps[..., :1], craft.steps[..., 1:]
+            state, motor = integrate_finely(vehicle, motion.state, motion.motor, interval, longest, widest)
+        return motion._replace(state=state, motor=motor, time=end, row=motion.row + (end >= row.end))
+
+    def to_next_cut(motion: Motion) -> tuple[Motion, Array]:
+        row = Row.read(plant.timeline.row(motion.row))
+        cuts = np.concatenate([np.where(arrival > motion.time, arrival, NEVER), row.end, until], axis=-1)
+        end = cuts.min(axis=-1, keepdims=True)
+        return cross(motion, end, row), end < until
+
+    if craft.steps is not None:
+        return iterate(motion.time < until, to_next_cut, motion)
+    middle = arrival.mean(axis=-1, keepdims=True)
+    for end in (np.where(middle > motion.time, middle, (motion.time + until) / 2), until):
+        motion = cross(motion, end, Row.read(plant.timeline.row(motion.row)))
+    return motion
+
+
+def require_finite(states: Floats, time: float) -> None:
+    if not np.isfinite(states).all():
+        raise UserError(
+            f"by {time:g} s the satellite moves too fast to simulate; "
+            "check the units of its inertia, torques, friction and speeds"
+        )

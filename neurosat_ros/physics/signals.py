@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosat_ros.arrays import Floats
+from neurosat_ros.arrays import Array, Floats
 from neurosat_ros.spec.scenario import Disturbance, Setpoint
 
 Nanos = NDArray[np.int64]  # times are whole nanoseconds, so that 0.1 * 3 and 0.3 are the same instant
 NEVER = 2**50  # ns, beyond the longest run
+ENTRY = 22  # numbers that describe an entry
 
 
 def nanos(seconds: Any) -> Any:
@@ -30,42 +31,41 @@ def _row(entry: Setpoint | Disturbance, before: Sequence[float]) -> list[float]:
     ]
 
 
+def value_of(entry: Array, time: Array, waves: bool = True, pulses: bool = True) -> Array:
+    """A signal, (3,), from the row of its entry in force, (ENTRY,), and the time, (1,) ns."""
+    before, level, amplitude, period, phase, height = (entry[..., n : n + 3] for n in range(0, 18, 3))
+    width, every, ramp, start = (entry[..., n : n + 1] for n in range(18, ENTRY))
+    since = time - start
+    value = level + (before - level) * (np.maximum(ramp - since, 0) / np.maximum(ramp, 1))
+    if waves:
+        value = value + amplitude * np.sin(2e-9 * np.pi * since / period + phase)
+    return value + height * (since % every < width) if pulses else value
+
+
 class Signal:
     """One list of entries for each member of the batch. It is zero before its first entry."""
 
     def __init__(self, schedules: Sequence[Sequence[Setpoint | Disturbance]]) -> None:
-        rows, owners, rest = [], [], Setpoint(time=0)
+        rows, owners, rest = [], [], Setpoint.model_construct(time=0.0)
         for owner, entries in enumerate(schedules):
             before: Sequence[float] = rest.rate
             for entry in (rest, *entries):
                 rows.append(_row(entry, before))
                 owners.append(owner)
                 before = rows[-1][3:6]
-        table = np.array(rows, float)
-        self._vectors = [table[:, n : n + 3].copy() for n in range(0, 18, 3)]
-        self._spans = nanos(table[:, 18:21]).T[..., None].copy()
-        self._ramps, self._waves, self._pulses = (table[:, part].any() for part in (20, slice(6, 9), slice(15, 18)))
+        self._rows = np.array(rows, float)
+        self._rows[:, 18:] = nanos(self._rows[:, 18:])
+        self._parts = bool(self._rows[:, 6:9].any()), bool(self._rows[:, 15:18].any())
         self._offsets = np.arange(len(schedules))[:, None] * NEVER
-        self._keys = np.array(owners) * NEVER + nanos(table[:, -1])
+        self._keys = np.array(owners) * NEVER + self._rows[:, -1].astype(np.int64)
+
+    def entries(self, times: Nanos) -> Floats:
+        """(times,) or (batch, times) to (batch, times, ENTRY)."""
+        return self._rows.take(np.searchsorted(self._keys, self._offsets + times, "right") - 1, axis=0)
 
     def at(self, times: Nanos) -> Floats:
         """(times,) or (batch, times) to (batch, times, 3)."""
-        keys = self._offsets + times
-        found = np.searchsorted(self._keys, keys, "right") - 1
-        since = (keys - self._keys[found])[..., None]
-        (before, level, amplitude, period, phase, height), (width, every, ramp) = self._vectors, self._spans
-
-        def pick(column: Any) -> Any:
-            return column.take(found, axis=0)
-
-        value: Floats = pick(level)
-        if self._ramps:
-            value += (pick(before) - value) * (np.maximum(pick(ramp) - since, 0) / np.maximum(pick(ramp), 1))
-        if self._waves:
-            value += pick(amplitude) * np.sin(2e-9 * np.pi * since / pick(period) + pick(phase))
-        if self._pulses:
-            value += pick(height) * (since % pick(every) < pick(width))
-        return value
+        return np.asarray(value_of(self.entries(times), times[..., None], *self._parts))
 
 
 def corners(entries: Sequence[Setpoint | Disturbance], until: float) -> list[float]:

@@ -16,9 +16,37 @@ VELOCITY = slice(10, 13)  # m/s, inertial frame
 SPEEDS = slice(13, None)
 
 
+GRAVITY = 9.80665  # m/s^2
+
+
+class Pivot(NamedTuple):
+    """Of an air bearing or a table."""
+
+    weight: Array  # (3,) N m; the offset of the centre of mass, times the weight
+    drag: Array  # (1,) N m s
+
+    @classmethod
+    def of(cls, satellite: Satellite) -> "Pivot | None":
+        if (bearing := satellite.bearing) is None:
+            return None
+        return cls(GRAVITY * satellite.mass * np.array(bearing.offset), np.array([bearing.drag]))
+
+
+class Motors(NamedTuple):
+    """Driven by a PWM duty."""
+
+    stall_torque: Array  # (wheels,) N m
+    no_load_speed: Array  # (wheels,) rad/s
+    dead_band: Array  # (wheels,) of the duty
+
+    @classmethod
+    def of(cls, satellite: Satellite) -> "Motors":
+        return cls(*map(satellite.per_wheel, cls._fields))
+
+
 class Vehicle(NamedTuple):
     inertia: Array  # (3, 3) kg m^2, wheels locked
-    free_inverse: Array  # (3, 3) inverse of the inertia less the rotors' spin inertia
+    free_inverse: Array  # (3, 3) from torque to the body's acceleration, with the rotors free and a table's axes held
     axes: Array  # (3, wheels)
     rotor: Array  # (wheels,) kg m^2
     max_torque: Array  # (wheels,) N m
@@ -29,29 +57,40 @@ class Vehicle(NamedTuple):
     viscous: Array  # (wheels,) N m s
     lag: Array  # (wheels,) s; tiny, not zero, for an ideal motor
     resolution: Array  # (wheels,) N m
-    servo: Array  # (wheels,) true of a wheel that is commanded in speed; `lag` is then its speed loop's
+    servo: Array | None  # (wheels,) true of a wheel that is commanded in speed; `lag` is then its speed loop's
+    motors: Motors | None
+    pivot: Pivot | None
 
     @classmethod
     def of(cls, satellite: Satellite) -> "Vehicle":
-        inertia, axes, each = np.array(satellite.inertia), satellite.axes, satellite.per_wheel
+        inertia, axes, each, free = (
+            np.array(satellite.inertia),
+            satellite.axes,
+            satellite.per_wheel,
+            satellite.free_axes,
+        )
+        rotor, coulomb, command = each("inertia"), each("coulomb_friction"), satellite.driver.command
         return cls(
             inertia=inertia,
-            free_inverse=np.linalg.inv(inertia - (axes * each("inertia")) @ axes.T),
+            free_inverse=free @ np.linalg.inv(free.T @ (inertia - (axes * rotor) @ axes.T) @ free) @ free.T,
             axes=axes,
-            rotor=each("inertia"),
+            rotor=rotor,
             max_torque=each("max_torque"),
             max_speed=each("max_speed"),
             gain=each("gain"),
-            coulomb=each("coulomb_friction"),
-            breakaway=np.maximum(each("breakaway_friction"), each("coulomb_friction")),
+            coulomb=coulomb,
+            breakaway=np.maximum(each("breakaway_friction"), coulomb),
             viscous=each("viscous_friction"),
             lag=np.maximum(each("lag"), 1e-18),
             resolution=each("torque_resolution"),
-            servo=np.full(len(satellite.wheels), satellite.driver.command == "velocity"),
+            servo=np.ones(len(rotor), bool) if command == "velocity" else None,
+            motors=Motors.of(satellite) if command == "duty" else None,
+            pivot=Pivot.of(satellite),
         )
 
 
 def initial_state(scenario: Scenario) -> Floats:
     start = scenario.initial
     speeds = start.wheel_speeds or [0.0] * len(scenario.truth.wheels)
-    return np.array([*start.quaternion, *start.rate, *[0.0] * 6, *speeds], float)
+    free = scenario.truth.free_axes
+    return np.array([*start.quaternion, *free @ free.T @ start.rate, *[0.0] * 6, *speeds], float)

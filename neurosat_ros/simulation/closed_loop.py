@@ -1,55 +1,71 @@
 """The loop of the ROS graph, in one process."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from neurosat_ros.arrays import Floats, tree_map
 from neurosat_ros.control.controller import Controller
+from neurosat_ros.control.cycle import supervised
 from neurosat_ros.control.loading import load_controller, load_fallback
-from neurosat_ros.control.safety.supervisor import REASONS, Supervisor
+from neurosat_ros.control.safety.status import COMMANDERS, reason_for
 from neurosat_ros.errors import UserError
-from neurosat_ros.simulation.simulator import Simulator
+from neurosat_ros.physics.plant import require_finite
+from neurosat_ros.physics.signals import Nanos
+from neurosat_ros.simulation.rollout import Record, Rollout
+from neurosat_ros.simulation.rows import Timing
 from neurosat_ros.spec.options import Mode
 from neurosat_ros.spec.scenario import Scenario
 from neurosat_ros.telemetry.flight import Flight, Handover, state_table, with_control
 
-SAMPLES_AT_ONCE = 2000
+INSTANTS_AT_ONCE = 10_000
+
+
+def _keep(record: Record) -> Any:
+    report = record.status
+    return record.truth, record.torque, np.concatenate([report.commander, report.cause, report.culprit], axis=-1)
 
 
 class ClosedLoop:
     def __init__(self, scenario: Scenario, controller: str | Controller = "neural", mode: Mode = "neural") -> None:
-        """`controller` is a name, a model's path, or anything with a controller's `step`."""
+        """`controller` is a name, a model's path, or a loaded controller."""
         if scenario.manual:
             raise UserError("a manual scenario takes its setpoints from a ROS topic: fly it with `neurosat run`")
-        craft, period, named = scenario.satellite, scenario.period, isinstance(controller, str)
-        self.scenario = scenario
+        craft, period = scenario.satellite, scenario.period
+        self.scenario, self.name = scenario, controller if isinstance(controller, str) else controller.name
         self.handovers: list[Handover] = []
-        self._supervisor = Supervisor(load_fallback(str(controller) if named else "pid", craft, period), craft, mode)
-        self._network = None
+        pid, network = load_fallback(controller if isinstance(controller, str) else "pid", craft, period), None
         if mode != "pid":
-            self._network = load_controller(controller, craft, period) if isinstance(controller, str) else controller
+            network = load_controller(controller, craft, period) if isinstance(controller, str) else controller
+        self._pilot = supervised(network, pid, craft, mode)
+
+    def _note(self, times: Nanos, verdicts: Floats) -> None:
+        for row in np.flatnonzero(np.diff(verdicts, axis=0, prepend=np.nan).any(axis=1)):
+            commander, cause, culprit = verdicts[row].astype(int)
+            verdict = COMMANDERS[commander], reason_for(cause, culprit, self.scenario.satellite.joint_names)
+            if not self.handovers or self.handovers[-1][1:] != verdict:
+                self.handovers.append(Handover(times[row] / 1e9, *verdict))
 
     def stretches(self) -> Iterator[pl.DataFrame]:
         """The output rows, a stretch at a time, so that memory does not grow with the duration."""
-        simulator, supervisor, applied, rows = Simulator([self.scenario]), self._supervisor, None, []
-        for index in range(simulator.last_index + 1):
-            sample = simulator.sample
-            supervisor.prepare(*sample)
-            if self._network:
-                supervisor.review(self._network.step(*sample, applied))
-            applied = supervisor.command()
-            commander, cause = supervisor.verdict()
-            if not self.handovers or self.handovers[-1][1:] != (commander, REASONS[cause]):
-                self.handovers.append(Handover(simulator.time / 1e9, commander, REASONS[cause]))
-            times, states = simulator.step(applied)
-            rows.append(
-                (times / 1e9, states[0], *(np.repeat(x, len(times), axis=0) for x in (sample.setpoint, applied)))
-            )
-            if len(rows) == SAMPLES_AT_ONCE or index == simulator.last_index:
-                seconds, states, setpoints, torques = map(np.concatenate, zip(*rows, strict=True))
-                yield with_control(state_table(self.scenario, seconds, states), setpoints, torques)
-                rows.clear()
+        rollout, timing = Rollout(self._pilot, [self.scenario], _keep), Timing(self.scenario)
+        self.handovers, most = [], max(1, INSTANTS_AT_ONCE * min(timing.row_period, timing.period) // timing.period)
+        for first in range(0, timing.last_index + 1, most):
+            samples = min(most, timing.last_index + 1 - first)
+            conditions, (times, rows) = rollout.script.draw(samples), timing.instants(first, samples)
+            sampled, held = times % timing.period == 0, times // timing.period - first
+            if timing.row_period % timing.period:
+                until = np.append(times[1:], (first + samples) * timing.period)
+                conditions = tree_map(lambda array, held=held: array[held], conditions)
+                conditions = conditions._replace(until=until[:, None, None], sampled=sampled[:, None, None])
+            states, torques, verdicts = (array[:, 0] for array in rollout.run(conditions))
+            require_finite(states, times[np.isfinite(states).all(axis=1).argmin()] / 1e9)
+            self._note(times[sampled], verdicts[sampled])
+            table = state_table(self.scenario, times[rows] / 1e9, states[rows])
+            yield with_control(table, conditions.reference.rate[rows, 0], torques[sampled][held[rows]])
 
     def fly(self) -> Flight:
-        return Flight(self.scenario, pl.concat(self.stretches()), self.handovers)
+        table = pl.concat(self.stretches())
+        return Flight(self.scenario, table, self.handovers, self.name)

@@ -1,21 +1,21 @@
-"""A batch of satellites as a controller meets them: a sample, a command, and one period later the next sample."""
+"""The world for a controller that is elsewhere: a sample, a command, and one period later the next sample."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosat_ros.arrays import Floats
-from neurosat_ros.control.actuation.speed_command import SpeedCommand
-from neurosat_ros.physics.plant import Plant, padded
-from neurosat_ros.physics.sensors import Sensors
-from neurosat_ros.physics.signals import Nanos, Signal, nanos
-from neurosat_ros.physics.vehicle import RATE, SPEEDS
-from neurosat_ros.physics.wheels import accept
-from neurosat_ros.spec.scenario import MAX_DURATION, Scenario
+from neurosat_ros.arrays import Array, Each, Floats, choose, join, split, tree_map
+from neurosat_ros.compiler.loop import Loop
+from neurosat_ros.physics.plant import Motion, advance, require_finite, send
+from neurosat_ros.physics.signals import Nanos
+from neurosat_ros.physics.vehicle import SPEEDS
+from neurosat_ros.simulation.rows import Timing
+from neurosat_ros.simulation.world import Conditions, Script, drive, sense
+from neurosat_ros.spec.scenario import Scenario
 
-_BLOCK = 64  # samples whose noise and setpoints are drawn at once
+_BLOCK = 256  # samples whose noise and setpoints are drawn at once
 
 
 class Sample(NamedTuple):
@@ -24,50 +24,73 @@ class Sample(NamedTuple):
     wheel_speeds: Floats  # (batch, wheels) rad/s, as measured
 
 
+class _Given(NamedTuple):
+    next: Conditions  # of the next sample, but `until` and `sampled` are of this stretch
+    torque: Array
+    measured: Array  # the wheels' speeds at this sample
+    real_speeds: Array  # NaN for a wheel that is simulated
+
+
+def _step(shared: Any, own: Any, last: tuple[Motion, Any], given: _Given) -> Any:
+    world = join(shared, own)
+    driver, command = drive(world, last[1], given.torque, given.measured)
+    command = np.where(np.isnan(given.real_speeds), command, given.real_speeds)
+    motion, driver = choose(given.next.sampled, (send(last[0], command), driver), last)
+    motion = advance(world.plant, motion, given.next.until)
+    return (motion, driver), sense(world, motion, given.next)[:2]
+
+
 class Simulator:
-    """The scenarios share their number of wheels and their timing."""
+    """The scenarios share their number of wheels and their timing. `plant.state` is the true state."""
 
     def __init__(self, scenarios: Sequence[Scenario]) -> None:
-        first = scenarios[0]
-        self.plant = Plant(scenarios)
-        self.index = 0  # of the present sample
-        self.period: int = int(nanos(first.period))
-        self._row_period = int(nanos(first.sample_period or first.period))
-        self._end = int(nanos(first.duration or MAX_DURATION))
-        self.last_index = self._end // self.period
-        self._sensors = Sensors(scenarios, self.plant.faults)
-        self._setpoints = Signal([scenario.schedule for scenario in scenarios])
-        self._arrivals = padded([np.unique(delays % self.period) / 1e9 for delays in self.plant.delays])
-        batch, wheels = self.plant.delays.shape
-        self._sent = np.zeros((self.plant.delays.max() // self.period + 2, batch, wheels))  # a ring, by sample
-        self._speed_command = SpeedCommand(first.satellite, first.period)
-        self._sent += self.plant.vehicle.servo * self.plant.state[:, SPEEDS]
-        self._real = np.zeros(wheels, bool)
-        self._owners, self._wheels = np.arange(batch)[:, None, None], np.arange(wheels)
-        self.sample = self._read()
+        self._script, self._timing = Script(scenarios), Timing(scenarios[0])
+        self.index, self.period, self.last_index = 0, self._timing.period, self._timing.last_index
+        self._block, motion, world = self._script.draw(_BLOCK), self._script.motion, self._script.world
+        craft = world.plant.craft.tree  # type: ignore[attr-defined]
+        if craft.vehicle.servo is None:  # `adopt` may yet need one
+            craft = craft._replace(vehicle=craft.vehicle._replace(servo=motion.motor > 0))
+        world = world._replace(plant=world.plant._replace(craft=Each(craft)))  # type: ignore[arg-type]
+        first = tree_map(lambda block: block[0], self._block)._replace(sampled=motion.time > 0)
+        given = _Given(first, motion.motor, motion.motor, motion.motor + np.nan)
+        self._loop = Loop(_step, (), *split(world, len(scenarios)), (motion, self._script.driver), given)
+        self.plant: Motion = self._loop.state[0]
+        self._real = np.zeros(motion.motor.shape[-1], bool)
+        self._advance([0])
 
     @property
     def time(self) -> int:
         """Of the present sample, ns."""
         return self.index * self.period
 
-    def _read(self) -> Sample:
-        place = self.index % _BLOCK
-        if place == 0:
-            times = self.time + self.period * np.arange(_BLOCK)
-            self._block = (self._setpoints.at(times), *self._sensors.errors(times))
-        setpoint, rate_error, speed_error = (block[:, place] for block in self._block)
-        state = self.plant.state
-        return Sample(setpoint, *self._sensors.digitise(state[:, RATE] + rate_error, state[:, SPEEDS] + speed_error))
+    def _advance(self, stops: Sequence[int]) -> list[Floats]:
+        """The states on the way. The last stop is the sample `index`."""
+        given, place, states = self._loop.inputs, self.index % _BLOCK, []
+        if self.index and not place:
+            self._block = self._script.draw(_BLOCK)
+        given.next.rate_error[:], given.next.speed_error[:] = (
+            self._block.rate_error[place],
+            self._block.speed_error[place],
+        )
+        for stop in stops:
+            states.append(self.plant.state.copy())
+            given.next.until[:] = stop
+            self._loop.advance()
+            given.next.sampled[:] = False
+        rate, given.measured[:] = self._loop.outputs
+        self.sample = Sample(self._block.reference.rate[place], rate.copy(), given.measured.copy())
+        return states
 
     def adopt(self, real: NDArray[np.bool_], speeds: Floats) -> None:
         """Before the first step: these wheels are real ones, now at these speeds, and are simulated no more."""
-        vehicle, self._real = self.plant.vehicle, real
-        for ideal in (vehicle.coulomb, vehicle.breakaway, vehicle.viscous, self.plant.delays):
+        craft, self._real = self._loop.own.plant.craft, real
+        vehicle = craft.vehicle
+        for ideal in (vehicle.coulomb, vehicle.breakaway, vehicle.viscous, craft.whole_delay, craft.part_delay):
             ideal[:, real] = 0
         vehicle.servo[:, real], vehicle.gain[:, real], vehicle.lag[:, real] = True, 1, 1e-18
         vehicle.max_torque[:, real] = vehicle.max_speed[:, real] = 1e9
         self.plant.state[:, SPEEDS][:, real] = speeds[real]
+        self._advance([0])
 
     def step(self, torque: Floats, real_speeds: Floats | None = None) -> tuple[Nanos, Floats]:
         """Answer the present sample, and go to the next.
@@ -75,22 +98,11 @@ class Simulator:
         `real_speeds` are those of adopted wheels at the next sample. Returns the output rows that fall from
         this sample up to the next: times, and true states (batch, rows, size).
         """
-        plant, start = self.plant, self.time
-        end = start + self.period
-        command = accept(plant.vehicle, torque)
-        if (plant.vehicle.servo[0] & ~self._real).any():
-            command = self._speed_command.step(command, self.sample.wheel_speeds)
-        self._sent[self.index % len(self._sent)] = (
-            command if real_speeds is None else np.where(self._real, real_speeds, command)
-        )
-        rows = np.arange(-(-start // self._row_period) * self._row_period, min(end, self._end + 1), self._row_period)
-        cuts = plant.cut(start, end, start + self._arrivals, np.broadcast_to(rows, (len(plant.state), len(rows))))
-        sent_at = (cuts[:, :-1, None] - plant.delays[:, None]) // self.period
-        before = plant.state[:, None].copy()
-        states = plant.advance(cuts, self._sent[sent_at % len(self._sent), self._owners, self._wheels])
+        given, (times, rows) = self._loop.inputs, self._timing.instants(self.index, 1)
+        given.torque[:], given.next.sampled[:] = torque, True
+        if real_speeds is not None:
+            given.real_speeds[:] = np.where(self._real, real_speeds, np.nan)
         self.index += 1
-        self.sample = self._read()
-        if not (rows > start).any():
-            return rows, before[:, : len(rows)]
-        found = (cuts[:, None] < rows[:, None]).sum(axis=-1)
-        return rows, np.concatenate([before, states], axis=1)[self._owners[..., 0], found]
+        states = self._advance([*times[1:], self.time])
+        require_finite(self.plant.state, self.time / 1e9)
+        return times[rows], np.array(states)[rows].swapaxes(0, 1)

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosat_ros.arrays import Floats
+from neurosat_ros.arrays import Array, Floats
 from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.model import Scales
 from neurosat_ros.physics.signals import corners
 from neurosat_ros.physics.vehicle import RATE
-from neurosat_ros.simulation.simulator import Simulator
+from neurosat_ros.simulation.rollout import Record, Rollout
+from neurosat_ros.simulation.rows import Timing
 from neurosat_ros.spec.scenario import Scenario
 
 SETTLING_PERIODS = 25
@@ -64,25 +65,26 @@ def _step_response(scenario: Scenario, errors: Floats, reach: float) -> tuple[fl
     return tuple(np.mean(found, axis=0)) if found else (np.nan, np.nan)
 
 
-def measure(controller: Controller, scenarios: Sequence[Scenario], scales: Scales) -> dict[str, Floats]:
-    """FIGURES and `lost`, for each episode. The controller flies alone, with no fallback to hide its failures."""
-    simulator, limits = Simulator(scenarios), scenarios[0].satellite.per_wheel("max_torque")
-    samples = simulator.last_index
-    setpoints, rates = np.empty((2, samples, len(scenarios), 3))
-    shares = np.empty((samples, len(scenarios), len(limits)))
-    controller.reset()
-    for n in range(samples):
-        setpoints[n], rates[n] = simulator.sample.setpoint, simulator.plant.state[:, RATE]
-        torque = controller.step(*simulator.sample)
-        shares[n] = torque / limits
-        simulator.step(torque)
+def _keep(record: Record) -> tuple[Array, Array]:
+    return record.truth[..., RATE], record.torque
 
+
+def measure(controller: Controller, scenarios: Sequence[Scenario], scales: Scales) -> dict[str, Floats]:
+    """FIGURES and `lost`, for each episode. The controller flies alone, with no fallback to hide its failures.
+
+    An episode whose numbers cease to be finite is lost, and its errors are NaN.
+    """
+    rollout, limits = Rollout(controller.pilot, scenarios, _keep), scenarios[0].satellite.per_wheel("max_torque")
+    conditions = rollout.script.draw(samples := Timing(scenarios[0]).last_index)
+    (rates, torques), setpoints = rollout.run(conditions), conditions.reference.rate
+    shares = torques / limits
     errors = setpoints - rates
     squares = np.einsum("tbi,tbi->bt", errors, errors) / 3
     calm = settled_samples(scenarios, [scales] * len(scenarios), scales.period, samples)
     with np.errstate(invalid="ignore"):  # an episode may have no settled sample
         settled = np.sqrt((squares * calm).sum(axis=1) / calm.sum(axis=1))
     responses = np.array([_step_response(each, errors[:, n], scales.reach) for n, each in enumerate(scenarios)])
+    astray = settled > np.maximum(LOST * scales.reach, LOST_SHARE * _rms(setpoints))
     return {
         "rms": np.sqrt(squares.mean(axis=1)),
         "settled": settled,
@@ -91,7 +93,7 @@ def measure(controller: Controller, scenarios: Sequence[Scenario], scales: Scale
         "effort": _rms(shares),
         "chatter": _rms(np.diff(shares, axis=0)),
         "saturation": (np.abs(shares) > 0.999 * scales.torque / limits).any(axis=2).mean(axis=0),
-        "lost": (settled > np.maximum(LOST * scales.reach, LOST_SHARE * _rms(setpoints))).astype(float),
+        "lost": (astray | ~np.isfinite(squares).all(axis=1)).astype(float),
     }
 
 

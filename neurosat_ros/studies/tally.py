@@ -24,8 +24,11 @@ class _Cell:
     def add(self, table: pl.DataFrame, reference: pl.Series) -> None:
         values, settled = table[list(FIGURES)].to_numpy().astype(float), table["settled"].to_numpy().astype(float)
         self.moments += [np.isfinite(values).sum(axis=0), np.nansum(values, axis=0), np.nansum(values**2, axis=0)]
-        known = np.isfinite(settled)
-        pairs = np.stack([np.ones(len(table)), settled, reference.to_numpy().astype(float)])[:, known]
+        known, pairs = (
+            np.isfinite(settled),
+            np.stack([np.ones(len(table)), settled, reference.to_numpy().astype(float)]),
+        )
+        pairs = pairs[:, np.isfinite(pairs).all(axis=0)]
         self.paired += pairs @ pairs.T
         self.histogram += np.histogram(np.clip(settled[known], ERROR_BINS[0], ERROR_BINS[-1]), ERROR_BINS)[0]
         self.episodes, self.lost = self.episodes + len(table), self.lost + int(table["lost"].sum())

@@ -8,6 +8,7 @@ import pytest
 
 from helpers import craft, ideal, reach, rms, scenario, step_to
 from neurosat_ros import load_controller, load_scenario
+from neurosat_ros.compiler.loop import _compile
 from neurosat_ros.control.model import Scales
 from neurosat_ros.control.safety.supervisor import Cause, Supervisor
 from neurosat_ros.physics.vehicle import RATE, SPEEDS
@@ -24,7 +25,11 @@ def supervise(*plans, mode="neural", tamper=None, gyro=None):
     """`tamper(n, torque)` stands between network and supervisor, and `gyro(n, rate)` between satellite and both."""
     satellite, period = plans[0].satellite, plans[0].period
     simulator, network = Simulator(plans), load_controller("neural", satellite, period)
-    supervisor, applied, rows = Supervisor(load_controller("pid", satellite, period), satellite, mode), None, []
+    supervisor, applied, rows = (
+        Supervisor(load_controller("pid", satellite, period), satellite, mode, batch=len(plans)),
+        None,
+        [],
+    )
     for n in range(simulator.last_index):
         setpoint, rate, speeds = simulator.sample
         rate = gyro(n, rate) if gyro else rate
@@ -39,7 +44,7 @@ def supervise(*plans, mode="neural", tamper=None, gyro=None):
                 state[:, SPEEDS],
                 applied,
                 supervisor.network_in_command,
-                supervisor.verdict()[1],
+                supervisor.status.cause,
             )
         )
         simulator.step(applied)
@@ -51,6 +56,9 @@ def supervise(*plans, mode="neural", tamper=None, gyro=None):
 def never_displaced(monkeypatch):
     for limit in ("STRIKES", "STRAYING"):
         monkeypatch.setattr(f"neurosat_ros.control.safety.trust.{limit}", np.inf)
+    _compile.cache_clear()
+    yield
+    _compile.cache_clear()
 
 
 def wrong(kind, satellite, start):

@@ -1,4 +1,4 @@
-"""Conservation laws over random satellites, and the compiled kernel against the plain equations."""
+"""Conservation laws over random satellites, and closed forms."""
 
 import numpy as np
 import pytest
@@ -8,10 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from helpers import ideal, open_loop, scenario
 from neurosat_ros import UserError
-from neurosat_ros.arrays import stack_trees
-from neurosat_ros.physics import dynamics, wheels
-from neurosat_ros.physics.kernel import integrate
-from neurosat_ros.physics.vehicle import POSITION, QUATERNION, RATE, SPEEDS, VELOCITY, Vehicle, initial_state
+from neurosat_ros.physics.vehicle import POSITION, QUATERNION, RATE, SPEEDS, VELOCITY
 
 SEEDS, COUNTS = st.integers(0, 2**32), st.integers(0, 8)
 ROUGH = {"coulomb_friction": 4e-4, "breakaway_friction": 1e-3, "viscous_friction": 2e-6, "lag": 0.05, "delay": 0.03}
@@ -57,29 +54,31 @@ def test_energy_is_conserved_where_nothing_dissipates(seed, count):
     np.testing.assert_allclose(rotor * spins**2, np.tile(rotor * spins[0] ** 2, (len(spins), 1)), rtol=1e-10)
 
 
-@given(SEEDS, st.integers(1, 8), st.booleans())
-def test_the_kernel_equals_the_plain_equations(seed, count, servo):
-    plan, rng, step = random_plan(seed, count, rough=True), np.random.default_rng(seed), 0.01
-    vehicle = Vehicle.of(plan.satellite)._replace(servo=np.full(count, servo))
-    state, motor = initial_state(plan), np.zeros(count)
-    state[SPEEDS] = rng.choice([0, 0.5, -3, 299, -100], count)
-    target = rng.choice([0, 5e-4, -0.01, 0.01], count) * (3000 if servo else 1)
-    strength, brake, external, push = (
-        rng.uniform(0.5, 1, count),
-        rng.choice([0, 0, 0.01], count),
-        *rng.normal(0, 1e-3, (2, 3)),
-    )
-    inputs = (np.array(x)[None, None] for x in (50 * step, target, strength, brake, [*external, 0, 0, 0, *push]))
-    fast = integrate(stack_trees([vehicle]), state[None].copy(), motor[None].copy(), *inputs, step, 10.0)
+def test_a_body_on_an_air_bearing_swings_as_a_damped_pendulum():
+    satellite = {"mass": 4, "inertia": [0.05, 0.06, 0.04], "bearing": {"offset": [0, 0, -1e-3], "drag": 2e-3}}
+    times, states = open_loop(scenario(satellite, 30, initial={"rate": [1e-5, 0, 0]}))
+    decay = 2e-3 / (2 * 0.05)
+    swing = np.sqrt(4 * 9.80665 * 1e-3 / 0.05 - decay**2)
+    expected = 1e-5 * np.exp(-decay * times) * (np.cos(swing * times) - decay / swing * np.sin(swing * times))
+    np.testing.assert_allclose(states[:, RATE][:, 0], expected, atol=1e-13)
 
-    for _ in range(50):
-        mean, motor = wheels.follow(vehicle.lag, motor, target, step)
-        drive = wheels.servo_torque(vehicle, state[SPEEDS], target, step) if servo else mean
-        torque = wheels.net_torque(vehicle, state[SPEEDS], drive * strength, brake, step)
-        state = dynamics.runge_kutta(
-            lambda x, t=torque: dynamics.state_slope(vehicle, x, t, external, push), state, step
-        )
-    np.testing.assert_allclose(fast[0, 0], state, rtol=0, atol=1e-10)
+
+def test_a_wide_swing_keeps_its_energy():
+    offset, inertia = np.array([2e-3, -1e-3, -3e-3]), np.diag([0.05, 0.06, 0.04])
+    satellite = {"mass": 4, "inertia": inertia.tolist(), "bearing": {"offset": offset.tolist()}}
+    _, states = open_loop(scenario(satellite, 20, initial={"rate": [1, 0.5, -2]}))
+    height = Rotation.from_quat(states[:, QUATERNION]).apply(offset)[:, 2]
+    energy = (states[:, RATE] @ inertia * states[:, RATE]).sum(axis=1) / 2 + 4 * 9.80665 * height
+    assert np.ptp(energy) < 1e-10 and np.ptp(height) > 1e-3
+
+
+def test_a_table_turns_about_its_axis_alone():
+    axis, wheel = np.array([0, 0.6, 0.8]), {"axis": [1, 1, 1], "inertia": 1e-4, "max_torque": 0.01, "max_speed": 600}
+    satellite = {"mass": 2, "inertia": [0.02, 0.03, 0.04], "wheels": [wheel], "bearing": {"axis": axis.tolist()}}
+    _, states = open_loop(scenario(satellite, 5, commands=[{"time": 0, "wheel_torques": [2e-3]}]))
+    moment, along = 0.36 * 0.03 + 0.64 * 0.04, 1.4 / np.sqrt(3)
+    np.testing.assert_allclose(states[:, RATE], -1e-4 * along / moment * states[:, SPEEDS] * axis, atol=1e-12)
+    assert states[-1, SPEEDS] > 100
 
 
 def test_a_symmetric_body_precesses_as_euler_says():

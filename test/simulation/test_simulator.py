@@ -66,7 +66,7 @@ def test_stepping_equals_the_open_loop_with_unequal_delays_and_rows_between_samp
     torques = np.random.default_rng(0).uniform(-0.01, 0.01, (21, 4))
     commands = [{"time": n / 10, "wheel_torques": torque.tolist()} for n, torque in enumerate(torques)]
     plan = scenario(data, 2, sample_period=0.07, commands=commands, initial={"wheel_speeds": [200] * 4})
-    simulator = Simulator([plan])
+    simulator = Simulator([plan.replace(commands=None)])
     times, states = zip(*(simulator.step(torque[None]) for torque in torques), strict=True)
     expected_times, expected = open_loop(plan)
     np.testing.assert_array_equal(np.concatenate(times) / 1e9, expected_times)

@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -10,9 +11,12 @@ import pytest
 from scipy import stats
 
 from helpers import NEUROSAT, ideal, neurosat, read_csv, scenario, step_to
+from neurosat_ros import load_controller
+from neurosat_ros.control.contract import Pilot
 from neurosat_ros.control.loading import shipped
 from neurosat_ros.control.model import Scales
 from neurosat_ros.studies.metrics import measure
+from neurosat_ros.studies.tally import Tally
 
 pytestmark = pytest.mark.xdist_group("bench")  # they share one study
 SMALL = ("--suite", "nominal,wheel_failure", "--wheels", "orthogonal,six", "--episodes", 12, "--duration", 12)
@@ -95,20 +99,27 @@ def test_an_interrupted_study_keeps_its_work_and_goes_on(tmp_path):
     assert first.stat().st_mtime_ns == written
 
 
-class Scripted:
+def scripted(parameters, count, measurement, reference):
     """Full torque on the x wheel for 12 periods, and then back for 2."""
+    return count + 1, np.where(count < 12, -1, count < 14) * parameters, None
 
-    def reset(self):
-        self.shares = iter([-1] * 12 + [1] * 2 + [0] * 86)
 
-    def step(self, *sample):
-        return np.array([[0.004 * next(self.shares), 0, 0]])
+SCRIPTED = SimpleNamespace(pilot=Pilot(scripted, np.array([0.004, 0, 0]), lambda batch: np.zeros((batch, 1))))
+
+
+def test_an_episode_that_ends_in_nan_is_lost_and_the_others_go_on():
+    plans = [scenario(ideal("3u"), 10, setpoints=[], external_torque=[torque, 0, 0]) for torque in (0, 1e9)]
+    found = measure(load_controller("pid", ideal("3u")), plans, Scales.of(ideal("3u"), 0.1))
+    assert found["lost"].tolist() == [0, 1] and np.isfinite(found["rms"]).tolist() == [True, False]
+    tally, names = Tally(), {"layout": "own", "suite": "any", "controller": "pid", "episode": [0, 1]}
+    tally.add(pl.DataFrame(names | found).fill_nan(None))
+    assert tally.summary()["lost", "worst_episode", "rms"].row(0) == (1, 1, found["rms"][0])
 
 
 def test_the_figures_of_a_known_flight():
     satellite = ideal("3u", inertia=[0.04 + 2.4e-5, 0.04, 0.04])  # 0.01 rad/s a period
     plans = [scenario(satellite, 10, setpoints=step_to([goal, 0, 0])) for goal in (0.1, 0.2)]
-    near, far = (measure(Scripted(), [plan], Scales.of(satellite, 0.1)) for plan in plans)
+    near, far = (measure(SCRIPTED, [plan], Scales.of(satellite, 0.1)) for plan in plans)
     errors = 0.01 * np.array([*range(10, -3, -1), -1])
     expected = {
         "rms": np.sqrt((errors**2).sum() / 300),

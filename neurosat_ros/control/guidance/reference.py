@@ -1,6 +1,11 @@
-"""Difference a bare stream of rate setpoints, for feed-forward. A step or a corner is no trend, and gives none."""
+"""The reference's derivatives, for feed-forward.
+
+A bare stream of rate setpoints is differenced. A step or a corner in it is no trend, and gives none.
+"""
 
 from typing import NamedTuple
+
+import numpy as np
 
 from neurosat_ros.arrays import Array, clip, namespace
 from neurosat_ros.control.model import Derivatives
@@ -25,12 +30,18 @@ def start_differences(rate: Array) -> Differences:
     return Differences(rate, 0 * rate, 0 * rate, 0 * rate)
 
 
-def differentiate(last: Differences, rate: Array) -> tuple[Derivatives, Differences]:
-    """The derivatives that two samples in a row agree on, and what to pass as `last` with the next setpoint."""
-    first = rate - last.rate
+def differentiate(
+    last: Differences, rate: Array, acceleration: Array = 0.0, given: Array = False
+) -> tuple[Derivatives, Differences]:
+    """The derivatives that two samples in a row agree on, and what to pass as `last` with the next setpoint.
+
+    Where the `acceleration` at this instant is `given`, the rate is not differenced, as it may be noisy.
+    """
+    change = rate - last.rate
+    first = np.where(given, acceleration, change)
     second = first - last.first
     third = second - last.second
     snap = minmod(third, last.third)
     jerk = minmod(second, last.second + snap)
-    acceleration = minmod(first, last.first + jerk)
-    return Derivatives(acceleration, jerk, snap, first - acceleration), Differences(rate, first, second, third)
+    mean = np.where(given, first - jerk / 2, minmod(first, last.first + jerk))
+    return Derivatives(mean, jerk, snap, change - mean), Differences(rate, first, second, third)

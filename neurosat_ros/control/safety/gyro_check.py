@@ -1,49 +1,59 @@
-"""Notice a gyro that does not move while the wheels turn the body."""
+"""Notice a gyro that does not move while the wheels turn the body.
+
+It is compared with the wheels' measured speeds, not with commands, so a stalled wheel is no fault here. Rates are about
+the body axes, in reaches of each.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from neurosat_ros.arrays import Floats
+from neurosat_ros.arrays import Array
 
 UNSEEN = 5.0  # periods of full torque about an axis that must show
 UNSEEN_IF_IDENTICAL = 2.0  # the same, while not a bit of the reading changes
 SHOWN = 0.1  # of that, at least; no error of inertia comes near
+FORGETTING = 0.08  # a period, on quick and quiet hardware
+BLUR = 6  # standard deviations of the gyro's noise
+ASTRAY = 0.05  # reaches of error
 
 
-class GyroCheck:
-    """Compares the gyro with the wheels' measured speeds, not with commands, so a stalled wheel is no fault here.
+class GyroCheck(NamedTuple):
+    """Each is (3,). The first four are sums that fade."""
 
-    Rates are about the body axes, in reaches of each.
-    """
+    expected: Array
+    seen: Array
+    still: Array  # what was expected while the reading stayed identical
+    vague: Array
+    frozen_at: Array
+    frozen: Array  # flags
+    exactly: Array  # (1,) the flag that it froze to the last bit
 
-    def __init__(self, rate: Floats, noise: float, slowdown: float) -> None:
-        self._blur = 6 * noise
-        self._memory = 1 - 0.08 / max(slowdown, 1 + 4 * noise)
-        self._last, self._frozen_at = rate, rate
-        self._expected, self._seen, self._still, self._vague = (np.zeros_like(rate) for _ in range(4))
-        self._frozen = np.zeros(rate.shape, bool)
-        self._exactly = np.zeros((len(rate), 1), bool)
 
-    def frozen(self, rate: Floats, expected: Floats, vague: Floats, error: Floats) -> NDArray[np.bool_]:
-        """`expected` is the change since the last sample that the wheels' speeds account for, within `vague`."""
-        change, self._last = rate - self._last, rate
-        identical = (change == 0).all(axis=1, keepdims=True)
-        self._expected = self._memory * self._expected + expected
-        self._seen = self._memory * self._seen + change
-        self._still = identical * (self._memory * self._still + expected)
-        self._vague = self._memory * self._vague + vague
-        unseen, still = np.abs(self._expected) - self._vague, np.abs(self._still) - self._vague
-        if self._frozen.any() or unseen.max() > UNSEEN or still.max() > UNSEEN_IF_IDENTICAL:
-            # Wheels that hold the body against an outside torque turn nothing either, but then there is no error.
-            astray = (np.abs(error) > 0.05 + self._blur / 2) | (unseen > 2 * UNSEEN)
-            exactly = still > UNSEEN_IF_IDENTICAL + self._blur
-            found = astray & (exactly | (unseen > UNSEEN + 3 * self._blur) & (np.abs(self._seen) < SHOWN * unseen))
-            new = found.any(axis=1, keepdims=True) & ~self._frozen.any(axis=1, keepdims=True)
-            self._frozen_at = np.where(new, rate, self._frozen_at)
-            self._exactly = np.where(new, identical, self._exactly)
-            moved = np.abs(rate - self._frozen_at) > np.where(self._exactly, 0, 1 + self._blur)
-            thawed = (moved & (self._frozen | self._exactly)).any(axis=1, keepdims=True)
-            self._frozen = np.where(new, found, self._frozen & ~thawed)
-            for total in (self._expected, self._seen, self._still):
-                total *= ~self._frozen.any(axis=1, keepdims=True)
-        return np.asarray(self._frozen.any(axis=1))
+def start_gyro_check(batch: int) -> GyroCheck:
+    zero = np.zeros((batch, 3))
+    return GyroCheck(zero, zero, zero, zero, zero, zero > 0, zero[:, :1] > 0)
+
+
+def _any(flags: Array) -> Array:
+    return flags.any(axis=-1, keepdims=True)
+
+
+def check_gyro(
+    last: GyroCheck, rate: Array, change: Array, turn: Array, doubt: Array, error: Array, noise: Array, pace: Array
+) -> tuple[GyroCheck, Array]:
+    """`turn` is the `change` since the last sample that the wheels' speeds account for, within `doubt`."""
+    blur, memory, identical = BLUR * noise, 1 - FORGETTING / np.maximum(pace, 1 + 4 * noise), ~_any(change != 0)
+    expected, seen, vague = memory * last.expected + turn, memory * last.seen + change, memory * last.vague + doubt
+    still = identical * (memory * last.still + turn)
+    unseen = np.abs(expected) - vague
+    # Wheels that hold the body against an outside torque turn nothing either, but then there is no error.
+    astray = (np.abs(error) > ASTRAY + blur / 2) | (unseen > 2 * UNSEEN)
+    exactly = np.abs(still) - vague > UNSEEN_IF_IDENTICAL + blur
+    found = astray & (exactly | (unseen > UNSEEN + 3 * blur) & (np.abs(seen) < SHOWN * unseen))
+    new = _any(found) & ~_any(last.frozen)
+    frozen_at, exact = np.where(new, rate, last.frozen_at), np.where(new, identical, last.exactly)
+    moved = np.abs(rate - frozen_at) > np.where(exact, 0, 1 + blur)
+    frozen = np.where(new, found, last.frozen & ~_any(moved & (last.frozen | exact)))
+    sound = ~_any(frozen)
+    return GyroCheck(expected * sound, seen * sound, still * sound, vague, frozen_at, frozen, exact), ~sound

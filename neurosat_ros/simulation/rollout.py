@@ -1,0 +1,90 @@
+"""The one closed loop: a pilot joined to the world, compiled, for any batch of scenarios."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from neurosat_ros.arrays import Array, choose, join, split, tree_map
+from neurosat_ros.compiler.gradient import Differentiable
+from neurosat_ros.compiler.loop import Loop
+from neurosat_ros.control.actuation.speed_command import Speeds
+from neurosat_ros.control.contract import Measurement, Pilot
+from neurosat_ros.physics.plant import Motion, advance, send
+from neurosat_ros.simulation.world import Conditions, Script, drive, sense
+from neurosat_ros.spec.scenario import Scenario
+
+
+class Record(NamedTuple):
+    """Of one sample."""
+
+    truth: Array  # the plant's state; see `physics.vehicle`
+    measurement: Measurement
+    torque: Array  # (wheels,) N m
+    status: Any  # the pilot's
+
+
+class Flying(NamedTuple):
+    motion: Motion
+    driver: Speeds | None
+    pilot: Any
+
+
+def everything(record: Record) -> Record:
+    return record
+
+
+def fly_period(step: Any, keep: Any, shared: Any, own: Any, last: Flying, now: Conditions) -> tuple[Flying, Any]:
+    world, parameters = join(shared, own)
+    measurement = sense(world, last.motion, now)
+    pilot, torque, status = step(parameters, last.pilot, measurement, now.reference)
+    driver, command = drive(world, last.driver, torque, measurement.wheel_speeds)
+    flying = Flying(send(last.motion, command), driver, pilot)
+    if now.sampled is not None:
+        flying = choose(now.sampled, flying, last)
+    flying = flying._replace(motion=advance(world.plant, flying.motion, now.until))
+    return flying, keep(Record(last.motion.state, measurement, torque, status))
+
+
+class Rollout:
+    """`keep` chooses from each `Record` what `fly` returns. It is compiled in, so it is a module's own function.
+
+    A `rough` plant is faster and less exact. A `differentiable` rollout has one, and gives `gradient`.
+    """
+
+    def __init__(
+        self,
+        pilot: Pilot,
+        scenarios: Sequence[Scenario],
+        keep: Callable[[Record], Any] = everything,
+        rough: bool = False,
+        differentiable: bool = False,
+    ) -> None:
+        self.script, batch = Script(scenarios, rough or differentiable), len(scenarios)
+        self._fixed, self._differentiable = (pilot.step, keep), differentiable
+        state = Flying(self.script.motion, self.script.driver, pilot.start(batch))
+        self._trees = *split((self.script.world, pilot.parameters), batch), state
+        self._loop: Any = None
+
+    def run(self, conditions: Conditions) -> Any:
+        """As `fly`, under conditions that the caller drew from `script`, and may have changed."""
+        if self._loop is None:
+            given = fly_period, self._fixed, *self._trees, tree_map(lambda array: array[0], conditions)
+            self._loop = Differentiable(*given) if self._differentiable else Loop(*given, traced=None)
+        return self._loop.run(conditions)
+
+    def fly(self, samples: int) -> Any:
+        """The next so many samples, as arrays whose axes are (samples, batch, ...). Flags come as 0 or 1."""
+        return self.run(self.script.draw(samples))
+
+    @property
+    def state(self) -> Flying:
+        """Views, once it has flown."""
+        return self._loop.state if self._loop else self._trees[2]
+
+    @property
+    def parameters(self) -> Any:
+        """The pilot's shared ones: views, once it has flown, which may be written to between two stretches."""
+        return self._loop.shared[1] if self._loop else self._trees[0][1]
+
+    def gradient(self, slopes: Any) -> Any:
+        """From a cost's slopes by what the last stretch returned, to its slopes by `parameters`, for each member."""
+        return self._loop.gradient(slopes)[1]
