@@ -2,7 +2,7 @@
 
 import typer
 
-from neurosat_ros.cli import adapt, bench, commission, describe, fly, identify, paper, recordings, run, train
+from neurosat_ros.cli import adapt, bench, commission, describe, fly, identify, new, paper, recordings, run, train
 
 app = typer.Typer(
     help="Turn a satellite at commanded rates with a neural network driving its reaction wheels.",
@@ -16,6 +16,7 @@ app.command()(fly.simulate)
 app.command()(recordings.plot)
 app.command()(recordings.export)
 app.command()(identify.identify)
+app.command()(new.new)
 app.command()(describe.check)
 app.command("list")(describe.list_presets)
 app.command()(commission.commission)

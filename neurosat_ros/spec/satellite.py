@@ -56,6 +56,8 @@ class Wheel(Block):
     dead_band: Annotated[u.Number, Field(ge=0, lt=1)] = 0.0  # the duty below which that motor gives nothing
     idle_speed: u.Rate = 0.0  # where control keeps it, as far as that leaves the body alone
     enabled: bool = True  # if not, it gets no torque
+    idle_power: NonNegative[u.Power] = 0.0  # electrical, with no torque
+    peak_power: Positive[u.Power] | None = None  # at full torque and speed
 
     @classmethod
     def expand(cls, data: dict[str, Any]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from neurosat_ros.spec.base import UNTURNED, ZERO, Block, Count, Quaternion, Tri
 from neurosat_ros.spec.kinds import find
 from neurosat_ros.spec.orbit import Environment, Epoch, Orbit
 from neurosat_ros.spec.pointing import Point
+from neurosat_ros.spec.requirements import Dispersions, Requirement
 from neurosat_ros.spec.satellite import Satellite, load_satellite, with_layout
 from neurosat_ros.spec.setpoint_file import SetpointFile
 from neurosat_ros.spec.shorthands import ENTRY_NAMES
@@ -145,6 +146,8 @@ class Scenario(Block):
     epoch: Epoch | None = None  # of time zero; an element set's own unless given
     orbit: Orbit | None = None
     environment: Environment = Environment()
+    requirements: Annotated[tuple[Requirement, ...], Field(max_length=100)] = ()
+    dispersions: Dispersions = Dispersions()
 
     @field_validator("setpoints", mode="before")
     @classmethod
@@ -173,6 +176,8 @@ class Scenario(Block):
             raise ValueError("give commands (open loop) or setpoints (closed loop), not both")
         if self.duration is None and not self.manual:
             raise ValueError("duration: is missing")
+        if len({need.name for need in self.requirements}) < len(self.requirements):
+            raise ValueError("two requirements have the same name")
         wheels = len(self.satellite.wheels)
         if len(self.truth.wheels) != wheels:
             raise ValueError(f"true_satellite has {len(self.truth.wheels)} wheels, and satellite {wheels}")

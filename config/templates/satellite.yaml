@@ -1,0 +1,23 @@
+# To use a key below, take the "# " off the start of its lines.
+name: My satellite
+
+# The size of the body rate that control stays within.
+max_rate: 10 deg/s
+
+# Without this, the gyro is ideal.
+gyro: {noise_density: 0.15 deg/√h, bias: [0, 0, 0], range: 250 deg/s}
+
+# For pointing. Without it, the attitude is known exactly.
+star_tracker: {noise: 20 arcsec, period: 0.2}
+
+# Coils unload the wheels in a scenario with an orbit and an epoch.
+magnetorquers:
+  - {axis: [1, 0, 0], max_dipole: 0.3}  # A m^2
+  - {axis: [0, 1, 0], max_dipole: 0.3}
+  - {axis: [0, 0, 1], max_dipole: 0.3}
+
+# On a test bench. Leave out the axis for a spherical air bearing.
+bearing: {axis: [0, 0, 1], drag: 2e-5}
+
+# How real wheels and a real gyro are reached.
+driver: {command: effort, rate: imu, rate_topic: imu/data}
