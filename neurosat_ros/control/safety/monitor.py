@@ -101,15 +101,11 @@ def assess(
     turning = times(gyroscopic(model, turn, speeds), turn)
     uncancelled = dot(times(np.abs(model.coupling), np.abs(turn)[..., None, :]), np.abs(turn)[..., None, :])
     vague = GYROSCOPIC_DOUBT * np.abs(turning) + UNCANCELLED_DOUBT * uncancelled + KNOWN_DOUBT * np.abs(known)
-    expected = telling * times(rules.to_body, times(model.effect, delivered) + turning + known)
-    in_body = (
-        rate / rules.body_reach,
-        change / rules.body_reach,
-        expected,
-        times(np.abs(rules.to_body), vague),
-        error / rules.body_reach,
-    )
-    gyro, frozen = check_gyro(last.gyro, *in_body, rules.noise, rules.pace)
+    testing = last.runaway.timer > 0
+    expected = (telling & ~testing) * times(rules.to_body, times(model.effect, delivered) + turning + known)
+    reading, moved, off = (each / rules.body_reach for each in (rate, change, error))
+    doubt = times(np.abs(rules.to_body), vague)
+    gyro, frozen = check_gyro(last.gyro, reading, moved, expected, doubt, off, rules.noise, rules.pace)
 
     state = after(last.state, Event.SETPOINT, asked)
     state = after(after(state, Event.READINGS_LOST, ~seeing | frozen), Event.READINGS_GOOD, seeing & ~frozen)
@@ -125,7 +121,7 @@ def assess(
     stopped = state == int(State.STOPPED)
     culprit = np.where(controlling & finding.runaway, finding.culprit, np.where(stopped, last.culprit, -1))
 
-    cause = np.where(finding.ceiling < 1, Cause.TESTING, Cause.NONE)
+    cause = np.where(runaway.timer > 0, Cause.TESTING, Cause.NONE)
     cause = np.where(state == int(State.BLIND), np.where(seeing, Cause.FROZEN_GYRO, Cause.NO_READING), cause)
     cause = np.where(state == int(State.STANDBY), Cause.NO_SETPOINT, cause)
     cause = np.where(stopped, np.where(culprit < 0, Cause.STOP, Cause.RUNAWAY), cause)
