@@ -3,36 +3,32 @@
 import os
 import signal
 import time
+from collections import Counter
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.table import Table
 
-from neurosat_ros.cli.common import PeriodOption, SatelliteOption, SeedOption, console, read_period
+from neurosat_ros.cli.common import SeedOption, SiOption, console, read_period
 from neurosat_ros.errors import UserError, suggest
-from neurosat_ros.files import check_free, write_whole
+from neurosat_ros.files import write_output, write_result
 from neurosat_ros.progress import progress_bar
 from neurosat_ros.spec.base import validate
 from neurosat_ros.spec.campaign import Campaign, load_campaign
 from neurosat_ros.spec.options import Options
 from neurosat_ros.spec.satellite import load_satellite
+from neurosat_ros.spec.scenario import Scenario
+from neurosat_ros.spec.shown import SI, USUAL, Shown
 
 if TYPE_CHECKING:
-    from neurosat_ros.studies.study import Study
+    from neurosat_ros.studies.study import Flyer, Study
 
 Names = Annotated[list[str] | None, typer.Option(help="Repeat the option, or separate names by commas.")]
 DEFAULT_CONTROLLERS = ["pid", "feedback-linearization", "self-tuning", "neural"]
-
-
-def _labelled(given: list[str]) -> dict[str, str]:
-    """Short labels for names and paths."""
-    sources = list(
-        dict.fromkeys(part.strip() for text in given for part in ([text] if Path(text).is_file() else text.split(",")))
-    )
-    stems = [Path(source).stem for source in sources]
-    return {stem if stems.count(stem) == 1 else source: source for stem, source in zip(stems, sources, strict=True)}
+ON_SCENARIOS = ["pid", "neural"]
+MISSED = 1  # the exit status when a requirement is missed
 
 
 def _campaign(source: str, suites: list[str], periods: int | None) -> Campaign:
@@ -44,7 +40,7 @@ def _campaign(source: str, suites: list[str], periods: int | None) -> Campaign:
     return validate(Campaign, {"periods": periods or campaign.periods, "suites": chosen}, "--duration, in periods")
 
 
-def _publish(folder: Path, study: "Study", title: str) -> None:
+def _publish(folder: Path, study: "Study", title: str, shown: Shown) -> None:
     from neurosat_ros.studies import report
     from neurosat_ros.studies.bench import as_text, episode_text, gather
 
@@ -52,51 +48,36 @@ def _publish(folder: Path, study: "Study", title: str) -> None:
     if not tally.cells:
         return
     summary = tally.summary()
-    write_whole(folder / "summary.csv", as_text(summary).write_csv().encode())
-    write_whole(folder / "report.html", report.page(title, study, tally, summary).encode())
+    write_result(folder / "summary.csv", as_text(summary.drop(r"^.*_episodes$")).write_csv().encode())
+    write_result(folder / "report.html", report.page(title, study, tally, summary, shown).encode())
     layout, suite, _ = key = max(
         (key for key in tally.cells if key[2] == [*study.controllers][-1]), key=lambda key: tally.cells[key].worst
     )
-    write_whole(folder / "worst.yaml", episode_text(study, layout, suite, tally.cells[key].worst[2]).encode())
+    write_result(folder / "worst.yaml", episode_text(study, layout, suite, tally.cells[key].worst[2]).encode())
     narrow = console.width < 140
     for heading, part in report.groups(summary):
-        rows = [report.titles(), *(report.cells(row) for row in part.iter_rows(named=True))]
+        rows = [report.titles(shown), *(report.cells(row, shown) for row in part.iter_rows(named=True))]
         head, *body = zip(*rows, strict=True) if narrow and len(part) <= 4 else rows
         table = Table(*head, title=heading, title_justify="left", box=None)
         for row in body:
             table.add_row(*row)
         console.print(table, "")
+    if report.has_few(summary):
+        console.print(f"* From fewer than {report.FEW} episodes.")
     console.print(f"Report:  {folder / 'report.html'}\nFigures: {folder / 'summary.csv'}, {folder / 'episodes.csv'}")
     console.print(f"The worst episode of {key[2]}, as a scenario: {folder / 'worst.yaml'}")
 
 
-def bench(
-    satellite: SatelliteOption = "6u",
-    controller: Names = None,
-    wheels: Names = None,
-    suite: Names = None,
-    campaign: Annotated[str, typer.Option(help="Dispersions and faults: a preset's name or a file.")] = "standard",
-    episodes: Annotated[int, typer.Option(min=1, max=10**8, help="Of each suite and layout.")] = 250,
-    period: PeriodOption = "0.1",
-    duration: Annotated[str, typer.Option(help="Of an episode, s; it overrides the campaign's length.")] = "",
-    seed: SeedOption = 0,
-    out: Annotated[Path | None, typer.Option(help="The folder for results; an unfinished study there goes on.")] = None,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, max=1024, help="Processes; one for each core unless given.")
-    ] = None,
-    scheduler: Annotated[str | None, typer.Option(help="The address of a Dask scheduler to run on.")] = None,
-) -> None:
-    """Compare controllers on the same dispersed episodes."""
+def _campaign_flyer(sources: dict[str, str], given: dict[str, Any], episodes: int, seed: int) -> "Flyer":
     from neurosat_ros.control.loading import model_for
     from neurosat_ros.control.model import Scales
     from neurosat_ros.learning.library import ensure_model
-    from neurosat_ros.studies import bench
+    from neurosat_ros.studies.bench import labelled
     from neurosat_ros.studies.study import Flyer, Study
 
-    seconds, length = read_period(period), Options.read({"duration": duration}).duration
-    layouts = _labelled(wheels) if wheels else {"own layout": ""}
-    crafts = {label: load_satellite(satellite, source) for label, source in layouts.items()}
-    sources = _labelled(controller or DEFAULT_CONTROLLERS)
+    seconds, length = read_period(given["period"]), Options.read({"duration": given["duration"]}).duration
+    layouts = labelled(given["wheels"]) if given["wheels"] else {"own layout": ""}
+    crafts = {label: load_satellite(given["satellite"] or "6u", source) for label, source in layouts.items()}
     for source, craft in product(sources.values(), crafts.values()):
         ensure_model(source, craft, seconds)
     models = {
@@ -108,7 +89,7 @@ def bench(
     )
     study = Study(
         satellites=crafts,
-        campaign=_campaign(campaign, list(_labelled(suite or [])), periods),
+        campaign=_campaign(given["campaign"] or "standard", list(labelled(given["suite"] or [])), periods),
         period=seconds,
         episodes=episodes,
         seed=seed,
@@ -116,35 +97,112 @@ def bench(
     )
     if not any(study.pieces()):
         raise UserError("nothing to fly: a wheel dies in every suite, and no layout has one to spare")
-    folder = out or Path("runs") / time.strftime("bench-%Y%m%d-%H%M%S")
+    return Flyer(study, models)
+
+
+def _scenario(source: str, given: dict[str, Any]) -> Scenario:
+    from neurosat_ros.studies.bench import labelled
+
+    layouts = list(labelled(given["wheels"] or []).values())
+    if given["suite"] or given["campaign"] or len(layouts) > 1:
+        raise UserError("--scenario takes no --suite or --campaign, and one layout: its own `dispersions` apply")
+    timing = {key: given[key] for key in ("satellite", "period", "duration")}
+    return Options.read(timing | {"scenario": source, "wheels": "".join(layouts)}).load_scenario()
+
+
+def _fly(folder: Path, flyer: Any, jobs: int | None, scheduler: str | None) -> None:
+    from neurosat_ros.studies import bench
+
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    sizes = Counter(piece.size for piece in flyer.study.pieces())
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    count = min(jobs or cores, sizes.total())
+    with bench.workers(count, scheduler) as (executor, width), progress_bar(console) as progress:
+        bench.open_folder(folder, flyer.study)
+        task = progress.add_task("Flying", total=sum(size * many for size, many in sizes.items()))
+        bench.fly_study(folder, flyer, executor, width, lambda count: progress.advance(task, count))
+
+
+def bench(
+    scenario: Annotated[str, typer.Option(help="Fly this scenario, dispersed, and judge its requirements.")] = "",
+    satellite: Annotated[
+        str, typer.Option(help="A preset's name or a file; the scenario's, or 6u, unless given.")
+    ] = "",
+    controller: Names = None,
+    wheels: Names = None,
+    suite: Names = None,
+    campaign: Annotated[str, typer.Option(help="Dispersions and faults: a preset's name or a file. [standard]")] = "",
+    episodes: Annotated[int, typer.Option(min=1, max=10**8, help="Of the scenario, or each suite and layout.")] = 250,
+    period: Annotated[str, typer.Option(help="Of the controller, s; the scenario's, or 0.1, unless given.")] = "",
+    duration: Annotated[str, typer.Option(help="Of an episode, s; it overrides the file's.")] = "",
+    mode: Annotated[str, typer.Option(help="With --scenario, who commands: neural, hybrid or pid.")] = "neural",
+    seed: SeedOption = 0,
+    out: Annotated[Path | None, typer.Option(help="The folder for results; an unfinished study there goes on.")] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, max=1024, help="Processes; one for each core unless given.")
+    ] = None,
+    scheduler: Annotated[str | None, typer.Option(help="The address of a Dask scheduler to run on.")] = None,
+    si: SiOption = False,
+) -> None:
+    """Compare controllers on the same dispersed episodes.
+
+    With --scenario, the exit status is 1 if the last-named controller misses a requirement.
+    """
+    from neurosat_ros.studies.bench import STUDY, labelled, read_study
+
+    given = {"satellite": satellite, "wheels": wheels, "suite": suite, "campaign": campaign}
+    given |= {"period": period, "duration": duration}
+    sources, shown = labelled(controller or (ON_SCENARIOS if scenario else DEFAULT_CONTROLLERS)), SI if si else USUAL
+    folder = out or Path("runs") / time.strftime("bench-%Y%m%d-%H%M%S")
+    flyer: Any
+    if scenario:
+        from neurosat_ros.api import prepare_verification
+
+        flyer = prepare_verification(plan := _scenario(scenario, given), sources, episodes, seed, mode.lower())
+        title = f"Requirements of {plan.name or Path(scenario).stem}"
+    elif mode != "neural":
+        raise UserError("--mode needs --scenario: in a campaign every controller flies alone")
+    else:
+        flyer, title = _campaign_flyer(sources, given, episodes, seed), f"Controllers on {Path(satellite or '6u').stem}"
+
+    def publish(whole: bool) -> bool:
+        named = title + " (unfinished)" * (not whole)
+        if scenario:
+            from neurosat_ros.cli import verify
+
+            return verify.publish(folder, flyer, sources, named, shown, whole)
+        _publish(folder, flyer.study, named, shown)
+        return True
+
     try:
-        with bench.workers(jobs or cores, scheduler) as (executor, width), progress_bar(console) as progress:
-            bench.open_folder(folder, study)
-            task = progress.add_task("Flying", total=episodes * len(study.rows()))
-            bench.fly_study(folder, Flyer(study, models), executor, width, lambda count: progress.advance(task, count))
+        _fly(folder, flyer, jobs, scheduler)
     except KeyboardInterrupt:
-        if (folder / bench.STUDY).exists() and bench.read_study(folder) == study:
-            _publish(folder, study, f"Controllers on {Path(satellite).stem} (unfinished)")
+        if (folder / STUDY).exists() and read_study(folder).plain() == flyer.study.plain():
+            publish(whole=False)
             console.print(f"Interrupted. The same command with --out {folder} goes on from here.")
         raise
-    _publish(folder, study, f"Controllers on {Path(satellite).stem}")
+    if not publish(whole=True):
+        raise typer.Exit(MISSED)
 
 
 def episode(
     study: Annotated[Path, typer.Argument(help="The folder that `neurosat bench` wrote.")],
-    suite: Annotated[str, typer.Argument()],
-    number: Annotated[int, typer.Argument(min=0)],
+    which: Annotated[list[str], typer.Argument(metavar="[SUITE] NUMBER", help="A scenario's study has no suites.")],
     out: Annotated[Path, typer.Option(help="The scenario file to create.")],
     wheels: Annotated[str, typer.Option(help="The layout, if the study has several.")] = "",
 ) -> None:
     """Write one episode of a study as a scenario, to fly it again."""
-    from neurosat_ros.studies.bench import episode_text, read_study
+    from neurosat_ros.studies.bench import episode_text, read_study, scenario_text
+    from neurosat_ros.studies.study import Study
 
     stored = read_study(study)
-    if not wheels and len(stored.satellites) > 1:
+    if len(which) != 1 + isinstance(stored, Study) or not which[-1].isdecimal():
+        raise UserError(f"give {'the suite and ' * isinstance(stored, Study)}the episode's number, counted from 0")
+    if not isinstance(stored, Study):
+        text = scenario_text(stored, int(which[0]))
+    elif not wheels and len(stored.satellites) > 1:
         raise UserError(f"the study has several layouts; give --wheels, one of {', '.join(stored.satellites)}")
-    check_free(out)
-    write_whole(out, episode_text(stored, wheels or next(iter(stored.satellites)), suite, number).encode())
+    else:
+        text = episode_text(stored, wheels or next(iter(stored.satellites)), which[0], int(which[1]))
+    write_output(out, text.encode(), "scenario")
     console.print(f"Wrote {out}")

@@ -11,6 +11,7 @@ from platformdirs import user_cache_path
 from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.model import require_three_axes
 from neurosat_ros.control.model_file import ANY_SATELLITE, FORMAT_VERSION, ModelFile, read_model
+from neurosat_ros.control.own_law import OwnLaw, own_law
 from neurosat_ros.control.registry import LAWS, OURS
 from neurosat_ros.errors import UserError, suggest
 from neurosat_ros.spec.satellite import Satellite
@@ -37,6 +38,8 @@ def cache_path(source: str | Path, satellite: Satellite, period: float) -> Path 
 
 def load_model(source: str | Path) -> ModelFile:
     """The shipped model of that name, or the one at that path, checked against its method."""
+    if own := own_law(source):
+        return own
     if isinstance(source, str) and source not in OURS and source in LAWS:
         return ModelFile(source, LAWS[source].new_weights(np.random.default_rng(0)), ANY_SATELLITE, "its package", 0)
     path = shipped(source) if isinstance(source, str) and source in LAWS else Path(source).expanduser()
@@ -81,7 +84,7 @@ def make_controller(model: ModelFile, satellite: Satellite, period: float) -> Co
         )
         gyro = fitted.gyro.model_copy(update={"range": satellite.gyro.range})
         satellite = satellite.model_copy(update={"inertia": fitted.inertia, "wheels": wheels, "gyro": gyro})
-    return Controller(LAWS[model.method], model.weights, satellite, period)
+    return Controller(model.law if isinstance(model, OwnLaw) else LAWS[model.method], model.weights, satellite, period)
 
 
 def load_controller(source: str | Path, satellite: Satellite, period: float = 0.1) -> Controller:

@@ -1,32 +1,44 @@
 """Run a study in a folder, on many cores or a cluster. Each finished piece is saved, so it can be taken up again."""
 
-import io
 import multiprocessing
 import os
 import signal
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 import polars.selectors as cs
 
 from neurosat_ros.errors import UserError, suggest
-from neurosat_ros.files import check_unused, replacing, write_whole
+from neurosat_ros.files import check_unused, result, write_whole
 from neurosat_ros.spec.base import validate
 from neurosat_ros.spec.yaml_file import read_yaml, to_yaml
-from neurosat_ros.studies.study import Flyer, Piece, Study
+from neurosat_ros.studies.study import Piece, Study
 from neurosat_ros.studies.tally import Tally
+from neurosat_ros.studies.verification.study import Verification
 
 STUDY = "study.yaml"
 
 
-def read_study(folder: Path) -> Study:
-    return validate(Study, read_yaml(folder / STUDY), folder / STUDY)
+def labelled(given: list[str]) -> dict[str, str]:
+    """Short labels for names and paths, which may stand between commas."""
+    parts = (part.strip() for text in given for part in ([text] if Path(text).is_file() else text.split(",")))
+    sources = list(dict.fromkeys(parts))
+    stems = [source.rpartition(".py:")[2] if ".py:" in source else Path(source).stem for source in sources]
+    return {stem if stems.count(stem) == 1 else source: source for stem, source in zip(stems, sources, strict=True)}
 
 
-def open_folder(folder: Path, study: Study) -> None:
+def read_study(folder: Path) -> Study | Verification:
+    data = read_yaml(folder / STUDY)
+    if "scenario" in data:
+        return validate(Verification, data, folder / STUDY, flown=True)
+    return validate(Study, data, folder / STUDY)
+
+
+def open_folder(folder: Path, study: Study | Verification) -> None:
     """Start a study there, or go on with the same one."""
     if (folder / STUDY).exists():
         stored = read_study(folder)
@@ -50,6 +62,10 @@ def workers(count: int, scheduler: str | None) -> Iterator[tuple[Executor, int]]
         with client:
             yield client.get_executor(pure=False), max(8, sum(client.nthreads().values()))
         return
+    if count == 1:  # another process would only have to start and compile afresh
+        with ThreadPoolExecutor(1) as thread:
+            yield thread, 1
+        return
     os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"), "1"))
     before = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(
@@ -65,30 +81,38 @@ def workers(count: int, scheduler: str | None) -> Iterator[tuple[Executor, int]]
         pool.shutdown(cancel_futures=True)
 
 
-def _piece_path(folder: Path, number: int) -> Path:
-    return folder / "pieces" / f"{number}.parquet"
+def _piece_path(folder: Path, study: Study | Verification, number: int) -> Path:
+    return folder / "pieces" / f"{number}{study.SUFFIX}"
 
 
-def fly_study(folder: Path, flyer: Flyer, executor: Executor, width: int, advance: Callable[[int], None]) -> None:
-    """`advance` is told the number of episodes of each piece that is done."""
-    flying: dict[Future[pl.DataFrame], tuple[Path, int]] = {}
+def finished_pieces(folder: Path, study: Study | Verification) -> Iterator[Path]:
+    """In their fixed order."""
+    return filter(Path.exists, (_piece_path(folder, study, number) for number, _ in enumerate(study.pieces())))
+
+
+def fly_study(folder: Path, flyer: Any, executor: Executor, width: int, advance: Callable[[int], None]) -> None:
+    """`flyer` gives the bytes of each piece of its `study`. `advance` is told the episodes of each that is done."""
+    flying: dict[Future[bytes], tuple[Path, int]] = {}
 
     def collect() -> None:
         for done in wait(flying, return_when=FIRST_COMPLETED).done:
-            (path, count), data = flying.pop(done), io.BytesIO()
-            done.result().write_parquet(data)
-            write_whole(path, data.getvalue())
+            path, count = flying.pop(done)
+            write_whole(path, done.result())
             advance(count)
 
-    for number, piece in enumerate(flyer.study.pieces()):
-        if _piece_path(folder, number).exists():
-            advance(piece.size)
-            continue
-        flying[executor.submit(flyer, piece)] = _piece_path(folder, number), piece.size
-        if len(flying) >= 2 * width:
+    try:
+        for number, piece in enumerate(flyer.study.pieces()):
+            if (path := _piece_path(folder, flyer.study, number)).exists():
+                advance(piece.size)
+                continue
+            flying[executor.submit(flyer.packed, piece)] = path, piece.size
+            if len(flying) >= 2 * width:
+                collect()
+        while flying:
             collect()
-    while flying:
-        collect()
+    finally:
+        for waiting in flying:
+            waiting.cancel()
 
 
 def as_text(table: pl.DataFrame) -> pl.DataFrame:
@@ -99,12 +123,11 @@ def as_text(table: pl.DataFrame) -> pl.DataFrame:
 def gather(folder: Path, study: Study) -> Tally:
     """Total the finished pieces in their fixed order, and join them as episodes.csv."""
     tally = Tally()
-    with replacing(folder / "episodes.csv") as file:
-        for number, _ in enumerate(study.pieces()):
-            if _piece_path(folder, number).exists():
-                piece = pl.read_parquet(_piece_path(folder, number).read_bytes())
-                as_text(piece).write_csv(file, include_header=not tally.cells)
-                tally.add(piece)
+    with result(folder / "episodes.csv") as file:
+        for path in finished_pieces(folder, study):
+            piece = pl.read_parquet(path.read_bytes())
+            as_text(piece).write_csv(file, include_header=not tally.cells)
+            tally.add(piece)
     return tally
 
 
@@ -116,3 +139,9 @@ def episode_text(study: Study, layout: str, suite: str, number: int) -> str:
     scenario = study.scenarios(Piece(layout, suite, number, 1))[0]
     # A block of true_satellite takes the keys that it lacks from satellite, and has every key that satellite has.
     return f"# Episode {number} of suite {suite!r}, layout {layout!r}, seed {study.seed}.\n{to_yaml(scenario.plain())}"
+
+
+def scenario_text(study: Verification, number: int) -> str:
+    """One episode as a scenario file."""
+    scenario = study.episode(number).replace(dispersions="none")
+    return f"# Episode {number}, seed {study.seed}.\n{to_yaml(scenario.plain())}"

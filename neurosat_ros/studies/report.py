@@ -1,37 +1,38 @@
 """A study's results as rows of text, and as one self-contained HTML page."""
 
-import base64
-import io
-from html import escape
 from typing import Any
 
 import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
+from neurosat_ros.spec.shown import Shown
+from neurosat_ros.studies import html
 from neurosat_ros.studies.metrics import BAND, LOST, LOST_SHARE, SETTLING_PERIODS
 from neurosat_ros.studies.study import Study
 from neurosat_ros.studies.tally import ERROR_BINS, Tally
+from neurosat_ros.studies.verification.words import FEW
 
-COLUMNS = {  # figure: title, factor
-    "rms": ("rms mrad/s", 1e3),
-    "settled": ("settled mrad/s", 1e3),
-    "settled_ratio": ("settled ratio", 1),
-    "settling_time": ("settling s", 1),
-    "overshoot": ("overshoot %", 100),
-    "effort": ("effort %", 100),
-    "chatter": ("chatter %", 100),
-    "saturation": ("saturated %", 100),
-}
-_STYLE = """body{font:15px system-ui,sans-serif;max-width:72em;margin:2em auto;padding:0 1em;color:#222}
-table{border-collapse:collapse;font-variant-numeric:tabular-nums}td,th{padding:.25em .6em;text-align:right}
-td:first-child,th:first-child{text-align:left}tr{border-bottom:1px solid #ddd}img{max-width:100%}"""
 _NOTES = f"""Figures are means over episodes, with 95% confidence intervals. Every controller flew the same episodes,
 alone, with no fallback. Errors are of the true rate. <b>Settled</b> leaves out at least {SETTLING_PERIODS} periods
 after each corner of the setpoint; its <b>ratio</b> is to the first controller's. <b>Settling</b> is the time to stay
 within {BAND:.0%} of a step. <b>Effort</b> is the rms command and <b>chatter</b> its rms change between periods. An
 episode is <b>lost</b> if its settled error exceeds both {LOST_SHARE:.0%} of the setpoint and {LOST:g} of the change
-that full torque makes in a period."""
+that full torque makes in a period. A * marks a figure from fewer than {FEW} episodes."""
+
+
+def _columns(shown: Shown) -> dict[str, tuple[str, float]]:
+    """Each figure's title and factor."""
+    return {
+        "rms": (f"rms {shown.rate.name}", shown.rate.size),
+        "settled": (f"settled {shown.rate.name}", shown.rate.size),
+        "settled_ratio": ("settled ratio", 1),
+        "settling_time": ("settling s", 1),
+        "overshoot": ("overshoot %", 100),
+        "effort": ("effort %", 100),
+        "chatter": ("chatter %", 100),
+        "saturation": ("saturated %", 100),
+    }
 
 
 def _interval(mean: float | None, margin: float | None, factor: float) -> str:
@@ -41,13 +42,20 @@ def _interval(mean: float | None, margin: float | None, factor: float) -> str:
     return f"{mean * factor:.{digits}f}" + (f" ±{margin * factor:.{digits}f}" if margin else "")
 
 
-def titles() -> list[str]:
-    return ["controller", *(title for title, _ in COLUMNS.values()), "lost"]
+def titles(shown: Shown) -> list[str]:
+    return ["controller", *(title for title, _ in _columns(shown).values()), "lost"]
 
 
-def cells(row: dict[str, Any]) -> list[str]:
-    figures = [_interval(row[key], row[f"{key}_margin"], factor) for key, (_, factor) in COLUMNS.items()]
+def cells(row: dict[str, Any], shown: Shown) -> list[str]:
+    figures = [
+        _interval(row[key], row[f"{key}_margin"], factor) + " *" * (0 < row[f"{key}_episodes"] < FEW)
+        for key, (_, factor) in _columns(shown).items()
+    ]
     return [row["controller"], *figures, f"{row['lost']} (<{100 * row['lost_share_high']:.2g}%)"]
+
+
+def has_few(summary: pl.DataFrame) -> bool:
+    return any(summary[name].is_between(1, FEW - 1).any() for name in summary.columns if name.endswith("_episodes"))
 
 
 def groups(summary: pl.DataFrame) -> list[tuple[str, pl.DataFrame]]:
@@ -55,7 +63,7 @@ def groups(summary: pl.DataFrame) -> list[tuple[str, pl.DataFrame]]:
     return [(f"{part['suite'][0]}, {part['layout'][0]}: {part['episodes'][0]:,} episodes", part) for part in parts]
 
 
-def _picture(part: pl.DataFrame, tally: Tally) -> str:
+def _picture(part: pl.DataFrame, tally: Tally, shown: Shown) -> str:
     figure = Figure(figsize=(11, 1.9 + 0.22 * len(part)), layout="constrained")
     spread, *bars = figure.subplots(1, 4, width_ratios=(2, 1, 1, 1))
     colours = [f"C{n}" for n in range(len(part))]
@@ -63,32 +71,27 @@ def _picture(part: pl.DataFrame, tally: Tally) -> str:
         counts = tally.cells[cell].histogram
         used = np.flatnonzero(counts)
         shares = np.cumsum(counts)[used] / counts.sum()
-        spread.semilogx(1e3 * ERROR_BINS[used + 1], shares, color=colours[n], linestyle="-" if n < 10 else "--")
-    spread.set(xlabel="settled error (mrad/s)", ylabel="share of episodes below", ylim=(0, 1.02))
+        spread.semilogx(
+            shown.rate.size * ERROR_BINS[used + 1], shares, color=colours[n], linestyle="-" if n < 10 else "--"
+        )
+    spread.set(xlabel=f"settled error ({shown.rate.name})", ylabel="share of episodes below", ylim=(0, 1.02))
     spread.grid(alpha=0.25)
     for panel, key in zip(bars, ("settled", "rms", "chatter"), strict=True):
-        title, factor = COLUMNS[key]
+        title, factor = _columns(shown)[key]
         means, margins = (factor * part[column].fill_null(0).to_numpy() for column in (key, f"{key}_margin"))
         panel.barh(-np.arange(len(part)), means, xerr=margins, color=colours)
         panel.set(xlabel=title, yticks=[])
     bars[0].set_yticks(-np.arange(len(part)), part["controller"].to_list(), parse_math=False)
-    data = io.BytesIO()
-    figure.savefig(data, format="png", dpi=100)
-    source = base64.b64encode(data.getvalue()).decode()
-    return f'<img alt="The spread of settled error, and means by controller" src="data:image/png;base64,{source}">'
+    return html.embedded(figure, "The spread of settled error, and means by controller")
 
 
-def _line(tag: str, texts: list[str]) -> str:
-    return "<tr>" + "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts) + "</tr>"
-
-
-def page(title: str, study: Study, tally: Tally, summary: pl.DataFrame) -> str:
-    parts = [
-        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(title)}</title><style>{_STYLE}</style>',
-        f"<h1>{escape(title)}</h1><p>Period {study.period:g} s, seed {study.seed}. {_NOTES}</p>",
-    ]
+def page(title: str, study: Study, tally: Tally, summary: pl.DataFrame, shown: Shown) -> str:
+    parts = [html.start(title), f"<p>Period {study.period:g} s, seed {study.seed}. {_NOTES}</p>"]
     for heading, part in groups(summary):
-        rows = [_line("td", [*cells(row), str(row["worst_episode"])]) for row in part.iter_rows(named=True)]
-        head = _line("th", [*titles(), "worst episode"])
-        parts += [f"<h2>{escape(heading)}</h2><table>{head}{''.join(rows)}</table>", _picture(part, tally)]
+        rows = [[*cells(row, shown), str(row["worst_episode"])] for row in part.iter_rows(named=True)]
+        parts += [
+            html.heading(heading),
+            html.table([*titles(shown), "worst episode"], rows),
+            _picture(part, tally, shown),
+        ]
     return "\n".join([*parts, "</html>\n"])

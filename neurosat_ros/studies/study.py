@@ -1,10 +1,11 @@
 """A Monte Carlo study, and the pieces that it is flown in."""
 
+import io
 import math
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -33,6 +34,8 @@ class Piece(NamedTuple):
 
 class Study(Block):
     """All that decides the episodes. Each follows from the seed, its suite's name and its number alone."""
+
+    SUFFIX: ClassVar[str] = ".parquet"  # of a piece
 
     satellites: dict[str, Satellite]  # by layout
     campaign: Campaign
@@ -90,3 +93,7 @@ class Flyer:
             figures = measure(controller, scenarios, study.source(piece.layout).scales)
             tables.append(pl.DataFrame(names | {"episode": piece.first + np.arange(piece.size)} | figures))
         return pl.concat(tables).fill_nan(None).cast({"lost": pl.Int64})
+
+    def packed(self, piece: Piece) -> bytes:
+        self(piece).write_parquet(data := io.BytesIO())
+        return data.getvalue()

@@ -46,6 +46,8 @@ class _Cell:
             ratio = self.paired[0, 1] / self.paired[0, 2]
             residual = np.array([1, -ratio]) @ self.paired[1:, 1:] @ np.array([1, -ratio])
             row |= {"settled_ratio": ratio, "settled_ratio_margin": _Z * abs(residual) ** 0.5 / self.paired[0, 2]}
+        counts = zip([*FIGURES, "settled_ratio"], [*count, self.paired[0, 0]], strict=True)
+        row |= {f"{figure}_episodes": int(number) for figure, number in counts}
         low, high = stats.binomtest(self.lost, self.episodes).proportion_ci()
         return row | {"lost": self.lost, "lost_share_low": low, "lost_share_high": high, "worst_episode": self.worst[2]}
 

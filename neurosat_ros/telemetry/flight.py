@@ -1,7 +1,7 @@
 """What happened in a run, as a table with its events, and as a CSV file."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ from neurosat_ros.files import output
 from neurosat_ros.physics.vehicle import POSITION, QUATERNION, RATE, SPEEDS, VELOCITY
 from neurosat_ros.spec.scenario import Scenario
 from neurosat_ros.spec.tables.channels import QUATERNIONS, RATES, SETPOINTS
+
+EXTREMES_IN = 50  # strides, of a thinned table
 
 
 class Handover(NamedTuple):
@@ -27,6 +29,11 @@ class Flight:
     table: pl.DataFrame
     handovers: list[Handover] = field(default_factory=list)  # the first says who began
     controller: str = "neural"  # the name or file of what flew in the network's place
+
+    @property
+    def typical(self) -> "Flight":
+        """Without the rows that `thinned` kept only for their extremes."""
+        return replace(self, table=self.table.filter("typical")) if "typical" in self.table.columns else self
 
     def called(self, commander: str) -> str:
         name = Path(self.controller).name.removesuffix(".safetensors").rpartition(":")[2]
@@ -86,6 +93,18 @@ def state_table(scenario: Scenario, times: Floats, states: Floats) -> pl.DataFra
 def with_control(table: pl.DataFrame, setpoints: Floats, torques: Floats) -> pl.DataFrame:
     names = SETPOINTS + numbered("torque", torques.shape[1])
     return table.hstack(pl.DataFrame(np.hstack([setpoints, torques]), schema=names, orient="row"))
+
+
+def thinned(table: pl.DataFrame, stride: int) -> pl.DataFrame:
+    """Every so manieth row, and those with a column's extremes: enough for a picture and a summary of a long run."""
+    if stride == 1:
+        return table
+    values, typical = np.nan_to_num(table.to_numpy()), np.arange(len(table)) % stride == 0
+    kept, span = typical.copy(), EXTREMES_IN * stride
+    for first in range(0, len(table), span):
+        block = values[first : first + span]
+        kept[first + block.argmin(axis=0)] = kept[first + block.argmax(axis=0)] = True
+    return table.with_columns(typical=typical).filter(kept)
 
 
 def write_csv(path: Path, stretches: Iterable[pl.DataFrame]) -> int:

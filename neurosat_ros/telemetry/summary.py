@@ -26,7 +26,7 @@ def _in_command(flight: Flight) -> list[str]:
 
 def summarise(flight: Flight, shown: Shown = USUAL) -> list[str]:
     end, (unit, size) = flight.time[-1], shown.rate
-    error = np.linalg.norm(flight.setpoint - flight.rate, axis=1) * size
+    error = np.linalg.norm(flight.typical.setpoint - flight.typical.rate, axis=1) * size
     load = np.abs(flight.wheel_speeds) / flight.scenario.satellite.per_wheel("max_speed")
     events = [(each.time, f"in command: {flight.called(each.commander)} ({each.reason})") for each in flight.handovers]
     events += [

@@ -1,0 +1,94 @@
+"""A flight and a Monte Carlo, for a script or a notebook."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from neurosat_ros.control.controller import Controller
+from neurosat_ros.errors import UserError
+from neurosat_ros.learning.library import ensure_model
+from neurosat_ros.simulation.closed_loop import ClosedLoop
+from neurosat_ros.simulation.open_loop import fly_open_loop
+from neurosat_ros.spec.base import validate
+from neurosat_ros.spec.options import Options
+from neurosat_ros.spec.satellite import Satellite
+from neurosat_ros.spec.scenario import Scenario, load_scenario
+from neurosat_ros.telemetry.flight import Flight, state_table
+
+if TYPE_CHECKING:
+    from neurosat_ros.studies.verification.study import Flyer
+
+Source = str | Path
+
+
+def _resolved(scenario: Source | Scenario, satellite: Source | Satellite | None, changes: dict[str, Any]) -> Scenario:
+    if not isinstance(scenario, Scenario):
+        scenario = load_scenario(scenario, satellite)
+    elif satellite is not None:
+        changes = changes | {"satellite": satellite}
+    return scenario.replace(**changes) if changes else scenario
+
+
+def simulate(
+    scenario: Source | Scenario = "demo",
+    satellite: Source | Satellite | None = None,
+    controller: Source | Controller = "neural",
+    mode: str = "neural",
+    wheels: Source | None = None,
+    **changes: Any,
+) -> Flight:
+    """Fly as `neurosat simulate` does. `changes` replace keys of the scenario, such as `seed` and `duration`."""
+    plan = _resolved(scenario, satellite, {key: value for key, value in changes.items() if value is not None})
+    if wheels:
+        plan = plan.replace(
+            **{key: {"wheels": wheels} for key in ("satellite", "true_satellite") if getattr(plan, key)}
+        )
+    if plan.setpoints is None:
+        return Flight(plan, pl.concat(state_table(plan, times / 1e9, states) for times, states in fly_open_loop(plan)))
+    if not isinstance(controller, Controller):
+        ensure_model(controller := str(controller), plan.satellite, plan.period)
+    return ClosedLoop(plan, controller, Options.read({"mode": mode}).mode).fly()
+
+
+def prepare_verification(plan: Scenario, sources: dict[str, str], episodes: int, seed: int, mode: str) -> "Flyer":
+    """`sources` are the controllers' names or files, by label."""
+    from neurosat_ros.studies.verification.flights import Crew
+    from neurosat_ros.studies.verification.study import Flyer, Verification
+
+    given = {"scenario": plan, "episodes": episodes, "seed": seed, "mode": mode, "controllers": {}}
+    study = validate(Verification, given, "the Monte Carlo")
+    study.check()
+    if not sources:
+        raise UserError("name at least one controller")
+    for source in sources.values():
+        ensure_model(source, plan.satellite, plan.period)
+    crews = {label: Crew.of(source, plan, study.mode) for label, source in sources.items()}
+    return Flyer(study.replace(controllers={label: crew.network.digest for label, crew in crews.items()}), crews)
+
+
+def monte_carlo(
+    scenario: Source | Scenario,
+    satellite: Source | Satellite | None = None,
+    controller: Source | Sequence[Source] = "neural",
+    episodes: int = 250,
+    seed: int = 0,
+    mode: str = "neural",
+    by_episode: bool = False,
+    **changes: Any,
+) -> pl.DataFrame:
+    """Fly as `neurosat bench --scenario` does, on one core.
+
+    Returns a row for each requirement and controller; or for each episode and controller, if that is asked for or the
+    scenario has no requirements.
+    """
+    from neurosat_ros.studies.bench import labelled
+    from neurosat_ros.studies.verification.results import Results
+
+    named = [controller] if isinstance(controller, str | Path) else controller
+    plan = _resolved(scenario, satellite, changes)
+    flyer = prepare_verification(plan, labelled([*map(str, named)]), episodes, seed, mode)
+    results, by_episode = Results(flyer.study), by_episode or not plan.requirements
+    rows = [table for piece in flyer.study.pieces() if len(table := results.add(flyer.packed(piece))) and by_episode]
+    return pl.concat(rows) if by_episode else results.verdicts()

@@ -1,0 +1,62 @@
+"""A batch of episodes through the compiled rollout, as they would fly: with the limits and the fallback."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurosat_ros.arrays import Floats
+from neurosat_ros.control.cycle import supervised
+from neurosat_ros.control.loading import make_controller, model_for
+from neurosat_ros.control.model_file import ModelFile
+from neurosat_ros.control.safety.status import COMMANDERS
+from neurosat_ros.physics.vehicle import RATE, SPEEDS
+from neurosat_ros.simulation.rollout import Record, Rollout
+from neurosat_ros.spec.options import Mode
+from neurosat_ros.spec.scenario import Scenario
+
+SAMPLES_AT_ONCE = 20_000  # of all episodes together, so that a stretch stays in the processor's cache
+
+
+class Traces(NamedTuple):
+    """Each is (parts, episodes, samples), of the true state."""
+
+    rate_error: Floats  # rad/s
+    speeds: Floats  # rad/s
+    torque: Floats  # N m, as commanded
+    fallback: NDArray[np.bool_]  # (episodes, samples); the mode's own controller is out of command
+    attitude_error: Floats | None = None  # rad, a rotation vector; of a scenario that points
+
+
+def _keep(record: Record) -> Any:
+    return record.truth[..., RATE], record.truth[..., SPEEDS], record.torque, record.status.commander
+
+
+@dataclass(frozen=True)
+class Crew:
+    network: ModelFile
+    pid: ModelFile
+    mode: Mode
+
+    @classmethod
+    def of(cls, source: str, scenario: Scenario, mode: Mode) -> "Crew":
+        model = model_for(source, scenario.satellite, scenario.period)
+        if model.method == "pid":
+            return cls(model, model, "pid")
+        return cls(model, model_for("pid", scenario.satellite, scenario.period), mode)
+
+    def fly(self, scenarios: Sequence[Scenario], samples: int) -> Traces:
+        craft, period = scenarios[0].satellite, scenarios[0].period
+        network = None if self.mode == "pid" else make_controller(self.network, craft, period)
+        pilot = supervised(network, make_controller(self.pid, craft, period), craft, self.mode)
+        rollout, most = Rollout(pilot, scenarios, _keep), max(SAMPLES_AT_ONCE // len(scenarios), 200)
+        widths = 3, len(craft.wheels), len(craft.wheels), 1
+        traces = [np.empty((width, len(scenarios), samples)) for width in widths]
+        for first in range(0, samples, most):
+            conditions = rollout.script.draw(min(most, samples - first))
+            rate, *others = rollout.run(conditions)
+            for trace, part in zip(traces, (conditions.reference.rate - rate, *others), strict=True):
+                trace[..., first : first + most] = part.T
+        return Traces(traces[0], traces[1], traces[2], traces[3][0] != COMMANDERS.index(self.mode))

@@ -1,0 +1,33 @@
+"""The tutorial and the Python page, run as they are written."""
+
+import re
+import shlex
+from importlib.util import find_spec
+
+import pytest
+
+from helpers import ROOT, neurosat
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL)
+
+
+def test_the_tutorial(tmp_path, monkeypatch):
+    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    for text in blocks("tutorial.md", "yaml"):
+        (tmp_path / text.split()[1]).write_text(text, "utf-8")
+    *offline, over_ros = (shlex.split(line)[1:] for line in blocks("tutorial.md", "sh"))
+    said = [neurosat(*words, cwd=tmp_path) for words in offline]
+    assert "neural meets all 2 requirements" in said[-1]
+    assert (tmp_path / "scan.png").exists() and (tmp_path / "study/report.html").exists()
+    if not find_spec("rclpy"):
+        pytest.skip("the last step needs ROS")
+    assert "Flew 60 s" in neurosat(*over_ros, "--namespace", "tutorial", cwd=tmp_path)
+    assert (tmp_path / "flight/plot.png").exists()
+
+
+def test_the_python_page(capsys):
+    pytest.importorskip("gymnasium")
+    exec("\n".join(blocks("python.md", "python")), {})
+    assert re.findall(r"mNm \(.*, (\w+)\)", capsys.readouterr().out)[::2] == ["False", "True"]
