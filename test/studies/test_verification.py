@@ -146,3 +146,24 @@ def test_a_law_in_a_file_that_cannot_fly_is_refused(tmp_path, code, name, cause)
     (tmp_path / "law.py").write_text(code)
     with pytest.raises(UserError, match=cause):
         simulate(controller=f"{tmp_path}/law.py{name}")
+
+
+def test_a_cluster_flies_a_law_in_a_file_to_the_same_numbers(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    (tmp_path / "law.py").write_text(LAW)
+    words = [
+        "bench",
+        "--scenario",
+        "review",
+        "--duration",
+        25,
+        "--episodes",
+        260,
+        "--controller",
+        "law.py:Proportional",
+    ]
+    options = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**options) as cluster:
+        neurosat(*words, "--out", "out", "--scheduler", cluster.scheduler_address, cwd=tmp_path, status=1)
+    here = monte_carlo("review", controller=f"{tmp_path}/law.py:Proportional", episodes=260, duration=25)
+    assert pl.read_csv(tmp_path / "out/summary.csv").equals(here)

@@ -103,7 +103,7 @@ def _in_si(column: Column, cells: pl.Series, read: Quantities, hints: Hints) -> 
 def _signals(table: pl.DataFrame, header: Header, chosen: dict[str, Column], hints: Hints) -> dict[str, Floats]:
     cells = {key: cleaned(table[str(column.place)]).alias(column.header) for key, column in chosen.items()}
     signals = {}
-    if are_dates(cells["time"]):
+    if cells["time"].dtype == pl.String and are_dates(cells["time"]):
         stamps = cells.pop("time")
         days = [each.place for each in header.columns if plain(each.header) == "date" and each != chosen["time"]]
         if days and stamps.str.contains(r"^\d+:").all():
@@ -149,6 +149,9 @@ def _read(path: Path, hints: Hints) -> Channels:
             chosen[key] = column._replace(unit=column.unit or unit.strip("-"))
     if untimed := len(filled) - len(table) - has_units:
         channels.notes.append(f"left out {untimed:,} rows without a time")
+    numbers = table[list(dict.fromkeys(places))].cast(pl.Float64, strict=False)
+    if all(column.null_count() == table[column.name].null_count() for column in numbers):  # as most files are
+        table = table.with_columns(numbers)
     spoilt = _spoilt(table, chosen)
     garbled, table = sorted([*garbled, *table["line"].filter(spoilt)]), table.filter(~spoilt)
     if hints.profile:

@@ -118,13 +118,16 @@ def _without_serial_habits(text: str) -> tuple[str, int]:
     return ",".join(usual) + cells.replace("\n,", "\n"), 1
 
 
-def _rows(body: str, header: Header) -> pl.DataFrame:
+def _rows(body: str, header: Header, ends: bool) -> pl.DataFrame:
     width, separator = len(header.names), header.separator
     if separator == " ":
         body = re.sub(r"(?m)^ +| +(?= |$)", "", body)
     # A first row of full width, as polars sizes the table by it. The spare column shows rows that are too long.
-    lines = _COMMENT.sub("\n", f"\n{body}\n")[1:].replace("\n", f"{separator}{_END}\n")
-    source = f"{separator.join(map(str, range(width + 1)))}\n{lines}".encode()
+    names = separator.join(map(str, range(width + 1)))
+    source = _COMMENT.sub("\n", f"{names}\n{body}").encode()
+    if ends:
+        source = source.replace(b"\n", f"{separator}{_END}\n".encode()).replace(f"{separator}{_END}".encode(), b"", 1)
+        source += f"{separator}{_END}".encode()
     quoted = body.count('"') % 2 == 0  # or else a stray one would swallow the lines after it
     try:
         return pl.read_csv(
@@ -144,9 +147,11 @@ def read_table(path: Path, hints: Hints) -> Table:
     text, added = _without_serial_habits(_decoded(path, hints.encoding))
     lines = text.split("\n", MOST_TITLE_LINES)
     header = _header(lines[:MOST_TITLE_LINES], path.stem, hints)
-    rows = _rows("\n".join(lines[header.line + 1 :]), header).with_row_index("line", header.line + 2 - added)
-    places = [str(place) for place in range(len(header.names))]
-    last = max(column.place for column in header.columns)
+    body, places = "\n".join(lines[header.line + 1 :]), [str(place) for place in range(len(header.names))]
+    last, rows = max(column.place for column in header.columns), _rows(body, header, ends=False)
+    if not rows[str(last)].null_count() and not rows[:, -1].count():  # every row is whole
+        return Table(header, rows.with_row_index("line", header.line + 2 - added).with_columns(short=False), [])
+    rows = _rows(body, header, ends=True).with_row_index("line", header.line + 2 - added)
     long = ~pl.col(str(len(places))).str.strip_chars().is_in(["", _END]).fill_null(True)
     short = pl.any_horizontal(pl.col(places[: last + 1]) == _END).fill_null(False)
     rows = rows.with_columns(pl.col(places).replace(_END, None), long=long, short=short)
