@@ -40,7 +40,7 @@ def simulate(
     **changes: Any,
 ) -> Flight:
     """Fly as `neurosat simulate` does. `changes` replace keys of the scenario, such as `seed` and `duration`."""
-    plan = _resolved(scenario, satellite, {key: value for key, value in changes.items() if value is not None})
+    plan = _resolved(scenario, satellite, changes)
     if wheels:
         plan = plan.replace(
             **{key: {"wheels": wheels} for key in ("satellite", "true_satellite") if getattr(plan, key)}

@@ -6,12 +6,14 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
 from neurosat_ros.spec.tables.channels import QUATERNIONS, RATES, SETPOINTS, Channels, Series, usual_step
 
 GAP = 4.5  # usual steps; nothing is interpolated or integrated across a longer one
+MOST_STRAYS = 0.05  # of the rows; with more, they are just in no order
 MOST_REPEATS = 0.15  # of the rows; a sensor that repeats more is slower than its log
 SHORTEST_RUN = 10  # samples; fewer that lie out of order are stragglers, and not a second run
 
@@ -56,6 +58,12 @@ def _check_one_run(times: Floats, name: str) -> None:
             )
 
 
+def _strays(times: Floats) -> NDArray[np.bool_]:
+    """Single rows whose time has lost or gained a digit."""
+    far, across = SHORTEST_RUN * usual_step(times), times[2:] - times[:-2]
+    return np.pad((across > 0) & (across < far) & (np.abs(times[1:-1] - times[:-2]) > 2 * far), 1)[: len(times)]
+
+
 def _tidy(series: Series, name: str, notes: list[str]) -> Series:
     """In order of time, without missing readings, and with the first of any that share a stamp."""
     times, values = (part[np.isfinite(series.times) & np.isfinite(series.values)] for part in series)
@@ -64,6 +72,9 @@ def _tidy(series: Series, name: str, notes: list[str]) -> Series:
         times, values = times[~unset], values[~unset]
     if (np.diff(times) > 0).all():
         return Series(times, values)
+    if 0 < (stray := _strays(times)).mean() < MOST_STRAYS:
+        notes.append(f"left out {stray.sum():,} rows whose time is far from that of the rows around them")
+        times, values = times[~stray], values[~stray]
     stamps, first, place = np.unique(times, return_index=True, return_inverse=True)
     differing = values != values[first][place]
     distinct = differing.copy()

@@ -83,6 +83,7 @@ SAME = {
         for line in table().split()[1:]
     ),
     "garbled": table().replace("\n2.0,", "\n1.7,0.1,-0.1.8,1,2,3,4\nI2C timeout, retrying\n2.0,") + "12,0.0",
+    "a time with a digit more": table().replace("\n6.0,", "\n96.0,0,0,0,0\n6.0,"),
     "boot noise": b"\xff\x00\xfe boot\n" + table().encode(),
     "two clocks": table("timestamp," + OURS, time=lambda t: f"2026-03-04 10:15:{int(t):02},{t}"),
     "plotjuggler": "__time,/imu/angular_velocity/x,/imu/angular_velocity/y,/imu/angular_velocity/z,/js/rw/velocity\n"

@@ -74,7 +74,7 @@ def fit_table(nominal: Body, windows: Windows) -> BodyFit:
 
 
 def fit_sphere(fit: BodyFit, nominal: Body, windows: Windows) -> BodyFit:
-    """With the inertia as fitted or, where the wheels were still, as nominal. Without the attitude, only the drag."""
+    """With the inertia as fitted or, where the wheels were still, as nominal. It needs the attitude."""
     fixed = fit.body._replace(moment=np.zeros(3), drag=0.0, external=np.zeros(3))
     terms = [fixed._replace(moment=unit) for unit in np.eye(3)] + [fixed._replace(drag=1.0)]
     values, sd = _solve(fixed, terms, windows)
