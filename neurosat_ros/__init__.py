@@ -7,12 +7,21 @@ from neurosat_ros.errors import UserError
 
 if TYPE_CHECKING:
     from neurosat_ros.api import monte_carlo, simulate
-    from neurosat_ros.learning.library import load_controller
+    from neurosat_ros.learning.library import load_attitude_controller, load_controller
     from neurosat_ros.spec.satellite import load_satellite
     from neurosat_ros.spec.scenario import load_scenario
 
-__all__ = ["UserError", "load_controller", "load_satellite", "load_scenario", "monte_carlo", "simulate"]
+__all__ = [
+    "UserError",
+    "load_attitude_controller",
+    "load_controller",
+    "load_satellite",
+    "load_scenario",
+    "monte_carlo",
+    "simulate",
+]
 _HOMES = {
+    "load_attitude_controller": "learning.library",
     "load_controller": "learning.library",
     "load_satellite": "spec.satellite",
     "load_scenario": "spec.scenario",

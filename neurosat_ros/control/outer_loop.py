@@ -1,155 +1,180 @@
-"""All of pointing that comes before the rate loop: the attitude filter, the slew, and unloading.
-
-It is one pure function. A reading that is missing is NaN, as a star tracker's is between its samples.
-"""
+"""All of pointing that comes before the rate loop, in one pure function: attitude filter, slew and unloading."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, choose, clip, cross, namespace, times, when
-from neurosat_ros.control.actuation import unloading
-from neurosat_ros.control.actuation.envelope import Envelope, faces, load
-from neurosat_ros.control.actuation.unloading import Burn, Unloaders
+from neurosat_ros.arrays import Array, choose, cross, times, tree_map, when
+from neurosat_ros.control.actuation.envelope import Envelope, Faces, faces, load
+from neurosat_ros.control.actuation.unloading import (
+    Burn,
+    Coils,
+    Thrusters,
+    bias_speeds,
+    drive_coils,
+    fire_thrusters,
+    integrate_excess,
+)
+from neurosat_ros.control.contract import Measurement, Reference, readable
 from neurosat_ros.control.estimation import attitude as mekf
+from neurosat_ros.control.guidance.reference import Differences, differentiate, start_differences
 from neurosat_ros.control.guidance.slew import Gains, Limits, Slew, Target, plan_slew, seen_from, start_slew
 from neurosat_ros.control.model import Scales
-from neurosat_ros.physics.quaternions import length, to_body
+from neurosat_ros.control.safety.readings import Readings, Screen, screen
+from neurosat_ros.physics.dynamics import pivot_torque
+from neurosat_ros.physics.quaternions import length
+from neurosat_ros.physics.vehicle import Pivot
 from neurosat_ros.spec.satellite import Satellite
 
-LARGEST = 1e6  # beyond it a number is as bad as a NaN
-STANDARD_GRAVITY = 9.80665  # m/s^2
+NO_RATE_LIMIT = 1e3  # rad/s; finite, as it is squared
 TRACKER_GUESS = 0.05  # of the turn that a reach makes in a period: the noise assumed at first if none is stated
 MOMENTUM_SMOOTHING = 0.2  # of the gap to the measured momentum that a period closes
 TUMBLING, RECOVERED = 0.97, 0.8  # of the momentum envelope: from the one until the other the rate is only damped
-FAILED, WORKING = 0.2, 0.5  # a wheel's health below which it holds no more momentum, and above which it holds all
 
 
-class Parameters(NamedTuple):
+class OuterParameters(NamedTuple):
+    screen: Screen
     sensors: mekf.Sensors
     limits: Limits
-    unloaders: Unloaders
     rotors: Array  # (3, wheels) N m s for a rad/s of each wheel
-    weight: Array  # (3,) N m: the weight times the centre of mass's offset from a bearing's pivot
+    bias: Array  # (3,) N m s, of the wheels at their bias speeds
+    coils: Coils | None
+    thrusters: Thrusters | None
+    pivot: Pivot | None
 
     @classmethod
-    def of(cls, satellite: Satellite, period: float) -> "Parameters":
-        free, offset = satellite.free_axes, satellite.bearing.offset if satellite.bearing else (0.0, 0.0, 0.0)
-        most = np.array([min(satellite.rate_limit, LARGEST)])
+    def of(cls, satellite: Satellite, period: float, coils: bool = True, thrusters: bool = True) -> "OuterParameters":
+        """The flags say which of its actuators may unload. Thrusters are used only where coils are not."""
+        free, rotors = satellite.free_axes, satellite.axes * satellite.per_wheel("inertia")
+        most, rods = np.array([min(satellite.rate_limit, NO_RATE_LIMIT)]), Coils.of(satellite) if coils else None
         return cls(
+            Screen.of(satellite),
             mekf.Sensors.of(satellite, period, TRACKER_GUESS * Scales.of(satellite, period).reach * period),
             Limits(Envelope.of(satellite), np.array(satellite.inertia), free @ free.T, most, np.array([period])),
-            Unloaders.of(satellite),
-            satellite.axes * satellite.per_wheel("inertia"),
-            satellite.mass * STANDARD_GRAVITY * np.array(offset),
+            rotors,
+            rotors @ bias_speeds(satellite),
+            rods,
+            Thrusters.of(satellite) if thrusters and rods is None else None,
+            Pivot.of(satellite),
         )
 
 
-class Readings(NamedTuple):
-    rate: Array  # (3,) rad/s
-    wheel_speeds: Array  # (wheels,) rad/s
-    attitude: Array  # (4,) of either sign
-    field: Array  # (3,) T
-
-
-class State(NamedTuple):
+class OuterState(NamedTuple):
     estimate: mekf.Estimate
     slew: Slew
-    burn: Burn
+    differences: Differences  # of the target's rate
+    burn: Burn | None
+    integral: Array  # (3,) N m s, see `integrate_excess`
     speeds: Array  # (wheels,) rad/s, the last good reading of each
     momentum: Array  # (3,) N m s, of body and wheels, smoothed
     torque: Array  # (3,) N m, the last known one
-    tumbling: Array  # (1,) 1 while the wheels could not hold that momentum
-    started: Array  # (1,) 1 once the gyro has been read
-    steering: Array  # (1,) 1 if the last reference came from an attitude
+    tumbling: Array  # (1,) the flag that the wheels could not hold that momentum
+    started: Array  # (1,) the flag that the sensors have been read
+    steering: Array  # (1,) the flag that the last reference came from `slew`
 
 
 class Demand(NamedTuple):
-    """What the rate loop, the coils and the thrusters are given. All is in the body frame."""
+    """What the outer loop gives the rate loop, the coils and the thrusters."""
 
-    pointing: Array  # (1,) whether the target is an attitude; if not, the rate loop follows the bare rate
-    rate: Array  # (3,) rad/s, the reference
-    acceleration: Array  # (3,) rad/s^2
-    torque: Array  # (3,) N m, known in advance
-    bias: Array  # (3,) rad/s, to take from the gyro's reading
-    coils: Array  # (coils,) shares of each one's dipole
-    thrusters: Array  # (thrusters,) shares of each one's force
+    rate: Array  # (3,) rad/s: the gyro's reading; while pointing, less the bias that was learnt
+    reference: Reference
+    coils: Array | None  # (coils,) shares of each one's dipole
+    thrusters: Array | None  # (thrusters,) shares of each one's force
 
 
-def start(parameters: Parameters) -> State:
-    zero, flag = 0 * parameters.weight, 0 * parameters.limits.period
-    estimate, burn = mekf.start_estimate(parameters.sensors), unloading.start_burn(parameters.unloaders)
-    return State(estimate, start_slew(zero), burn, 0 * parameters.rotors[..., 0, :], zero, zero, flag, flag, flag)
+def start_outer(parameters: OuterParameters, batch: int) -> OuterState:
+    """The parameters may have the batch as their first axis."""
+    zero, unset = np.zeros((batch, 3)), np.zeros((batch, 1), bool)
+    estimate = mekf.start_estimate(tree_map(lambda each: each + 0 * unset, parameters.sensors))
+    burn = parameters.thrusters and Burn(unset, np.zeros((batch, parameters.thrusters.torques.shape[-1])))
+    speeds = np.zeros((batch, parameters.rotors.shape[-1]))
+    return OuterState(estimate, start_slew(zero), start_differences(zero), burn, zero, speeds, zero, zero, *[unset] * 3)
 
 
-def _checked(vector: Array) -> tuple[Array, Array]:
-    """The vector, or zeros if it is missing; and whether it is there."""
-    xp = namespace(vector)
-    valid = xp.all(xp.abs(vector) < LARGEST, axis=-1, keepdims=True)
-    return xp.where(valid, vector, 0.0), valid
+def _attitude(quaternion: Array, valid: Array) -> tuple[Array, Array]:
+    """A unit quaternion, and whether it was one to begin with. Drivers send zeros for an orientation that they lack."""
+    size = length(np.where(valid, quaternion, 0))
+    return np.where(size > 0.5, quaternion / size, np.eye(4)[3]), size > 0.5
 
 
-def _checked_attitude(quaternion: Array) -> tuple[Array, Array]:
-    """Drivers send zeros for an orientation that they do not have."""
-    quaternion, _ = _checked(quaternion)
-    size = length(quaternion)
-    return namespace(size).where(size > 0.5, quaternion / size, np.eye(4)[3]), size > 0.5
-
-
-def _observe(parameters: Parameters, state: State, readings: Readings) -> tuple[State, Array]:
-    """Also returns whether the gyro was read."""
-    xp, sensors, limits = namespace(readings.rate), parameters.sensors, parameters.limits
-    (gyro, turning), (attitude, sighted) = _checked(readings.rate), _checked_attitude(readings.attitude)
-    started = state.started > 0.5
-    estimate = state.estimate._replace(gyro=xp.where(started, state.estimate.gyro, gyro))
-    estimate = mekf.predict(sensors, estimate, gyro, turning)
-    estimate = when(sighted, lambda last: mekf.correct(sensors, last, attitude), estimate)
+def _observe(ours: OuterParameters, last: OuterState, measurement: Measurement, readings: Readings) -> OuterState:
+    sensors, limits, good = ours.sensors, ours.limits, readings.enough
+    estimate = last.estimate._replace(gyro=np.where(last.started, last.estimate.gyro, readings.rate))
+    estimate = mekf.predict(sensors, estimate, readings.rate, good)
+    estimate = estimate._replace(lost=estimate.lost | readings.clipped | ~last.started)
+    if measurement.attitude is not None:
+        attitude, sighted = _attitude(measurement.attitude, measurement.attitude_valid)
+        estimate = when(sighted, lambda before: mekf.correct(sensors, before, attitude), estimate)
 
     rate = estimate.gyro - estimate.bias
-    speeds = xp.where(xp.abs(readings.wheel_speeds) < LARGEST, readings.wheel_speeds, state.speeds)
-    measured = times(limits.inertia, rate) + times(parameters.rotors, speeds)
-    turn = limits.period * rate  # taken implicitly, so that a fast spin cannot blow the filter up
-    swing = times(limits.free, limits.period * state.torque - cross(turn, state.momentum) / (1 + length(turn) ** 2))
-    expected = state.momentum + swing
-    momentum = xp.where(started, expected + MOMENTUM_SMOOTHING * (measured - expected), measured)
-    started = xp.where(turning, 1.0, state.started)
-    return state._replace(estimate=estimate, speeds=speeds, momentum=momentum, started=started), turning
+    measured = times(limits.free, times(limits.inertia, rate) + times(ours.rotors, readings.speeds))
+    turn = limits.period * rate
+    swing = cross(turn, last.momentum) / (1 + length(turn) ** 2)  # so that no spin is too fast for the filter
+    expected = last.momentum + times(limits.free, limits.period * last.torque - swing)
+    momentum = np.where(last.started, expected + MOMENTUM_SMOOTHING * (measured - expected), measured)
+    return last._replace(estimate=estimate, speeds=readings.speeds, momentum=momentum, started=last.started | good)
 
 
-def advance(
-    parameters: Parameters, gains: Gains, state: State, readings: Readings, target: Target, health: Array, active: Array
-) -> tuple[State, Demand]:
-    """A target whose attitude is NaN is a bare rate. Unless `active`, coils and thrusters are off.
+def _unload(
+    ours: OuterParameters, state: OuterState, measurement: Measurement, bounds: Faces, moving: Array, on: Array
+) -> tuple[OuterState, Array | None]:
+    """The state with its burn and known torque, and the coils' shares. `moving` is the rate to end up at."""
+    limits, coils, burn, integral, torque = ours.limits, None, state.burn, state.integral, 0 * moving
+    excess = state.momentum - times(limits.free, times(limits.inertia, moving) + ours.bias)
+    if ours.coils:
+        field = torque if measurement.field is None else choose(measurement.field_valid, measurement.field, torque)
+        integral = (on & ~state.tumbling) * integrate_excess(integral, excess, ours.bias, limits.period)
+        coils = on * drive_coils(ours.coils, excess + integral, field)
+        torque = cross(times(ours.coils.dipoles, coils), field)
+    if ours.thrusters and burn:
+        burn = fire_thrusters(ours.thrusters, burn, limits.envelope, bounds, excess, ours.bias, limits.period)
+        burn = burn._replace(throttles=on * burn.throttles)
+        torque = times(ours.thrusters.torques, burn.throttles)
+    return state._replace(burn=burn, integral=integral, torque=torque), coils
 
-    `health` is each wheel's delivered over commanded torque, as far as the rate loop knows.
+
+def steer(
+    ours: OuterParameters,
+    gains: Gains,
+    last: OuterState,
+    measurement: Measurement,
+    target: Target,
+    working: Array,
+    active: Array,
+) -> tuple[OuterState, Demand]:
+    """`working` is from 0 to 1 for each wheel. Unless the rate loop is `active`, coils and thrusters are off.
+
+    Until the first reading of the attitude, and in a tumble beyond the wheels, an attitude's rate reference is zero.
     """
-    xp, limits, unloaders = namespace(readings.rate), parameters.limits, parameters.unloaders
-    state, turning = _observe(parameters, state, readings)
-    estimate, envelope = state.estimate, limits.envelope
-    rate, located = estimate.gyro - estimate.bias, estimate.readings > 0.5
-    (attitude, pointing), (asked, wanted) = _checked_attitude(target.attitude), _checked(target.rate)
-    error, moving, feed = seen_from(estimate.attitude, rate, Target(attitude, asked, _checked(target.acceleration)[0]))
-    moving = xp.where(pointing, xp.where(located, moving, 0.0), asked)
+    limits, readings = ours.limits, screen(ours.screen, measurement, last.speeds)
+    state, working = _observe(ours, last, measurement, readings), working * readings.usable
+    estimate, (attitude, pointing) = state.estimate, _attitude(target.attitude, readable(target.attitude))
+    rate, located, wanted = estimate.gyro - estimate.bias, estimate.readings > 0.5, readable(target.rate)
+    asked = np.where(wanted, target.rate, 0)
+    stated = asked + np.nan if target.acceleration is None else target.acceleration
+    trend, differences = differentiate(state.differences, asked)
+    turning = np.where(readable(stated), stated, trend.acceleration / limits.period)
+    seen = seen_from(estimate.attitude, rate, Target(attitude, asked, turning))
 
-    stored = times(limits.free, state.momentum - times(limits.inertia, moving))
-    fullness = load(envelope, faces(envelope.momentum, 1 + 0 * health), state.momentum)
-    tumbling = fullness > xp.where(state.tumbling > 0.5, RECOVERED, TUMBLING)
-    working = clip((health - FAILED) / (WORKING - FAILED), 0.0, 1.0)
-    bounds = faces(envelope.torque, clip(health, 0.0, 1.0)), faces(envelope.momentum, working)
-    usable = stored - times(parameters.rotors, (1 - working) * state.speeds)
-    steering = pointing & wanted & located & turning & ~tumbling & active
-    last = choose(state.steering > 0.5, state.slew, start_slew(rate))
-    slew, acceleration = plan_slew(limits, gains, last, bounds, (error, moving, feed), rate, usable)
+    bounds, whole = faces(limits.envelope, working), faces(limits.envelope, 1 + 0 * working)
+    fullness = load(limits.envelope, whole.momentum, state.momentum)
+    tumbling = fullness > np.where(state.tumbling, RECOVERED, TUMBLING)
+    steering = pointing & wanted & located & readings.enough & ~tumbling
+    moving = np.where(pointing, steering * seen[1], asked)
+    stored = state.momentum - times(limits.inertia, moving) - times(ours.rotors, (1 - working) * state.speeds)
+    before = choose(last.steering & active, last.slew, start_slew(rate))
+    slew, acceleration = plan_slew(limits, gains, before, bounds, seen, rate, times(limits.free, stored))
 
-    excess, on = xp.where(tumbling, state.momentum, stored) - unloaders.bias, active & turning
-    coils = xp.where(on, unloading.drive_coils(unloaders, excess, moving, field := _checked(readings.field)[0]), 0.0)
-    burn = unloading.fire_thrusters(unloaders, state.burn, envelope, bounds, excess, limits.period)
-    burn = burn._replace(throttles=xp.where(on, burn.throttles, 0.0))
-    gravity = xp.where(located, cross(to_body(estimate.attitude, np.eye(3)[2]), parameters.weight), 0.0)
-    torque = cross(times(unloaders.dipoles, coils), field) + times(unloaders.torques, burn.throttles) + gravity
-
-    reference = xp.where(pointing & wanted, xp.where(steering, slew.rate, 0.0), target.rate)
-    acceleration, bias = xp.where(steering, acceleration, 0.0), xp.where(pointing, estimate.bias, 0.0)
-    tumbling, steering = (xp.where(flag, 1.0, 0.0) for flag in (tumbling, steering))
-    state = state._replace(slew=slew, burn=burn, torque=torque, tumbling=tumbling, steering=steering)
-    return state, Demand(pointing, reference, acceleration, torque, bias, coils, burn.throttles)
+    on = active & wanted & readings.enough & (True if target.spin_down is None else ~target.spin_down)
+    state = state._replace(slew=slew, differences=differences, tumbling=tumbling, steering=steering)
+    state, coils = _unload(ours, state, measurement, bounds, moving, on)
+    if ours.pivot:
+        state = state._replace(torque=state.torque + located * pivot_torque(ours.pivot, estimate.attitude, rate))
+    reference = Reference(
+        np.where(pointing & wanted, np.where(steering, slew.rate, 0), target.rate),
+        np.where(pointing, np.where(steering, acceleration, 0), stated),
+        state.torque,
+        target.spin_down,
+    )
+    unbiased = measurement.rate - (pointing & ~readings.clipped) * estimate.bias
+    return state, Demand(unbiased, reference, coils, state.burn and state.burn.throttles)

@@ -6,6 +6,7 @@ from pathlib import Path
 from rich.console import Console
 
 from neurosat_ros.control import loading
+from neurosat_ros.control.attitude_controller import AttitudeController
 from neurosat_ros.control.controller import Controller
 from neurosat_ros.files import write_whole
 from neurosat_ros.spec.satellite import Satellite
@@ -27,3 +28,10 @@ def load_controller(source: str | Path, satellite: Satellite, period: float = 0.
     """A controller from its name or a model's path, for this satellite and period (s)."""
     ensure_model(source, satellite, period)
     return loading.load_controller(source, satellite, period)
+
+
+def load_attitude_controller(
+    source: str | Path, satellite: Satellite, period: float = 0.1, thrusters: bool = False
+) -> AttitudeController:
+    """The pointing loop around that controller. With `thrusters` it unloads by those, and not by the coils."""
+    return AttitudeController(load_controller(source, satellite, period), satellite, thrusters)

@@ -11,7 +11,7 @@ from neurosat_ros.arrays import Floats
 from neurosat_ros.msg import AttitudeRate, ControlSample, WheelTorque
 from neurosat_ros.nodes.member import Member
 from neurosat_ros.nodes.messages import RELIABLE, SENSOR, speeds_of, vector_of
-from neurosat_ros.physics.dynamics import rotate
+from neurosat_ros.physics.quaternions import to_inertial
 from neurosat_ros.spec.satellite import Satellite
 from neurosat_ros.telemetry.schemas import SIMULATED, stamp_of
 
@@ -127,7 +127,7 @@ class GyroReadings:
         craft: Satellite = node.scenario.satellite
         self.topic, self.heard = craft.driver.rate_topic, -np.inf
         self._stale_after, self._stamp = craft.driver.stale_after(node.scenario.period), 0
-        self._mounting = rotate(np.array(craft.driver.mounting), np.eye(3))
+        self._mounting = to_inertial(np.array(craft.driver.mounting), np.eye(3))
         node.inbox.listen(Imu if craft.driver.rate == "imu" else AttitudeRate, self.topic, self._on_rate, SENSOR)
 
     def _on_rate(self, message: Any) -> None:

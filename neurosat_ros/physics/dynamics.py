@@ -12,18 +12,13 @@ its axis.
 from collections.abc import Callable
 
 from neurosat_ros.arrays import Array, cross, dot, namespace, times
+from neurosat_ros.physics.quaternions import to_inertial
 from neurosat_ros.physics.vehicle import QUATERNION, RATE, SPEEDS, VELOCITY, Pivot, Vehicle
 
 
 def momentum(vehicle: Vehicle, rate: Array, speeds: Array) -> Array:
     """Of body and wheels together, in the body frame."""
     return times(vehicle.inertia, rate) + times(vehicle.axes, vehicle.rotor * speeds)
-
-
-def rotate(quaternion: Array, vector: Array) -> Array:
-    """A body vector in the inertial frame."""
-    twice = 2 * cross(quaternion[..., :3], vector)
-    return vector + quaternion[..., 3:] * twice + cross(quaternion[..., :3], twice)
 
 
 def pivot_torque(pivot: Pivot, quaternion: Array, rate: Array) -> Array:
@@ -43,7 +38,7 @@ def state_slope(vehicle: Vehicle, state: Array, torque: Array, external: Array, 
     turning = times(vehicle.free_inverse, load)
     spinning = net * (1 / vehicle.rotor) - times(vehicle.axes.swapaxes(-1, -2), turning)
     turn = [0.5 * (scalar * rate + cross(vector, rate)), -0.5 * dot(vector, rate)[..., None]]
-    moving = [0 * rate] * 2 if push is None else [state[..., VELOCITY], rotate(quaternion, push)]
+    moving = [0 * rate] * 2 if push is None else [state[..., VELOCITY], to_inertial(quaternion, push)]
     return namespace(state).concat([*turn, turning, *moving, spinning], axis=-1)
 
 

@@ -8,14 +8,19 @@
 On a box of one material both forces act through its centre, which is the origin of `center_of_mass`.
 """
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from neurosat_ros.arrays import Array, cross, dot, namespace, times
-from neurosat_ros.physics.quaternions import length, to_body
+from neurosat_ros.physics.quaternions import length, to_body, turned
+from neurosat_ros.physics.vehicle import QUATERNION, RATE
 from neurosat_ros.spec.orbit import EARTH_GRAVITY, Environment
 from neurosat_ros.spec.satellite import Satellite
+from neurosat_ros.spec.scenario import Scenario
+
+if TYPE_CHECKING:
+    from neurosat_ros.physics.sky import Sky
 
 EARTH_SPIN = 7.292115e-5  # rad/s, about z; the air turns with it
 DRAG_COEFFICIENT = 2.2  # the usual one in free molecular flow
@@ -56,7 +61,13 @@ class Exposure(NamedTuple):
         )
 
 
-def environment_torque(exposure: Exposure, around: Surroundings, attitude: Array, coils: Array) -> Array:
+def sky_of(scenario: Scenario) -> "Sky":
+    from neurosat_ros.physics.sky import shared_sky  # its libraries take half a second, which only an orbit pays
+
+    return shared_sky(scenario.orbit, scenario.epoch, scenario.environment.j2)
+
+
+def environment_torque(exposure: Exposure, around: Surroundings, attitude: Array, coils: Array = 0.0) -> Array:
     """N m, in the body frame. `coils` is the magnetorquers' dipole."""
     xp, position, radius = namespace(attitude), around.position, length(around.position)
     up = to_body(attitude, position / radius)
@@ -69,3 +80,8 @@ def environment_torque(exposure: Exposure, around: Surroundings, attitude: Array
     light = around.pressure * around.sunlit * (absorbed + reflected) * sun
     magnetic = cross(exposure.dipole + coils, to_body(attitude, around.field))
     return gradient + magnetic + cross(exposure.centre, drag + light)
+
+
+def mean_torque(exposure: Exposure, around: Surroundings, state: Array, span: Array, coils: Array = 0.0) -> Array:
+    """Over the next `span` seconds, by the midpoint rule. `around` is at their middle."""
+    return environment_torque(exposure, around, turned(state[..., QUATERNION], state[..., RATE] * span / 2), coils)

@@ -48,6 +48,6 @@ class Faults:
     def spikes(self, times: Nanos) -> Floats:
         return self._combine(["speed_spike"], times, np.add)[..., : self._wheels]
 
-    def dropout(self, times: Nanos) -> NDArray[np.bool_]:
+    def dropout(self, times: Nanos, sensor: str = "gyro") -> NDArray[np.bool_]:
         """(batch, times, 1)"""
-        return self._combine(["gyro_dropout"], times, np.add, count=True)[..., :1] > 0
+        return self._combine([f"{sensor}_dropout"], times, np.add, count=True)[..., :1] > 0

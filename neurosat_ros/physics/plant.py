@@ -75,8 +75,8 @@ def send(motion: Motion, command: Array) -> Motion:
     return motion._replace(sent=sent, sent_at=motion.time)
 
 
-def advance(plant: Plant, motion: Motion, until: Array, torque: Array = 0.0) -> Motion:
-    """To the time `until`, ns, which is within the period. `torque` acts on the body beside the timeline's."""
+def advance(plant: Plant, motion: Motion, until: Array, torque: Array = 0.0, push: Array = 0.0) -> Motion:
+    """To the time `until`, ns, which is within the period. `torque` and `push` act beside the timeline's."""
     craft, vehicle, arrival = plant.craft, plant.craft.vehicle, motion.sent_at + plant.craft.part_delay
     age = np.arange(motion.sent.shape[-1]) - craft.whole_delay[..., None]
     newer, older = (np.where(age == n, motion.sent, 0).sum(-1) for n in (0, 1))
@@ -92,7 +92,7 @@ def advance(plant: Plant, motion: Motion, until: Array, torque: Array = 0.0) -> 
             brake=row.seized * vehicle.max_torque,
             external=row.torque + (early + late) / 2 + torque,
             slope=(late - early) / (2e-9 * _GAUSS * span),
-            push=None if craft.thrusting is None else row.push,
+            push=None if craft.thrusting is None else row.push + push,
         )
         if craft.steps is None:
             state, motor = integrate_roughly(

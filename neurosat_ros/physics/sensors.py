@@ -7,7 +7,7 @@ import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, clip
 from neurosat_ros.physics.faults import Faults
-from neurosat_ros.physics.signals import Nanos
+from neurosat_ros.physics.signals import Nanos, nanos
 from neurosat_ros.physics.wheels import quantise
 from neurosat_ros.spec.scenario import Scenario
 
@@ -53,3 +53,20 @@ class Sensors:
         self._bias = bias[:, -1]
         gyro = np.where(self._faults.dropout(times), np.nan, noise[..., :3] + bias[:, :-1])
         return gyro, noise[..., 6:] + self._faults.spikes(times)
+
+
+class AttitudeSensors:
+    """The star tracker and the magnetometer. Their noise has its own stream, which leaves the gyro's as it is."""
+
+    def __init__(self, scenarios: Sequence[Scenario], faults: Faults) -> None:
+        crafts, self._faults = [scenario.truth for scenario in scenarios], faults
+        self._streams = [np.random.default_rng([scenario.seed, 1]) for scenario in scenarios]
+        self._sizes = np.repeat([[[each.star_tracker.noise, each.magnetometer.noise]] for each in crafts], 3, axis=-1)
+        self._periods = nanos([[scenario.period] for scenario in scenarios])
+        self._spacing = np.maximum(nanos([[min(each.star_tracker.period or 0, 1e6)] for each in crafts]), 1)
+
+    def errors(self, times: Nanos) -> tuple[Floats, Floats]:
+        """The tracker's, a rotation vector that is NaN where it has no reading; and the magnetometer's."""
+        noise = np.array([stream.standard_normal((times.shape[-1], 6)) for stream in self._streams]) * self._sizes
+        silent = (times % self._spacing >= self._periods)[..., None] | self._faults.dropout(times, "tracker")
+        return np.where(silent, np.nan, noise[..., :3]), noise[..., 3:]

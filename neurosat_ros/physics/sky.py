@@ -13,7 +13,7 @@ from neurosat_ros.arrays import Floats, times
 from neurosat_ros.physics import orbit as ephemeris
 from neurosat_ros.physics.environment import Surroundings
 from neurosat_ros.physics.quaternions import length, unit
-from neurosat_ros.spec.orbit import EARTH_RADIUS, Environment, Orbit
+from neurosat_ros.spec.orbit import EARTH_RADIUS, Orbit
 from neurosat_ros.spec.pointing import Station
 
 GRID = 20.0  # s; in low orbit a cubic through it is within 3 cm, and within 1e-5 of the field
@@ -69,6 +69,8 @@ class Sky:
         return CubicSpline(seconds, table), earth
 
     def _interpolate(self, seconds: Floats, which: int = 0) -> Floats:
+        if not len(seconds):
+            return np.asarray(self._stretch(0)[which](seconds))
         stretches = np.maximum(seconds // (GRID * STRETCH), 0).astype(int)
         edges = [0, *(np.flatnonzero(np.diff(stretches)) + 1), len(seconds)]
         parts = [self._stretch(stretches[a])[which](seconds[a:b]) for a, b in pairwise(edges)]
@@ -91,7 +93,4 @@ class Sky:
         return np.asarray(erfa.gd2gc(erfa.WGS84, place.longitude, place.latitude, 0.0) @ self._interpolate(seconds, 1))
 
 
-@lru_cache(maxsize=4)
-def sky_of(orbit: Orbit, epoch: datetime | None, environment: Environment) -> Sky:
-    """One for all the episodes, controllers and tables of a scenario."""
-    return Sky(orbit, epoch, environment.j2)
+shared_sky = lru_cache(maxsize=4)(Sky)  # one for all the episodes, controllers and tables of a scenario

@@ -8,7 +8,7 @@ import numpy as np
 from neurosat_ros.arrays import Array, Floats, Table
 from neurosat_ros.physics.faults import Faults
 from neurosat_ros.physics.signals import ENTRY, NEVER, Nanos, Signal, corners, nanos
-from neurosat_ros.physics.vehicle import Vehicle
+from neurosat_ros.physics.vehicle import Vehicle, thrust_matrix
 from neurosat_ros.physics.wheels import accept
 from neurosat_ros.spec.scenario import Scenario
 
@@ -46,10 +46,7 @@ def _commanded(scenario: Scenario, times: Nanos) -> tuple[Floats, Floats]:
     switches, wheels, thrusters = nanos([command.time for command in commands]), len(craft.wheels), len(craft.thrusters)
     torques = np.array([[0.0] * wheels, *(command.wheel_torques or [0.0] * wheels for command in commands)])
     forces = np.array([[0.0] * thrusters, *(command.thruster_forces or [0.0] * thrusters for command in commands)])
-    directions = np.array([thruster.direction for thruster in craft.thrusters]).reshape(-1, 3)
-    arms = np.array([thruster.position for thruster in craft.thrusters]).reshape(-1, 3) - craft.center_of_mass
-    given = np.clip(forces, 0, [thruster.max_force for thruster in craft.thrusters])
-    thrust = given @ np.hstack([np.cross(arms, directions), directions / craft.mass])
+    thrust = np.clip(forces / [thruster.max_force for thruster in craft.thrusters], 0, 1) @ thrust_matrix(craft).T
     arrived = np.searchsorted(switches, times[:, None] - nanos(craft.per_wheel("delay")), "right")
     return thrust[np.searchsorted(switches, times, "right")], accept(Vehicle.of(craft), torques)[arrived, range(wheels)]
 

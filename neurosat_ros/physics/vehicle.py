@@ -89,6 +89,18 @@ class Vehicle(NamedTuple):
         )
 
 
+def dipole_matrix(satellite: Satellite) -> Floats:
+    """(3, magnetorquers): at full current, A m^2."""
+    return np.transpose([coil.max_dipole * np.array(coil.axis) for coil in satellite.magnetorquers])
+
+
+def thrust_matrix(satellite: Satellite) -> Floats:
+    """(6, thrusters): at full force, each one's torque, and its force over the mass."""
+    forces = np.reshape([each.max_force * np.array(each.direction) for each in satellite.thrusters], (-1, 3))
+    arms = np.reshape([each.position for each in satellite.thrusters], (-1, 3)) - satellite.center_of_mass
+    return np.hstack([np.cross(arms, forces), forces / satellite.mass]).T
+
+
 def initial_state(scenario: Scenario) -> Floats:
     start = scenario.initial
     speeds = start.wheel_speeds or [0.0] * len(scenario.truth.wheels)

@@ -18,14 +18,15 @@ from neurosat_ros.simulation.rollout import Record, Rollout
 from neurosat_ros.simulation.rows import Timing
 from neurosat_ros.spec.options import Mode
 from neurosat_ros.spec.scenario import Scenario
-from neurosat_ros.telemetry.flight import Flight, Handover, state_table, with_control
+from neurosat_ros.telemetry.flight import Flight, Handover, state_table, with_control, with_pointing
 
 INSTANTS_AT_ONCE = 10_000
 
 
 def _keep(record: Record) -> Any:
-    report = record.status
-    return record.truth, record.torque, np.concatenate([report.commander, report.cause, report.culprit], axis=-1)
+    report, demand = record.status, record.demand
+    verdict = np.concatenate([report.commander, report.cause, report.culprit], axis=-1)
+    return record.truth, verdict, (record.torque, demand and demand.coils, demand and demand.thrusters)
 
 
 class ClosedLoop:
@@ -60,11 +61,15 @@ class ClosedLoop:
                 until = np.append(times[1:], (first + samples) * timing.period)
                 conditions = tree_map(lambda array, held=held: array[held], conditions)
                 conditions = conditions._replace(until=until[:, None, None], sampled=sampled[:, None, None])
-            states, torques, verdicts = (array[:, 0] for array in rollout.run(conditions))
+            states, verdicts, commands = tree_map(lambda array: array[:, 0], rollout.run(conditions))
             require_finite(states, times[np.isfinite(states).all(axis=1).argmin()] / 1e9)
             self._note(times[sampled], verdicts[sampled])
             table = state_table(self.scenario, times[rows] / 1e9, states[rows])
-            yield with_control(table, conditions.reference.rate[rows, 0], torques[sampled][held[rows]])
+            in_force = np.flatnonzero(sampled)[held[rows]]
+            torques, coils, thrusters = tree_map(lambda array, rows=in_force: array[rows], commands)
+            table = with_control(table, conditions.reference.rate[rows, 0], torques)
+            targets = conditions.reference.attitude[rows, 0] if self.scenario.points else None  # type: ignore[union-attr]
+            yield with_pointing(table, self.scenario.satellite, targets, coils, thrusters)
 
     def fly(self) -> Flight:
         table = pl.concat(self.stretches())

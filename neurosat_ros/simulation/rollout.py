@@ -8,8 +8,10 @@ from neurosat_ros.compiler.gradient import Differentiable
 from neurosat_ros.compiler.loop import Loop
 from neurosat_ros.control.actuation.speed_command import Speeds
 from neurosat_ros.control.contract import Measurement, Pilot
-from neurosat_ros.physics.plant import Motion, advance, send
-from neurosat_ros.simulation.world import Conditions, Script, drive, sense
+from neurosat_ros.control.outer_loop import Demand, OuterParameters
+from neurosat_ros.control.pointing import Pointed, PointingCycle, pointing
+from neurosat_ros.physics.plant import Motion, send
+from neurosat_ros.simulation.world import Conditions, Script, drive, move, outside_load, sense
 from neurosat_ros.spec.scenario import Scenario
 
 
@@ -20,16 +22,23 @@ class Record(NamedTuple):
     measurement: Measurement
     torque: Array  # (wheels,) N m
     status: Any  # the pilot's
+    reference: Any  # as in `Conditions`
+    demand: Demand | None  # the outer loop's, if there is one
 
 
 class Flying(NamedTuple):
     motion: Motion
     driver: Speeds | None
     pilot: Any
+    load: Array | None  # (6,) see `outside_load`
 
 
 def everything(record: Record) -> Record:
     return record
+
+
+def outer_parameters(scenario: Scenario) -> OuterParameters:
+    return OuterParameters.of(scenario.satellite, scenario.period, coils=scenario.dated)
 
 
 def fly_period(step: Any, keep: Any, shared: Any, own: Any, last: Flying, now: Conditions) -> tuple[Flying, Any]:
@@ -37,17 +46,21 @@ def fly_period(step: Any, keep: Any, shared: Any, own: Any, last: Flying, now: C
     measurement = sense(world, last.motion, now)
     pilot, torque, status = step(parameters, last.pilot, measurement, now.reference)
     driver, command = drive(world, last.driver, torque, measurement.wheel_speeds)
-    flying = Flying(send(last.motion, command), driver, pilot)
+    status, demand = status if isinstance(status, Pointed) else (status, None)
+    shares = (demand.coils, demand.thrusters) if demand else (None, None)
+    load = outside_load(world, last.motion, now.surroundings, *shares)
+    flying = Flying(send(last.motion, command), driver, pilot, last.load if load is None else load)
     if now.sampled is not None:
         flying = choose(now.sampled, flying, last)
-    flying = flying._replace(motion=advance(world.plant, flying.motion, now.until))
-    return flying, keep(Record(last.motion.state, measurement, torque, status))
+    flying = flying._replace(motion=move(world, flying.motion, now.until, flying.load))
+    return flying, keep(Record(last.motion.state, measurement, torque, status, now.reference, demand))
 
 
 class Rollout:
     """`keep` chooses from each `Record` what `fly` returns. It is compiled in, so it is a module's own function.
 
-    A `rough` plant is faster and less exact. A `differentiable` rollout has one, and gives `gradient`.
+    A `rough` plant is faster and less exact. A `differentiable` rollout has one, and gives `gradient`. Where the
+    scenarios need the outer loop, it is put around the pilot, and `parameters` and `state` are the pointing cycle's.
     """
 
     def __init__(
@@ -59,8 +72,11 @@ class Rollout:
         differentiable: bool = False,
     ) -> None:
         self.script, batch = Script(scenarios, rough or differentiable), len(scenarios)
+        if self.script.outer_loop and not isinstance(pilot.step, PointingCycle):
+            alike = all((s.satellite, s.period) == (scenarios[0].satellite, scenarios[0].period) for s in scenarios)
+            pilot = pointing(pilot, *map(outer_parameters, scenarios[:1] if alike else scenarios))
         self._fixed, self._differentiable = (pilot.step, keep), differentiable
-        state = Flying(self.script.motion, self.script.driver, pilot.start(batch))
+        state = Flying(self.script.motion, self.script.driver, pilot.start(batch), self.script.load)
         self._trees = *split((self.script.world, pilot.parameters), batch), state
         self._loop: Any = None
 

@@ -1,20 +1,24 @@
 """A batch of satellites as a controller meets them: sensors, the wheels' driver, and the plant behind them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Each, stack_trees
+from neurosat_ros.arrays import Array, Each, stack_trees, times, tree_map
 from neurosat_ros.control.actuation.duty_command import DutyModel, command_duty
 from neurosat_ros.control.actuation.speed_command import SpeedLimits, Speeds, command_speeds, without_spikes
 from neurosat_ros.control.contract import Measurement, Reference
+from neurosat_ros.control.guidance.slew import Target
+from neurosat_ros.physics.environment import Exposure, Surroundings, mean_torque
 from neurosat_ros.physics.faults import Faults
-from neurosat_ros.physics.plant import Motion, Plant, start_plant
-from neurosat_ros.physics.sensors import Digitiser, Sensors, digitise
-from neurosat_ros.physics.signals import Signal, nanos
-from neurosat_ros.physics.vehicle import RATE, SPEEDS
+from neurosat_ros.physics.plant import Motion, Plant, advance, start_plant
+from neurosat_ros.physics.quaternions import to_body, turned
+from neurosat_ros.physics.sensors import AttitudeSensors, Digitiser, Sensors, digitise
+from neurosat_ros.physics.signals import nanos
+from neurosat_ros.physics.vehicle import QUATERNION, RATE, SPEEDS, dipole_matrix, thrust_matrix
 from neurosat_ros.physics.wheels import accept
+from neurosat_ros.simulation.schedule import Schedule, needs_outer_loop
 from neurosat_ros.spec.scenario import Scenario
 
 
@@ -23,28 +27,38 @@ class World(NamedTuple):
     digitiser: Digitiser
     speed_limits: SpeedLimits | None  # of wheels that are commanded in speed or by a duty
     duty: DutyModel | None
+    exposure: Exposure | None  # in orbit
+    period: Array | None  # (1,) s; likewise
+    dipoles: Array | None  # (3, coils) A m^2, if the outer loop drives them
+    thrust: Array | None  # (6, thrusters) see `thrust_matrix`; likewise
 
 
 class Conditions(NamedTuple):
     """What is given at each sample."""
 
-    reference: Reference
+    reference: Reference | Target  # the latter for the pointing cycle
     rate_error: Array  # (3,) rad/s; NaN in a dropout
     speed_error: Array  # (wheels,) rad/s
     until: Array  # (1,) ns; the time of the next sample, or of an output row before it
     sampled: Array | None = None  # (1,) a flag, where such rows exist: this is a sample, and not one of them
+    surroundings: Surroundings | None = None  # in orbit, at the middle of the period
+    tracker_error: Array | None = None  # (3,) rad, for the pointing cycle; NaN while the tracker has no reading
+    field_error: Array | None = None  # (3,) T, if it has coils to drive
 
 
 class Script:
     """The world of some scenarios at its start, and then their conditions in turn.
 
-    They share their number of wheels and their kind of driver and bearing. Each may have its own period.
+    They share their number of wheels and their kind of driver and bearing, and all or none have an orbit. Each may have
+    its own period. With `outer_loop` the attitude is measured and the references are targets, as where they need it.
     """
 
-    def __init__(self, scenarios: Sequence[Scenario], rough: bool = False) -> None:
+    def __init__(self, scenarios: Sequence[Scenario], rough: bool = False, outer_loop: bool = False) -> None:
         faults, command = Faults(scenarios), scenarios[0].truth.driver.command
         plant, self.motion = start_plant(scenarios, faults, rough)
-        self._sensors, self._setpoints = Sensors(scenarios, faults), Signal([each.schedule for each in scenarios])
+        first, self.outer_loop = scenarios[0], outer_loop or any(map(needs_outer_loop, scenarios))
+        self._sensors, self._schedule = Sensors(scenarios, faults), Schedule(scenarios, self.outer_loop)
+        self._attitude_sensors = AttitudeSensors(scenarios, faults) if self.outer_loop else None
         self._periods, self._drawn = nanos([[each.period] for each in scenarios]), 0
 
         def told(kind: Any, *commands: str) -> Any:
@@ -53,22 +67,66 @@ class Script:
             )
 
         digitiser: Any = Each(self._sensors.digitiser)
-        self.world = World(plant, digitiser, told(SpeedLimits, "velocity", "duty"), told(DutyModel, "duty"))
+
+        def true(wanted: Any, find: Callable[[Scenario], Any]) -> Any:
+            return Each(stack_trees([find(each) for each in scenarios])) if wanted else None
+
+        self.world = World(
+            plant,
+            digitiser,
+            told(SpeedLimits, "velocity", "duty"),
+            told(DutyModel, "duty"),
+            true(first.orbit, lambda each: Exposure.of(each.truth, each.environment)),
+            true(first.orbit, lambda each: np.array([each.period])),
+            true(self.outer_loop and first.dated and first.truth.magnetorquers, lambda each: dipole_matrix(each.truth)),
+            true(self.outer_loop and first.truth.thrusters, lambda each: thrust_matrix(each.truth)),
+        )
         speeds = self.motion.state[:, SPEEDS]
+        self.load = np.zeros((len(scenarios), 6)) if self.world.exposure or self.world.thrust else None
         self.driver = Speeds(speeds, speeds) if self.world.speed_limits else None
 
     def draw(self, samples: int) -> Conditions:
         """The next so many, (samples, batch, ...)."""
-        times = self._periods * np.arange(self._drawn, self._drawn + samples)
+        instants = self._periods * np.arange(self._drawn, self._drawn + samples)
         self._drawn += samples
-        parts = self._setpoints.at(times), *self._sensors.errors(times), (times + self._periods)[..., None]
-        setpoint, rate_error, speed_error, until = (part.swapaxes(0, 1) for part in parts)
-        return Conditions(Reference(setpoint), rate_error, speed_error, until)
+        tracker, field = self._attitude_sensors.errors(instants) if self._attitude_sensors else (None, None)
+        conditions = Conditions(
+            self._schedule.at(instants),
+            *self._sensors.errors(instants),
+            until=(instants + self._periods)[..., None],
+            surroundings=self._schedule.surroundings(instants + self._periods // 2),
+            tracker_error=tracker,
+            field_error=None if self.world.dipoles is None else field,
+        )
+        return tree_map(lambda array: array.swapaxes(0, 1), conditions)
 
 
 def sense(world: World, motion: Motion, now: Conditions) -> Measurement:
     rate, speeds = motion.state[..., RATE] + now.rate_error, motion.state[..., SPEEDS] + now.speed_error
-    return Measurement.of(*digitise(world.digitiser, rate, speeds))
+    true, attitude, field = motion.state[..., QUATERNION], None, None
+    if now.tracker_error is not None:
+        attitude = turned(true, now.tracker_error)
+        attitude = np.where(attitude[..., 3:] < 0, -attitude, attitude)  # as trackers do, so its sign can flip
+    if now.field_error is not None and now.surroundings:
+        field = to_body(true, now.surroundings.field) + now.field_error
+    return Measurement.of(*digitise(world.digitiser, rate, speeds), attitude, field)
+
+
+def outside_load(world: World, motion: Motion, around: Surroundings | None, coils: Any, thrusters: Any) -> Any:
+    """(6,): the torque of the environment, the coils and the thrusters over the next period, and their push.
+
+    `coils` and `thrusters` are shares, or None. So is the result where nothing acts.
+    """
+    load = None if thrusters is None or world.thrust is None else times(world.thrust, thrusters)
+    if world.exposure is None or around is None:
+        return load
+    dipole = 0.0 if coils is None or world.dipoles is None else times(world.dipoles, coils)
+    torque = mean_torque(world.exposure, around, motion.state, world.period, dipole)
+    return np.concatenate([torque, 0 * torque], axis=-1) + (0.0 if load is None else load)
+
+
+def move(world: World, motion: Motion, until: Array, load: Array | None) -> Motion:
+    return advance(world.plant, motion, until, *(() if load is None else (load[..., :3], load[..., 3:])))
 
 
 def drive(world: World, driver: Speeds | None, torque: Array, measured: Array) -> tuple[Speeds | None, Array]:

@@ -51,7 +51,7 @@ class Pulse(Block):
 class Setpoint(Block):
     """From `time` on: `rate`, reached over `ramp` seconds from the entry before, plus a sine and pulses.
 
-    Or, in place of all that, a fixed `attitude` or a moving target to `point` at.
+    Or, in place of all that, a fixed `attitude`, a moving target to `point` at, or `spin_down`.
     """
 
     time: Instant
@@ -61,12 +61,13 @@ class Setpoint(Block):
     pulse: Pulse | None = None
     attitude: Quaternion | None = None
     point: Point | None = None
+    spin_down: bool = False  # bring the wheels to rest, and let the body take their momentum
 
     @model_validator(mode="after")
     def _one_kind(self) -> "Setpoint":
         turning = any(self.rate) or self.ramp or self.sine or self.pulse
-        if bool(self.attitude) + bool(self.point) + bool(turning) > 1:
-            raise ValueError("give one of attitude, point and rate; only a rate takes ramp, sine and pulse")
+        if bool(self.attitude) + bool(self.point) + bool(turning) + self.spin_down > 1:
+            raise ValueError("give one of attitude, point, rate and spin_down; only a rate takes ramp, sine and pulse")
         return self
 
 
@@ -225,6 +226,10 @@ class Scenario(Block):
                 raise ValueError(
                     f"setpoints[{n}].point: the Sun and a station need an epoch, such as 2026-06-21T09:30:00Z"
                 )
+        for key in ("magnetorquers", "thrusters"):
+            told, true = (len(getattr(each, key)) for each in (self.satellite, self.truth))
+            if told and told != true and (self.points or (self.orbit and self.setpoints is not None)):
+                raise ValueError(f"true_satellite has {true} {key}, and satellite {told}")
         return self
 
     @property

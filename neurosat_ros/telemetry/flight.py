@@ -10,11 +10,16 @@ import polars as pl
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.files import output
+from neurosat_ros.physics.environment import sky_of
+from neurosat_ros.physics.quaternions import between, to_body
 from neurosat_ros.physics.vehicle import POSITION, QUATERNION, RATE, SPEEDS, VELOCITY
+from neurosat_ros.spec.satellite import Satellite
 from neurosat_ros.spec.scenario import Scenario
 from neurosat_ros.spec.tables.channels import QUATERNIONS, RATES, SETPOINTS
 
 EXTREMES_IN = 50  # strides, of a thinned table
+MOTION, FIELD = ["x", "y", "z", "vx", "vy", "vz"], ["bx", "by", "bz"]
+TARGET = [f"target_{name}" for name in QUATERNIONS]
 
 
 class Handover(NamedTuple):
@@ -67,6 +72,18 @@ class Flight:
         return self.table[SETPOINTS].to_numpy()
 
     @property
+    def pointing_error(self) -> Floats:
+        """(rows,) rad, the angle from the attitude to its target; NaN where only a rate is asked."""
+        if not {*TARGET, *QUATERNIONS} <= {*self.table.columns}:
+            return np.full(len(self.table), np.nan)
+        return np.asarray(np.linalg.norm(between(self.attitude, self.table[TARGET].to_numpy()), axis=1))
+
+    @property
+    def stored_momentum(self) -> Floats:
+        """(rows, 3) N m s, in the wheels."""
+        return self.wheel_speeds * self.scenario.truth.per_wheel("inertia") @ self.scenario.truth.axes.T
+
+    @property
     def wheel_speeds(self) -> Floats:
         """(rows, wheels) rad/s"""
         return self.table[numbered("wheel", len(self.scenario.truth.wheels))].to_numpy()
@@ -84,10 +101,29 @@ def numbered(prefix: str, count: int) -> list[str]:
 def state_table(scenario: Scenario, times: Floats, states: Floats) -> pl.DataFrame:
     names = ["time", "qx", "qy", "qz", "qw", *RATES, *numbered("wheel", len(scenario.truth.wheels))]
     columns = [times[:, None], states[:, QUATERNION], states[:, RATE], states[:, SPEEDS]]
-    if scenario.truth.thrusters:
-        names += ["x", "y", "z", "vx", "vy", "vz"]
+    if scenario.orbit:
+        around = sky_of(scenario).at(times)
+        names += MOTION + FIELD * scenario.dated
+        columns += [around.position, around.velocity] + [to_body(states[:, QUATERNION], around.field)] * scenario.dated
+    elif scenario.truth.thrusters:
+        names += MOTION
         columns += [states[:, POSITION], states[:, VELOCITY]]
     return pl.DataFrame(np.hstack(columns), schema=names, orient="row")
+
+
+def with_pointing(
+    table: pl.DataFrame, craft: Satellite, targets: Floats | None, coils: Floats | None, thrusters: Floats | None
+) -> pl.DataFrame:
+    """Add those that are given. `coils` and `thrusters` are shares of each one's limit."""
+    dipoles, forces = [each.max_dipole for each in craft.magnetorquers], [each.max_force for each in craft.thrusters]
+    for names, values, scale in (
+        (TARGET, targets, 1),
+        (numbered("dipole", len(dipoles)), coils, dipoles),
+        (numbered("thrust", len(forces)), thrusters, forces),
+    ):
+        if values is not None:
+            table = table.hstack(pl.DataFrame(values * scale, schema=names, orient="row"))
+    return table
 
 
 def with_control(table: pl.DataFrame, setpoints: Floats, torques: Floats) -> pl.DataFrame:

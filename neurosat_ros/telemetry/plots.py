@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
 from neurosat_ros.files import check_ours, output
+from neurosat_ros.physics.environment import sky_of
 from neurosat_ros.spec.shown import USUAL, Shown
 from neurosat_ros.telemetry.flight import Flight, numbered
 
@@ -18,6 +19,7 @@ WHEEL_COLOURS = ("#332288", "#CC6677", "#44AA99", "#DDAA33", "#88CCEE", "#AA4499
 SHADES = {"none": "grey"}  # by commander; any other is purple
 MOST_POINTS = 4000
 MOST_LABELS = 8
+UNLOADING = r"^(dipole|thrust)_\d+$"  # columns
 
 
 def new_figure(rows: int, title: str, height: float = 2.1) -> tuple[Figure, list[Axes]]:
@@ -112,8 +114,44 @@ def _shade(panels: list[Axes], flight: Flight) -> None:
             labelled.add(label)
 
 
+def _eclipses(panels: list[Axes], flight: Flight) -> None:
+    dark = sky_of(flight.scenario).at(flight.time).sunlit[:, 0] < 0.5
+    edges = np.flatnonzero(np.diff(dark, prepend=False, append=False)).reshape(-1, 2)
+    for n, (start, end) in enumerate(flight.time[np.minimum(edges, len(dark) - 1)]):
+        for panel in panels:
+            label = "eclipse" if n == 0 and panel is panels[0] else None
+            panel.axvspan(start, end, color="midnightblue", alpha=0.08, linewidth=0, label=label)
+
+
+def _pointing(panel: Axes, flight: Flight, shown: Shown) -> None:
+    error = flight.pointing_error * shown.angle.size
+    trace(panel, flight.time, error, color="black", linewidth=0.8, label="from the target")
+    least = max(np.nanmedian(error) / 10, 1e-7 * shown.angle.size)
+    panel.set_ylim(least, max(2 * np.nanmax(error), 100 * least))
+    panel.set(yscale="log", ylabel=f"pointing error ({shown.angle.name})")
+
+
+def _momentum(panel: Axes, flight: Flight, _: Shown) -> None:
+    for n, stored in enumerate(flight.stored_momentum.T):
+        trace(panel, flight.time, 1e3 * stored, color=AXIS_COLOURS[n], label="xyz"[n])
+    panel.set_ylabel("stored momentum\n(mN m s)")
+
+
+def _unloading(panel: Axes, flight: Flight, _: Shown) -> None:
+    columns = flight.table.select(UNLOADING)
+    for n, column in enumerate(columns):
+        trace(panel, flight.time, column.to_numpy(), color=WHEEL_COLOURS[n % len(WHEEL_COLOURS)], label=column.name)
+    panel.set_ylabel("coils (A m²)" if "dipole_0" in columns else "thrusters (N)")
+
+
 def draw_flight(flight: Flight, title: str, shown: Shown = USUAL) -> Figure:
-    figure, panels = new_figure(4, title)
+    pointed = bool(np.isfinite(flight.pointing_error).any())
+    below = [_momentum] * (pointed or bool(flight.scenario.orbit))
+    below += [_unloading] * bool(flight.table.select(UNLOADING).width)
+    figure, every = new_figure(pointed + 4 + len(below), title, 1.8 if below else 2.1)
+    panels = every[pointed:][:4]
+    for draw, panel in zip([_pointing] * pointed + below, every[:pointed] + every[pointed + 4 :], strict=True):
+        draw(panel, flight, shown)
     times, (unit, size) = flight.time, shown.rate
     rates, setpoints = flight.rate * size, flight.setpoint * size
     axes = np.flatnonzero(flight.scenario.truth.free_axes.any(axis=1))
@@ -128,11 +166,14 @@ def draw_flight(flight: Flight, title: str, shown: Shown = USUAL) -> Figure:
         panels[1].set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(max(3 * usual, 1e-6 * size))))
     _wheels(panels[2], flight, "wheel", "max_speed", shown.speed.size)
     _wheels(panels[3], flight, "torque", "max_torque", 1e3)
-    _shade(panels, flight)
+    _shade(every, flight)
+    if flight.scenario.dated:
+        _eclipses(every, flight)
     labels = (f"rate ({unit})", f"error ({unit})", f"wheel speed ({shown.speed.name})", "torque (mN m)")
     for panel, label in zip(panels, labels, strict=True):
         panel.set_ylabel(label)
+    for panel in every:
         add_legend(panel)
-    panels[-1].set(xlabel="time (s)", xlim=(times[0], times[-1]) if len(times) > 1 else None)
-    _mark(panels, flight, times[-1])
+    every[-1].set(xlabel="time (s)", xlim=(times[0], times[-1]) if len(times) > 1 else None)
+    _mark(every, flight, times[-1])
     return figure

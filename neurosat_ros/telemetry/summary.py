@@ -15,6 +15,13 @@ from neurosat_ros.telemetry.flight import Flight
 MOST_EVENTS = 6
 
 
+def _pointing(flight: Flight, shown: Shown) -> list[str]:
+    error, unit = flight.typical.pointing_error * shown.angle.size, shown.angle.name
+    if not len(error := error[np.isfinite(error)]):
+        return []
+    return [f"Pointing error: median {np.median(error):.2g} {unit}, at the end {error[-1]:.2g} {unit}."]
+
+
 def _in_command(flight: Flight) -> list[str]:
     totals: dict[str, float] = defaultdict(float)
     for start, end, commander in flight.spells():
@@ -38,6 +45,7 @@ def summarise(flight: Flight, shown: Shown = USUAL) -> list[str]:
         f"Flew {end:g} s. Rate error: median {np.nanmedian(error):.2g} {unit}, "
         f"rms {np.nanmean(error**2) ** 0.5:.2g} {unit}."
         f" Fastest wheel: {np.nanmax(load):.0%} of its limit.",
+        *_pointing(flight, shown),
         *_in_command(flight),
         *(f"  {time:7.2f} s  {text}" for time, text in sorted(events)[:MOST_EVENTS]),
     ]

@@ -12,17 +12,17 @@ STATED = {"gyro": {"noise": GYRO, "bias_walk": WALK}, "star_tracker": {"noise": 
 
 def follow(file, seen=lambda k: k % 5 == 0, spoil=lambda k, q: q, steps=600, kind=float):
     """A coning body, and a slow tracker that changes sign. Returns each period's errors and covariances."""
-    rng = np.random.default_rng(0)
+    rng, cast = np.random.default_rng(0), lambda x: x if x.dtype == bool else x.astype(kind)
     sensors = tree_map(lambda x: np.tile(x, (COUNT, 1)).astype(kind), Sensors.of(craft("3u", **file), PERIOD, 1e-3))
     estimate, truth = start_estimate(sensors), Rotation.from_quat(rng.normal(size=(COUNT, 4)))
     bias, phase, rows = 0.003 * rng.normal(size=(COUNT, 3)), rng.uniform(0, 7, (COUNT, 3)), []
     for k in range(steps):
         gyro = 0.05 * np.sin(0.1 * PERIOD * k + phase) + bias + GYRO * rng.normal(size=(COUNT, 3))
-        estimate = predict(sensors, tree_map(lambda x: x.astype(kind), estimate), gyro.astype(kind), np.True_)
+        estimate = predict(sensors, tree_map(cast, estimate), gyro.astype(kind), np.True_)
         if seen(k):
             reading = (truth * Rotation.from_rotvec(TRACKER * rng.normal(size=(COUNT, 3)))).as_quat()
             reading = spoil(k, reading) * rng.choice([-1, 1], (COUNT, 1))
-            estimate = correct(sensors, tree_map(lambda x: x.astype(kind), estimate), reading.astype(kind))
+            estimate = correct(sensors, tree_map(cast, estimate), reading.astype(kind))
         angles = (Rotation.from_quat(estimate.attitude).inv() * truth).as_rotvec()
         covariance = np.block([[estimate.angles, estimate.mixed], [estimate.mixed.swapaxes(1, 2), estimate.biases]])
         rows.append((np.hstack([angles, PERIOD * (bias - estimate.bias)]), covariance))

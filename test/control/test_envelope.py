@@ -11,7 +11,7 @@ from neurosat_ros.spec.presets import preset_names
 def test_the_envelope_ends_where_a_linear_program_does(layout):
     satellite, rng = craft("6u", layout), np.random.default_rng(0)
     envelope, health = Envelope.of(satellite), rng.uniform(0.3, 1, len(satellite.wheels))
-    limits, distances = health * satellite.per_wheel("max_torque"), faces(envelope.torque, health)
+    limits, distances = health * satellite.per_wheel("max_torque"), faces(envelope, health).torque
 
     def farthest(start, step):
         bounds = [*zip(-limits, limits, strict=True), (0, None)]

@@ -79,7 +79,7 @@ def test_data_sheet_units():
         (CIRCLE + "setpoints: [{time: 0, point: {axis: [0, 0, 1], at: sun}}]", "need an epoch"),
         (CIRCLE + "setpoints: [{time: 0, point: {axis: [0, 0, 1], at: nadri}}]", "nadir"),
         (CIRCLE + "setpoints: [{time: 0, point: {axis: [0, 0, 1], at: {latitude: 49.8, longitude: 1}}}]", "write deg"),
-        ("setpoints: [{time: 0, attitude: [0, 0, 0, 1], rate: [1, 0, 0]}]", "one of attitude, point and rate"),
+        ("setpoints: [{time: 0, attitude: [0, 0, 0, 1], rate: [1, 0, 0]}]", "one of attitude, point, rate"),
         ("setpoints: [{time: 0, attitude: [0, 0, 0, 0]}]", "must not be zero"),
     ],
 )

@@ -31,9 +31,16 @@ class Envelope(NamedTuple):
         return cls(normals, share * each("max_torque") * each("gain"), share * each("inertia") * each("max_speed"))
 
 
-def faces(limits: Array, health: Array) -> Array:
-    """(faces,): the distance of each, from `Envelope.torque` or `Envelope.momentum`."""
-    return times(limits, namespace(health).maximum(health, LEAST_HEALTH))
+class Faces(NamedTuple):
+    """The distance of each from the centre."""
+
+    torque: Array  # (faces,) N m
+    momentum: Array  # (faces,) N m s
+
+
+def faces(envelope: Envelope, health: Array) -> Faces:
+    health = np.maximum(health, LEAST_HEALTH)
+    return Faces(times(envelope.torque, health), times(envelope.momentum, health))
 
 
 def load(envelope: Envelope, distances: Array, vector: Array) -> Array:

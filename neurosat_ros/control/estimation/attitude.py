@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, choose, clip, dot, namespace, solve, times
+from neurosat_ros.arrays import Array, choose, clip, cross, dot, namespace, solve, times
 from neurosat_ros.physics.quaternions import between, from_rotation_vector, product, to_body, turned, unit
 from neurosat_ros.spec.satellite import Satellite
 
@@ -52,7 +52,7 @@ class Sensors(NamedTuple):
             gyro.bias_walk**2 * period**3,
             tracker,
             turn or START_RATIO * tracker,
-            (period * max(START_BIAS, *np.abs(gyro.bias))) ** 2,
+            (period * START_BIAS) ** 2,
         )
         return cls(*np.array(values)[:, None])
 
@@ -64,10 +64,12 @@ class Estimate(NamedTuple):
     mixed: Array  # (3, 3) B
     biases: Array  # (3, 3) C
     gyro: Array  # (3,) rad/s, its last good reading
+    change: Array  # (3,) rad/s, from the one before
     tracker_noise: Array  # (1,) variance, as learnt
     gyro_noise: Array  # (1,) likewise
     innovation: Array  # (3,) the last, in standard deviations
-    doubted: Array  # (1,) 1 if the last reading was too far off to believe
+    doubted: Array  # (1,) the flag that the last reading was too far off to believe
+    lost: Array  # (1,) the flag that the next reading is to be taken as it is
     readings: Array  # (1,) of the attitude so far, counted up to 1 / LEARNING
 
 
@@ -76,7 +78,9 @@ def start_estimate(sensors: Sensors) -> Estimate:
     vector, matrix = zero + np.zeros(3), zero[..., None] + np.zeros((3, 3))
     biases = sensors.start_bias[..., None] * np.eye(3)
     noises = sensors.start_tracker, sensors.start_gyro
-    return Estimate(zero + np.eye(4)[3], vector, matrix, matrix, biases, vector, *noises, vector, zero, zero)
+    return Estimate(
+        zero + np.eye(4)[3], vector, matrix, matrix, biases, vector, vector, *noises, vector, zero > 0, zero < 1, zero
+    )
 
 
 def _transposed(matrix: Array) -> Array:
@@ -95,20 +99,22 @@ def predict(sensors: Sensors, last: Estimate, gyro: Array, valid: Array) -> Esti
     """One period on. Without a valid reading the rate is taken to stay as it was."""
     xp = namespace(gyro)
     gyro = xp.where(valid, gyro, last.gyro)
-    turn = sensors.period * ((gyro + last.gyro) / 2 - last.bias)
-    change = from_rotation_vector(turn)
-    back = _transposed(to_body(change[..., None, :], np.eye(3)))
+    turn, change = sensors.period * ((gyro + last.gyro) / 2 - last.bias), gyro - last.gyro
+    rotation = from_rotation_vector(turn + cross(turn, sensors.period * change) / 12)  # with its coning
+    back = _transposed(to_body(rotation[..., None, :], np.eye(3)))
     carried = back @ last.mixed
     mixed = carried - last.biases
     noise = xp.maximum(last.gyro_noise, sensors.gyro)
-    unseen = xp.where(valid, 0.0, UNSEEN**2 * dot(turn, turn)[..., None])
+    unseen = xp.where(valid, sensors.period * (change - last.change) / 12, UNSEEN * turn)  # by the trapezoidal rule
+    unseen = dot(unseen, unseen)[..., None]
     angles = back @ last.angles @ _transposed(back) - carried - _transposed(mixed) + _isotropic(noise + unseen)
     return last._replace(
-        attitude=unit(product(last.attitude, change)),
+        attitude=unit(product(last.attitude, rotation)),
         angles=_symmetric(angles),
         mixed=mixed,
         biases=last.biases + _isotropic(xp.maximum(sensors.walk, WALK * noise)),
         gyro=gyro,
+        change=change,
     )
 
 
@@ -128,7 +134,7 @@ def correct(sensors: Sensors, last: Estimate, reading: Array) -> Estimate:
     noise = xp.maximum(last.tracker_noise, sensors.tracker)
     spread = noise + sum(last.angles[..., n, n : n + 1] for n in range(3)) / 3
     square = dot(miss, miss)[..., None]
-    wild, first = square > WILD * spread, last.readings < 0.5
+    wild, first = square > WILD * spread, last.lost
 
     scale = spread[..., None]  # so that no determinant underflows
     total = (last.angles + _isotropic(noise)) / scale
@@ -142,8 +148,8 @@ def correct(sensors: Sensors, last: Estimate, reading: Array) -> Estimate:
         biases=_symmetric(last.biases - bias_gain @ last.mixed),
     )
     afresh = last._replace(attitude=reading, angles=_isotropic(noise), mixed=0 * last.mixed)
-    estimate = choose(first | wild & (last.doubted > 0.5), afresh, choose(wild, last, corrected))
+    estimate = choose(first | wild & last.doubted, afresh, choose(wild, last, corrected))
     innovation = miss / xp.sqrt(xp.maximum(spread, square / (WILD / 2)))
     estimate = choose(first, estimate, _learn_noise(sensors, estimate, innovation))
-    doubted = xp.where(wild & ~first, 1.0, 0 * square)
-    return estimate._replace(doubted=doubted, readings=clip(last.readings + 1, 0.0, 1 / LEARNING))
+    readings = clip(last.readings + 1, 0.0, 1 / LEARNING)
+    return estimate._replace(doubted=wild & ~first, lost=first & False, readings=readings)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosat_ros.arrays import Array, clip, cross, dot, namespace, times
-from neurosat_ros.control.actuation.envelope import Envelope, load, room
+from neurosat_ros.control.actuation.envelope import Envelope, Faces, load, room
 from neurosat_ros.physics.quaternions import inverse, length, product, rotation_vector, to_inertial
 
 CRUISE_MOMENTUM = 0.93  # of the envelope; the rest is left for control
@@ -46,9 +46,12 @@ class Limits(NamedTuple):
 
 
 class Target(NamedTuple):
-    attitude: Array  # (4,)
-    rate: Array  # (3,) rad/s, in the target's frame
-    acceleration: Array  # (3,) rad/s^2, likewise
+    """What the pointing cycle is to follow."""
+
+    attitude: Array  # (4,) of either sign; NaN if the target is a bare rate
+    rate: Array  # (3,) rad/s, in the target's frame; NaN while nothing is asked
+    acceleration: Array | None = None  # (3,) rad/s^2, likewise; where it is NaN or left out, the rate is differenced
+    spin_down: Array | None = None  # (1,) see `Reference`
 
 
 class Slew(NamedTuple):
@@ -81,14 +84,14 @@ def plan_slew(
     limits: Limits,
     k: Gains,
     last: Slew,
-    faces: tuple[Array, Array],
+    faces: Faces,
     seen: tuple[Array, ...],
     rate: Array,
     stored: Array,
 ) -> tuple[Slew, Array]:
     """The next reference, and its whole acceleration.
 
-    `faces` are those of the torque and the momentum envelope, and `seen` is what `seen_from` gives.
+    `seen` is what `seen_from` gives.
     """
     xp, envelope, period = namespace(rate), limits.envelope, limits.period
     error, moving, feed = (times(limits.free, part) for part in seen)
@@ -96,15 +99,15 @@ def plan_slew(
     ahead = error + k.lead * k.step * slip
     angle = length(ahead)
     axis = ahead / angle + 1e-9 * np.ones(3)
-    strength = 1 / load(envelope, faces[0], times(limits.inertia, axis))  # rad/s^2
+    strength = 1 / load(envelope, faces.torque, times(limits.inertia, axis))  # rad/s^2
     brake, knee = k.brake * strength, k.brake * strength * k.step / k.gain
     curve = 2 * brake * angle / (xp.sqrt(2 * brake * angle + knee**2) + knee)  # in a form that does not cancel
-    closing = xp.minimum(curve, _cruise(limits, faces[1], stored, moving, axis))
+    closing = xp.minimum(curve, _cruise(limits, faces.momentum, stored, moving, axis))
 
     near = 1 / (1 + (length(error) / (k.calm * strength * k.step**2)) ** 4)
     integral = near * (last.integral + k.integral * period / k.step**2 * error)
     wanted = (moving + axis * closing + integral - last.rate) / period - feed
-    share = load(envelope, faces[0], times(limits.inertia, wanted))
+    share = load(envelope, faces.torque, times(limits.inertia, wanted))
     wanted = wanted * xp.minimum(k.push / share, 1.0)
     clear = 1 - 1 / (1 + xp.minimum(share / k.fade, 1e3) ** 2)
     smoothing = clip(k.smoothing * period / k.step, 0.0, 1.0)

@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurosat_ros.arrays import Floats
+from neurosat_ros.control.contract import readable
 from neurosat_ros.control.cycle import supervised
+from neurosat_ros.control.guidance.slew import Target, seen_from
 from neurosat_ros.control.loading import make_controller, model_for
 from neurosat_ros.control.model_file import ModelFile
 from neurosat_ros.control.safety.status import COMMANDERS
-from neurosat_ros.physics.vehicle import RATE, SPEEDS
+from neurosat_ros.physics.vehicle import QUATERNION, RATE, SPEEDS
 from neurosat_ros.simulation.rollout import Record, Rollout
 from neurosat_ros.spec.options import Mode
 from neurosat_ros.spec.scenario import Scenario
@@ -27,11 +29,17 @@ class Traces(NamedTuple):
     speeds: Floats  # rad/s
     torque: Floats  # N m, as commanded
     fallback: NDArray[np.bool_]  # (episodes, samples); the mode's own controller is out of command
-    attitude_error: Floats | None = None  # rad, a rotation vector; of a scenario that points
+    attitude_error: Floats | None = None  # rad, a rotation vector; of a scenario that points; 0 under a rate
 
 
 def _keep(record: Record) -> Any:
-    return record.truth[..., RATE], record.truth[..., SPEEDS], record.torque, record.status.commander
+    truth, target = record.truth, record.reference
+    rest = truth[..., SPEEDS], record.torque, record.status.commander
+    if not isinstance(target, Target):
+        return target.rate - truth[..., RATE], *rest
+    turn, moving, _ = seen_from(truth[..., QUATERNION], truth[..., RATE], target._replace(acceleration=target.rate))
+    pointing = readable(target.attitude)
+    return np.where(pointing, moving, target.rate) - truth[..., RATE], *rest, np.where(pointing, turn, 0)
 
 
 @dataclass(frozen=True)
@@ -52,11 +60,9 @@ class Crew:
         network = None if self.mode == "pid" else make_controller(self.network, craft, period)
         pilot = supervised(network, make_controller(self.pid, craft, period), craft, self.mode)
         rollout, most = Rollout(pilot, scenarios, _keep), max(SAMPLES_AT_ONCE // len(scenarios), 200)
-        widths = 3, len(craft.wheels), len(craft.wheels), 1
+        widths = [3, len(craft.wheels), len(craft.wheels), 1] + [3] * scenarios[0].points
         traces = [np.empty((width, len(scenarios), samples)) for width in widths]
         for first in range(0, samples, most):
-            conditions = rollout.script.draw(min(most, samples - first))
-            rate, *others = rollout.run(conditions)
-            for trace, part in zip(traces, (conditions.reference.rate - rate, *others), strict=True):
+            for trace, part in zip(traces, rollout.fly(min(most, samples - first)), strict=False):
                 trace[..., first : first + most] = part.T
-        return Traces(traces[0], traces[1], traces[2], traces[3][0] != COMMANDERS.index(self.mode))
+        return Traces(traces[0], traces[1], traces[2], traces[3][0] != COMMANDERS.index(self.mode), *traces[4:])

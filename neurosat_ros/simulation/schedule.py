@@ -1,0 +1,84 @@
+"""What a batch of scenarios asks for at given times: rates, attitudes, and the sky around them."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from neurosat_ros.arrays import Floats, stack_trees, tree_map
+from neurosat_ros.control.contract import Reference
+from neurosat_ros.control.guidance.slew import Target
+from neurosat_ros.physics.environment import sky_of
+from neurosat_ros.physics.signals import Nanos, Signal, nanos
+from neurosat_ros.spec.scenario import Scenario
+
+
+def needs_outer_loop(scenario: Scenario) -> bool:
+    """Whether it points, has coils or thrusters to unload with in orbit, or weighs on a bearing whose tilt is read."""
+    craft = scenario.satellite
+    unloads = (scenario.dated and craft.magnetorquers) or (scenario.orbit and craft.thrusters)
+    weighs = craft.bearing and any(craft.bearing.offset) and craft.driver.rate == "imu"
+    return bool(scenario.points or unloads or weighs)
+
+
+def _for_each(keys: Sequence[Hashable], find: Callable[[int], Any]) -> Any:
+    """`find(member)` with the batch as its first axis, worked out once for each key."""
+    firsts = {key: member for member, key in reversed(list(enumerate(keys)))}
+    found = {key: find(member) for key, member in firsts.items()}
+    if len(found) == 1:
+        return tree_map(lambda array: np.broadcast_to(array, (len(keys), *array.shape)), found[keys[0]])
+    return stack_trees([found[key] for key in keys])
+
+
+class Schedule:
+    """Times are (batch, times), and results (batch, times, ...)."""
+
+    def __init__(self, scenarios: Sequence[Scenario], outer_loop: bool) -> None:
+        self._scenarios, self._outer_loop = scenarios, outer_loop
+        self._rates = Signal([scenario.schedule for scenario in scenarios])
+        self._spins_down = any(entry.spin_down for scenario in scenarios for entry in scenario.schedule)
+        self._skies = [
+            (each.orbit, each.epoch, each.environment.j2, each.period) if each.orbit else () for each in scenarios
+        ]
+        if outer_loop or self._spins_down:
+            known: dict[Any, int] = {}
+            keys = [(sky, each.period, each.schedule) for sky, each in zip(self._skies, scenarios, strict=True)]
+            self._keys = [known.setdefault(key, member) for member, key in enumerate(keys)]
+            self._tables = {member: self._table(scenarios[member]) for member in known.values()}
+
+    @staticmethod
+    def _table(scenario: Scenario) -> tuple[Nanos, Floats]:
+        """When each entry begins; and its attitude and its flag to spin down, after a row for the time before."""
+        rows = [(*(entry.attitude or [np.nan] * 4), entry.spin_down) for entry in scenario.schedule]
+        return nanos([entry.time for entry in scenario.schedule]), np.array([(*[np.nan] * 4, 0), *rows])
+
+    def _target(self, member: int, times: Nanos) -> Target:
+        """Its rate is zero unless it is that of a moving target."""
+        scenario, (starts, table) = self._scenarios[member], self._tables[member]
+        places = np.searchsorted(starts, times, "right")
+        rows, zero = table[places], np.zeros((len(times), 3))
+        target = Target(rows[:, :4], zero, zero + 0 * rows[:, :1], rows[:, 4:] > 0)
+        for place in np.unique(places[places > 0]) if scenario.orbit else ():
+            if point := scenario.schedule[place - 1].point:
+                from neurosat_ros.control.guidance.targets import track
+
+                part = slice(*np.searchsorted(places, [place, place + 1]))
+                for whole, found in zip(target[:3], track(point, sky_of(scenario), times[part] / 1e9), strict=True):
+                    whole[part] = found  # type: ignore[index]
+        return target
+
+    def at(self, times: Nanos) -> Reference | Target:
+        rates = self._rates.at(times)
+        if not (self._outer_loop or self._spins_down):
+            return Reference(rates)
+        target: Target = _for_each(self._keys, lambda member: self._target(member, times[member]))
+        spin_down = target.spin_down if self._spins_down else None
+        if not self._outer_loop:
+            return Reference(rates, spin_down=spin_down)
+        return target._replace(rate=rates + target.rate, spin_down=spin_down)
+
+    def surroundings(self, times: Nanos) -> Any:
+        """None without an orbit."""
+        if not self._skies[0]:
+            return None
+        return _for_each(self._skies, lambda member: sky_of(self._scenarios[member]).at(times[member] / 1e9))
