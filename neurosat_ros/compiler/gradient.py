@@ -46,13 +46,14 @@ def _reverse(graph: Graph, seeds: list[tuple[int, int]]) -> dict[int, int]:
     for node in reversed(list(graph.order)):
         operation, operands, data = graph.nodes[node]
         if operation in ("map", "dense"):
-            picks = graph.block(operation, operands, data, len(operands) if operation == "map" else data.columns)
+            count = len(operands) if operation == "map" else len(operands) // data.rows * data.columns
+            picks = graph.block(operation, operands, data, count)
             later = [adjoints[pick] for pick in picks]
             if any(later) and operation == "map":
                 slopes = _SLOPES[data](Traced(graph, operands), Traced(graph, picks))
                 add(zip(operands, flatten(graph, Traced(graph, later) * slopes), strict=True))
             elif any(later):
-                transposed = Matrix(data.home, data.start, data.column_step, data.row_step, len(operands))
+                transposed = Matrix(data.home, data.start, data.column_step, data.row_step, data.rows, data.columns)
                 add(zip(operands, graph.block("dense", later, transposed, len(operands)), strict=True))
                 if data.home == "shared":
                     graph.add("outer", (*operands, *later), data)
@@ -75,7 +76,7 @@ def _backwards(step: Step, fixed: tuple[Hashable, ...], shared: Any, own: Any, c
     adjoints = _reverse(graph, list(zip(results, flatten(graph, (later, pull)), strict=True)))
     for weights in (leaf for leaf in leaves(shared) if isinstance(leaf, Traced)):
         if any(row := [adjoints[node] for node in flatten(graph, weights)]):
-            graph.add("outer", (ONE, *row), Matrix("shared", graph.nodes[weights.nodes.flat[0]][2], 0, 1, len(row)))
+            graph.add("outer", (ONE, *row), Matrix("shared", graph.nodes[weights.nodes.flat[0]][2], 0, 1, len(row), 1))
     return (gradient, tree_map(lambda leaf: leaf.each(adjoints.__getitem__, leaf), state)), None
 
 

@@ -18,6 +18,7 @@ COMPARISONS: dict[str, Callable[..., Any]] = {"lt": np.less, "le": np.less_equal
 LOGICAL: dict[str, Callable[..., Any]] = {"and": np.logical_and, "or": np.logical_or, "not": np.logical_not}
 FLAGS = {"flag", *COMPARISONS, *LOGICAL}
 _FOLD = NUMERIC | COMPARISONS | LOGICAL
+DEEPEST = 24  # operations in one expression
 ZERO, ONE, FALSE, TRUE = range(4)  # the first nodes of every graph
 
 
@@ -29,6 +30,7 @@ class Matrix(NamedTuple):
     row_step: int
     column_step: int
     columns: int
+    rows: int
 
 
 class Body(NamedTuple):
@@ -44,7 +46,7 @@ class Graph:
     """A node is (operation, operands, data), and is known by its place in `nodes`.
 
     Beside the operations above there are `const`, `flag` and `where`; the arguments `shared`, `own` and `carried`;
-    and those with many results, each read by a `pick`: `map` (a function of math.h), `dense` (a vector times a
+    and those with many results, each read by a `pick`: `map` (a function of math.h), `dense` (vectors times a
     `Matrix`), `fetch` (a table's row) and `loop`. `outer` adds to a gradient, and has no result.
     """
 
@@ -118,11 +120,26 @@ class Graph:
         neutral, absorbing = identities.get(operation, (None, None))
         return absorbing if absorbing in (a, b) else b if a == neutral else a if b == neutral else None
 
-    def needed(self, roots: Iterable[int]) -> set[int]:
-        found, waiting = set(), list(roots)
+    def schedule(self, roots: Iterable[int]) -> tuple[set[int], set[int]]:
+        """The nodes that the roots need, and those of them that are best computed where they are used.
+
+        Those are used once, in the same loop. They then stay in a register, and do not wait in memory for their turn.
+        """
+        users: dict[int, list[int]] = {}
+        waiting = [(root, -1) for root in roots]
         while waiting:
-            if (node := waiting.pop()) not in found:
-                found.add(node)
+            node, user = waiting.pop()
+            if node not in users:
                 operation, operands, data = self.nodes[node]
-                waiting += [*operands, *data.results, data.again] if operation == "loop" else operands
-        return found
+                waiting += [(each, node) for each in operands]
+                waiting += (
+                    [(each, data.nodes[-1]) for each in (*data.results, data.again)] if operation == "loop" else []
+                )
+            users.setdefault(node, []).append(user)
+        loops = {inner: node for node in users if self.nodes[node][0] == "loop" for inner in self.nodes[node][2].nodes}
+        depths: dict[int, int] = {}
+        for node in sorted(users):
+            (operation, operands, _), (user, *others) = self.nodes[node], users[node]
+            if (operation in _FOLD or operation == "where") and not others and loops.get(node) == loops.get(user):
+                depths[node] = (1 + max(depths.get(each, 0) for each in operands)) % DEEPEST
+        return set(users), {node for node, depth in depths.items() if depth}

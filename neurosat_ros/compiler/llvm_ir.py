@@ -5,13 +5,16 @@ All that a member reads and writes lies in one frame of memory, as slots of one 
 
 import struct
 from collections.abc import Sequence
+from itertools import product
 from math import factorial, log
 
 from neurosat_ros.compiler.graph import Body, Graph, Matrix
 
 WIDTH = 8  # numbers in the vectors of the exponential function
+TILE = (4, 6)  # of a matrix product: 24 of the 32 vector registers
+HOMES = {"pool": "@pool", "shared": "%shared"}
 CALL = ("shared", "own", "state", "inputs", "outputs", "frame", "batch", "steps", "input_step", "output_step")
-BLOCK = 150  # operations; LLVM's time grows with the square of a block's length
+BLOCK = 400  # instructions; LLVM's time grows with the square of a block's length
 _INSTRUCTIONS = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv", "neg": "fneg"}
 _INSTRUCTIONS |= {"lt": "fcmp olt", "le": "fcmp ole", "eq": "fcmp oeq"}
 _LN2_HIGH, _LN2_LOW = 0.693147180369123816490, 1.90821492927058770002e-10  # the first times an integer is exact
@@ -22,10 +25,10 @@ def _literal(value: float, kind: str) -> str:
     return text if kind == "double" else f"splat (double {text})"
 
 
-def _counted(count: str | int, body: str, before: str = "", after: str = "") -> str:
+def _counted(count: str | int, body: str, after: str = "") -> str:
     """A function's body that does `body` for each %i below `count`, which is at least one."""
     return (
-        f"entry:\n{before}\nbr label %turn\nturn:\n%i = phi i64 [0, %entry], [%next, %turn]\n{body}\n"
+        f"entry:\nbr label %turn\nturn:\n%i = phi i64 [0, %entry], [%next, %turn]\n{body}\n"
         f"%next = add i64 %i, 1\n%more = icmp slt i64 %next, {count}\nbr i1 %more, label %turn, label %done\n"
         f"done:\n{after}\nret void"
     )
@@ -36,15 +39,14 @@ def _exponential(name: str) -> str:
     v, whole = f"<{WIDTH} x double>", f"<{WIDTH} x i64>"
 
     def fma(result: str, *operands: str | float) -> str:
-        listed = ", ".join(f"{v} {x if isinstance(x, str) else _literal(x, v)}" for x in operands)
-        return f"{result} = call {v} @llvm.fmuladd.v{WIDTH}f64({listed})"
+        return _multiply_add(result, v, *operands)
 
     def replace(result: str, test: str, tested: str, bound: float, then: float, otherwise: str) -> str:
         flag = f"{result}.c = fcmp {test} {v} {tested}, {_literal(bound, v)}"
         return f"{flag}\n{result} = select <{WIDTH} x i1> {result}.c, {v} {_literal(then, v)}, {v} {otherwise}"
 
     top, shift = 40.0 if name == "tanh" else 709.0, 1.5 * 2**52 + 1023  # adding it rounds to an integer
-    lines = [f"%a = getelementptr {v}, ptr %from, i64 %i", f"%given = load {v}, ptr %a, align 8"]
+    lines = [_load("%given", v, "%source", "%i", v)]
     lines += [fma("%y", "%given", 2.0 if name == "tanh" else 1.0, 0.0), replace("%z", "ogt", "%y", top, top, "%y")]
     lines += [replace("%x", "olt", "%z", -708.0, -708.0, "%z"), fma("%t", "%x", 1 / log(2), shift)]
     lines += [fma("%k", "%t", 1.0, -shift), fma("%q", "%k", -_LN2_HIGH, "%x"), fma("%r", "%k", -_LN2_LOW, "%q")]
@@ -63,12 +65,27 @@ def _exponential(name: str) -> str:
     else:
         lines += [replace("%f", "olt", "%y", -708.0, 0.0 if name == "exp" else -1.0, "%e")]
         lines += [replace("%result", "ogt", "%y", top, float("inf"), "%f")]
-    return "\n".join([*lines, f"%b = getelementptr {v}, ptr %to, i64 %i", f"store {v} %result, ptr %b, align 8"])
+    return "\n".join([*lines, _put("%result", v, "%to", "%i", v)])
 
 
-def _splat(result: str, number: str, count: int) -> str:
+def _load(result: str, unit: str, base: str, offset: int | str, kind: str) -> str:
+    address = f"{result}.at = getelementptr {unit}, ptr {base}, i64 {offset}"
+    return f"{address}\n{result} = load {kind}, ptr {result}.at, align 8"
+
+
+def _put(value: str, unit: str, base: str, offset: int | str, kind: str) -> str:
+    return f"{value}.to = getelementptr {unit}, ptr {base}, i64 {offset}\nstore {kind} {value}, ptr {value}.to, align 8"
+
+
+def _multiply_add(result: str, kind: str, *operands: str | float) -> str:
+    listed = ", ".join(f"{kind} {x if isinstance(x, str) else _literal(x, kind)}" for x in operands)
+    return f"{result} = call {kind} @llvm.fmuladd.{'' if kind == 'double' else 'v' + kind[1:].split()[0]}f64({listed})"
+
+
+def _splat(result: str, number: str, count: int, kind: str) -> str:
+    """`count` copies of a number; or, if that is 1, the value of this `kind` as it is."""
     if count == 1:
-        return f"{result} = bitcast double {number} to double"
+        return f"{result} = bitcast {kind} {number} to {kind}"
     v = f"<{count} x double>"
     first = f"{result}.0 = insertelement {v} poison, double {number}, i64 0"
     return f"{first}\n{result} = shufflevector {v} {result}.0, {v} poison, <{count} x i32> zeroinitializer"
@@ -83,13 +100,13 @@ class Writer:
         self._lines: list[str] = []
         self._helpers: dict[str, str] = {}
         self._slots: dict[int, int] = {}  # of the nodes that lie in the frame
-        self._count = self.size = 0
+        self._count = self._block = self.size = 0
         effects = [node for node in graph.order if graph.nodes[node][0] == "outer"]
-        self._needed = graph.needed([*results[0], *results[1], *effects])
+        self._needed, self._deferred = graph.schedule([*results[0], *results[1], *effects])
         own, self._state, inputs = (self._reserve(len(nodes), nodes) for nodes in arguments)
         outputs = self._reserve(len(results[1]))
         self._region(graph.order)
-        self._assign(outputs, results[1])
+        self._store(outputs, results[1])
         self._assign(self._state, results[0])
         step, self._lines = self._lines, []
         self._helpers["step"] = self._define("step", "ptr noalias %frame, ptr noalias %shared", [*step, "ret void"])
@@ -97,7 +114,7 @@ class Writer:
 
     @property
     def text(self) -> str:
-        pool = "".join(f"\\{byte:02x}" for byte in b"".join(self._graph.pool))
+        pool = "".join(f"\\{byte:02x}" for byte in b"".join([*self._graph.pool, bytes(8 * WIDTH)]))
         constants = f'@pool = private constant [{len(pool) // 3} x i8] c"{pool}", align 64'
         return "\n".join([constants, *self._helpers.values(), 'attributes #0 = {"min-legal-vector-width"="512"}'])
 
@@ -118,55 +135,69 @@ class Writer:
         return self._new(f"getelementptr {self._v}, ptr %frame, i64 {slot}")
 
     def _value(self, node: int) -> str:
-        operation, _, data = self._graph.nodes[node]
+        operation, operands, data = self._graph.nodes[node]
+        if node in self._deferred:
+            return self._new(self._instruction(operation, operands))
         if node in self._slots:
             return self._new(f"load {self._v}, ptr {self._at(self._slots[node])}")
         if operation == "shared":
             number = self._new(f"load double, ptr {self._new(f'getelementptr double, ptr %shared, i64 {data}')}")
-            self._lines.append(_splat(f"{number}s", number, self._lanes))
+            self._lines.append(_splat(f"{number}s", number, self._lanes, "double"))
             return f"{number}s"
         if operation == "flag":
             return str(data).lower() if self._lanes == 1 else f"splat (i1 {str(data).lower()})"
         return _literal(data, self._v) if operation == "const" else f"%v{node}"
 
-    def _assign(self, start: int, nodes: Sequence[int], mask: str | None = None) -> None:
-        """Write these values side by side, as if all at once, and in the lanes of `mask` alone."""
-        changed = {start + n: node for n, node in enumerate(nodes) if self._slots.get(node) != start + n}
-        early = {slot: self._value(node) for slot, node in changed.items() if self._slots.get(node) in changed}
-        for slot, node in changed.items():
-            value, at, v = early.get(slot) or self._value(node), self._at(slot), self._v
-            if mask:
-                value = self._new(f"select {self._flag} {mask}, {v} {value}, {v} {self._new(f'load {v}, ptr {at}')}")
-            self._lines.append(f"store {v} {value}, ptr {at}")
-            self._split(slot)
+    def _store(self, start: int, nodes: Sequence[int]) -> None:
+        for slot, node in enumerate(nodes, start):
+            self._lines.append(f"store {self._v} {self._value(node)}, ptr {self._at(slot)}")
+            self._split()
 
-    def _vector(self, nodes: Sequence[int]) -> str:
+    def _vector(self, nodes: Sequence[int], copy: bool = False) -> str:
         """Where these values lie side by side."""
         start = self._slots.get(nodes[0], 0)
-        if any(self._slots.get(node) != start + n for n, node in enumerate(nodes)):
-            self._assign(start := self._reserve(len(nodes)), nodes)
+        if copy or any(self._slots.get(node) != start + n for n, node in enumerate(nodes)):
+            self._store(start := self._reserve(len(nodes)), nodes)
         return self._at(start)
 
-    def _split(self, count: int) -> None:
-        if count % BLOCK == 0:
-            self._count += 1
-            self._lines.append(f"br label %b{self._count}\nb{self._count}:")
+    def _assign(self, start: int, nodes: Sequence[int], mask: str | None = None) -> None:
+        """Replace values that these may depend on, in the lanes of `mask` alone."""
+        changed = [n for n, node in enumerate(nodes) if self._slots.get(node) != start + n]
+        if changed:
+            v, flag, count = self._v, self._flag, changed[-1] + 1 - changed[0]
+            source = self._vector(nodes[changed[0] :][:count], copy=True)
+            to = self._at(start + changed[0])
+            if mask:
+                body = [_load("%x", v, "%source", "%i", v), _load("%y", v, "%to", "%i", v)]
+                body += [f"%z = select {flag} %mask, {v} %x, {v} %y", _put("%z", v, "%to", "%i", v)]
+                self._call("blend", _counted("%n", "\n".join(body)), source=source, to=to, n=count, mask=mask)
+            else:
+                self._lines.append(
+                    f"call void @llvm.memcpy.p0.p0.i64(ptr {to}, ptr {source}, i64 {8 * count * self._lanes}, i1 0)"
+                )
+
+    def _split(self) -> None:
+        if len(self._lines) > self._block + BLOCK:
+            self._block = len(self._lines)
+            self._lines.append(f"br label %b{self._block}\nb{self._block}:")
 
     def _call(self, name: str, body: str, **given: object) -> None:
-        kinds = {key: "ptr" if key in ("from", "to", "matrix") else "i64" for key in given}
+        kinds = {
+            key: "ptr" if key in ("source", "to", "matrix") else self._flag if key == "mask" else "i64" for key in given
+        }
         self._helpers.setdefault(name, self._define(name, ", ".join(f"{kinds[key]} %{key}" for key in given), [body]))
         self._lines.append(f"call void @{name}({', '.join(f'{kinds[key]} {x}' for key, x in given.items())})")
 
     def _region(self, nodes: list[int]) -> None:
-        for count, node in enumerate(filter(self._needed.__contains__, nodes), 1):
+        for node in filter(self._needed.__contains__, nodes):
             operation, operands, data = self._graph.nodes[node]
             if operation == "pick":
                 self._slots[node] = self._slots[operands[0]] + data
             elif operation in ("map", "dense", "fetch", "outer", "loop"):
                 self._slots[node] = getattr(self, f"_{operation}")(operands, data)
-            elif operands:
+            elif operands and node not in self._deferred:
                 self._lines.append(f"%v{node} = {self._instruction(operation, operands)}")
-                self._split(count)
+                self._split()
 
     def _instruction(self, operation: str, operands: tuple[int, ...]) -> str:
         v, flag, (a, *rest) = (
@@ -198,53 +229,59 @@ class Writer:
             body, count = _exponential(name), -(-count // WIDTH)
         else:
             self._helpers[name] = f"declare double @{name}(double)"
-            body = "%a = getelementptr double, ptr %from, i64 %i\n%b = getelementptr double, ptr %to, i64 %i\n"
-            body += f"%x = load double, ptr %a\n%y = call double @{name}(double %x)\nstore double %y, ptr %b"
-        self._call(f"map.{name}", _counted("%n", body), **{"from": source, "to": self._at(start), "n": count})
+            lines = _load("%x", "double", "%source", "%i", "double"), _put("%y", "double", "%to", "%i", "double")
+            body = f"\n%y = call double @{name}(double %x)\n".join(lines)
+        self._call(f"map.{name}", _counted("%n", body), source=source, to=self._at(start), n=count)
         return start
 
     def _dense(self, operands: tuple[int, ...], matrix: Matrix) -> int:
-        """A sum for each of a few columns stays in a register. A lone member has its columns side by side in one."""
-        source, start, v = self._vector(operands), self._reserve(matrix.columns), self._v
-        abreast = self._lanes == 1 and matrix.column_step == 1
-        for first in range(0, matrix.columns, most := 96 if abreast else 16):
-            count = min(most, matrix.columns - first)
-            kind, sums = (f"<{count} x double>", range(1)) if abreast else (v, range(count))
-            body = [f"%s{n} = phi {kind} [zeroinitializer, %entry], [%sum{n}, %turn]" for n in sums]
-            body += [f"%a = getelementptr {v}, ptr %from, i64 %i", f"%x = load {v}, ptr %a", "%o = mul i64 %i, %step"]
-            body += ["%row = getelementptr double, ptr %matrix, i64 %o", _splat("%xs", "%x", count) * abreast]
-            after = []
-            for n in sums:
-                body.append(f"%p{n} = getelementptr double, ptr %row, i64 {n * matrix.column_step}")
-                body.append(f"%w{n} = load {kind if abreast else 'double'}, ptr %p{n}, align 8")
-                body.append(_splat(f"%w{n}s", f"%w{n}", self._lanes) * (not abreast))
-                factors = f"{kind} %xs, {kind} %w{n}" if abreast else f"{kind} %x, {kind} %w{n}s"
-                wide = f"v{count if abreast else self._lanes}" * (kind != "double")
-                body.append(f"%sum{n} = call {kind} @llvm.fmuladd.{wide}f64({factors}, {kind} %s{n})")
-                after.append(f"%q{n} = getelementptr {v}, ptr %to, i64 {n}\nstore {kind} %sum{n}, ptr %q{n}, align 8")
-            home, offset = "@pool" if matrix.home == "pool" else "%shared", matrix.start + first * matrix.column_step
-            given = {"from": source, "matrix": self._new(f"getelementptr double, ptr {home}, i64 {offset}")}
-            given |= {"to": self._at(start + first), "n": str(len(operands)), "step": str(matrix.row_step)}
-            text = _counted("%n", "\n".join(body), after="\n".join(after))
-            self._call(f"dense.{count}.{matrix.column_step}", text, **given)
+        """A tile of the result stays in registers. A lone member has WIDTH columns side by side in each.
+
+        Its last register may reach past the row. What that spoils is written afterwards, or is spare.
+        """
+        v, (home, first, row_step, step, columns, rows) = self._v, matrix
+        vectors, abreast = len(operands) // rows, WIDTH if self._lanes == step == 1 else 1
+        source, start = self._vector(operands), self._reserve(vectors * columns + abreast - 1)
+        kind, weight = (f"<{WIDTH} x double>",) * 2 if abreast > 1 else (v, "double")
+        for top, left in product(range(0, vectors, TILE[0]), range(0, columns, TILE[1] * abreast)[::-1]):
+            ms, ns = range(min(TILE[0], vectors - top)), range(0, min(TILE[1] * abreast, columns - left), abreast)
+            body = [f"%s{m}.{n} = phi {kind} [zeroinitializer, %entry], [%z{m}.{n}, %turn]" for m in ms for n in ns]
+            body += [f"%a = getelementptr {v}, ptr %source, i64 %i"]
+            body += [f"%row = getelementptr [{row_step} x double], ptr %matrix, i64 %i"]
+            for m in ms:
+                body += [_load(f"%x{m}", v, "%a", m * rows, v), _splat(f"%x{m}s", f"%x{m}", abreast, v)]
+            for n in ns:
+                body += [_load(f"%w{n}", "double", "%row", n * step, weight)]
+                body += [_splat(f"%w{n}s", f"%w{n}", self._lanes, kind)]
+                body += [_multiply_add(f"%z{m}.{n}", kind, f"%x{m}s", f"%w{n}s", f"%s{m}.{n}") for m in ms]
+            after = "\n".join(_put(f"%z{m}.{n}", v, "%to", m * columns + n, kind) for m in ms for n in ns)
+            self._call(
+                "dense." + ".".join(map(str, (len(ms), len(ns), *matrix[2:]))),
+                _counted(rows, "\n".join(body), after),
+                source=self._new(f"getelementptr {v}, ptr {source}, i64 {top * rows}"),
+                matrix=self._new(f"getelementptr double, ptr {HOMES[home]}, i64 {first + left * step}"),
+                to=self._at(start + top * columns + left),
+            )
         return start
 
     def _outer(self, operands: tuple[int, ...], matrix: Matrix) -> int:
-        """Add the product of a column and a row to the gradient, which lies first in the state."""
-        source, row, v = self._vector(operands[: -matrix.columns]), self._vector(operands[-matrix.columns :]), self._v
-        body = [f"%a = getelementptr {v}, ptr %from, i64 %i", f"%x = load {v}, ptr %a"]
-        body += [f"%o = mul i64 %i, {matrix.row_step}", f"%row = getelementptr {v}, ptr %to, i64 %o"]
-        for n in range(matrix.columns):
-            body += [f"%p{n} = getelementptr {v}, ptr %matrix, i64 {n}", f"%y{n} = load {v}, ptr %p{n}"]
-            body += [
-                f"%q{n} = getelementptr {v}, ptr %row, i64 {n * matrix.column_step}",
-                f"%g{n} = load {v}, ptr %q{n}",
-            ]
-            body += [f"%m{n} = fmul contract {v} %x, %y{n}", f"%h{n} = fadd contract {v} %g{n}, %m{n}"]
-            body += [f"store {v} %h{n}, ptr %q{n}"]
-        given = {"from": source, "matrix": row, "to": self._at(self._state + matrix.start)}
-        name = "outer.{}.{}.{}".format(*matrix[2:])
-        self._call(name, _counted("%n", "\n".join(body)), **given, n=len(operands) - matrix.columns)
+        """Add the products of some columns and as many rows to the gradient, which lies first in the state."""
+        v, (*_, row_step, step, columns, rows) = self._v, matrix
+        vectors = len(operands) // (rows + columns)
+        body = [
+            f"%a = getelementptr {v}, ptr %source, i64 %i",
+            f"%row = getelementptr [{row_step} x {v}], ptr %to, i64 %i",
+        ]
+        body += [_load(f"%x{m}", v, "%a", m * rows, v) for m in range(vectors)]
+        for n in range(columns):
+            body += [_load(f"%g0.{n}", v, "%row", n * step, v)]
+            for m in range(vectors):
+                body += [_load(f"%y{m}.{n}", v, "%matrix", m * columns + n, v)]
+                body += [_multiply_add(f"%g{m + 1}.{n}", v, f"%x{m}", f"%y{m}.{n}", f"%g{m}.{n}")]
+            body += [_put(f"%g{vectors}.{n}", v, "%row", n * step, v)]
+        given = {"source": self._vector(operands[: vectors * rows]), "matrix": self._vector(operands[vectors * rows :])}
+        name = "outer." + ".".join(map(str, (vectors, *matrix[2:])))
+        self._call(name, _counted(rows, "\n".join(body)), **given, to=self._at(self._state + matrix.start))
         return 0
 
     def _copy(self, slot: int, lane: int, outside: str, count: int, inwards: bool) -> None:
@@ -253,10 +290,9 @@ class Writer:
         (source, to), steps = (
             ((outside, inside), ("double", self._v)) if inwards else ((inside, outside), (self._v, "double"))
         )
-        body = f"%a = getelementptr {steps[0]}, ptr %from, i64 %i\n%b = getelementptr {steps[1]}, ptr %to, i64 %i\n"
-        body += "%x = load double, ptr %a\nstore double %x, ptr %b"
+        body = _load("%x", steps[0], "%source", "%i", "double") + "\n" + _put("%x", steps[1], "%to", "%i", "double")
         if count:
-            self._call(f"copy.{inwards}", _counted("%n", body), **{"from": source, "to": to, "n": count})
+            self._call(f"copy.{inwards}", _counted("%n", body), source=source, to=to, n=count)
 
     def _fetch(self, operands: tuple[int, ...], width: int) -> int:
         addresses, start = self._value(operands[0]), self._reserve(width)
@@ -268,7 +304,7 @@ class Writer:
 
     def _loop(self, operands: tuple[int, ...], body: Body) -> int:
         first, flag, start = self._value(operands[0]), self._flag, self._reserve(len(body.carried), body.carried)
-        self._assign(start, operands[1:])
+        self._store(start, operands[1:])
         name = f"loop{self._count}"
         self._lines.append(f"br label %{name}.from\n{name}.from:\nbr label %{name}\n{name}:")
         mask = self._new(f"phi {flag} [{first}, %{name}.from], [%{name}.again, %{name}.end]")

@@ -52,7 +52,7 @@ class Loop:
     ) -> None:
         self.batch = len(leaves(trees[1:])[0])
         self._step, self._layouts = partial(step, *fixed), (Layout(trees[0]), *(Layout(each, 1) for each in trees[1:]))
-        self._rows = [self._layouts[0].pack(trees[0])]
+        self._rows = [np.append(self._layouts[0].pack(trees[0]), np.zeros(WIDTH))]  # a vector may be read past the end
         self._rows += [layout.pack(tree, self.batch) for layout, tree in zip(self._layouts[1:], trees[1:], strict=True)]
         self.shared, self.own, self.state, self.inputs = map(Layout.views, self._layouts, self._rows)
         self._program = None

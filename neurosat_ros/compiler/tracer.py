@@ -157,14 +157,22 @@ def _matrix(graph: Graph, array: Any) -> Matrix | None:
     """A large matrix that is constant or shared is multiplied by a loop, which is shorter and faster."""
     if array.ndim != 2 or min(array.shape) < 3 or array.size < SMALLEST_DENSE:
         return None
+    if isinstance(array, Traced) and all(map(graph.values.__contains__, array.nodes.flat)):
+        array = np.reshape([graph.values[node] for node in array.nodes.flat], array.shape)
     if isinstance(array, np.ndarray):
+        if 4 * np.count_nonzero(array) < array.size:
+            return None
         start = graph.pool.setdefault(array.astype(float).tobytes(), sum(map(len, graph.pool)) // 8)
-        return Matrix("pool", start, array.shape[1], 1, array.shape[1])
+        return Matrix("pool", start, array.shape[1], 1, *array.shape[::-1])
     nodes, first = array.nodes, int(array.nodes[0, 0])
     steps = int(nodes[1, 0] - first), int(nodes[0, 1] - first)
     regular = (nodes == first + np.tensordot(steps, np.indices(nodes.shape), 1)).all()
     shared = graph.nodes[nodes.min()][0] == graph.nodes[nodes.max()][0] == "shared"
-    return Matrix("shared", graph.nodes[first][2], *steps, array.shape[1]) if regular and shared else None
+    return (
+        Matrix("shared", graph.nodes[first][2], *steps, *array.shape[::-1])
+        if regular and shared and min(steps) > 0
+        else None
+    )
 
 
 def _matmul(left: Any, right: Any) -> Traced:
@@ -177,8 +185,7 @@ def _matmul(left: Any, right: Any) -> Traced:
     if left.shape[-1] != right.shape[-2]:
         raise ValueError(f"matmul: the shapes {left.shape} and {right.shape} do not fit")
     if matrix := _matrix(graph, right):
-        rows = lift(graph, left).reshape(-1, left.shape[-1]).tolist()
-        products = [graph.block("dense", row, matrix, matrix.columns) for row in rows]
+        products = graph.block("dense", flatten(graph, left), matrix, left.size // matrix.rows * matrix.columns)
         return Traced(graph, np.reshape(products, (*left.shape[:-1], -1)))
     if left.ndim == 2 and _matrix(graph, left.T):
         return _matmul(right.swapaxes(-1, -2), left.T).swapaxes(-1, -2)
