@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from neurosat_ros.arrays import Array, Each, Floats, choose, join, split, tree_map
 from neurosat_ros.compiler.loop import Loop
-from neurosat_ros.physics.plant import Motion, advance, require_finite, send
+from neurosat_ros.control.contract import Measurement
+from neurosat_ros.physics.environment import Surroundings
+from neurosat_ros.physics.plant import Motion, require_finite, send
 from neurosat_ros.physics.signals import Nanos
 from neurosat_ros.physics.vehicle import SPEEDS
 from neurosat_ros.simulation.rows import Timing
-from neurosat_ros.simulation.world import Conditions, Script, drive, sense
+from neurosat_ros.simulation.world import Conditions, Script, drive, move, outside_load, sense
 from neurosat_ros.spec.scenario import Scenario
 
 _BLOCK = 256  # samples whose noise and setpoints are drawn at once
@@ -26,25 +28,32 @@ class Sample(NamedTuple):
 
 class _Given(NamedTuple):
     next: Conditions  # of the next sample, but `until` and `sampled` are of this stretch
+    surroundings: Surroundings | None  # of this period
+    coils: Array | None  # shares
+    thrusters: Array | None
     torque: Array
     measured: Array  # the wheels' speeds at this sample
     real_speeds: Array  # NaN for a wheel that is simulated
 
 
-def _step(shared: Any, own: Any, last: tuple[Motion, Any], given: _Given) -> Any:
+def _step(shared: Any, own: Any, last: tuple[Motion, Any, Any], given: _Given) -> Any:
     world = join(shared, own)
     driver, command = drive(world, last[1], given.torque, given.measured)
     command = np.where(np.isnan(given.real_speeds), command, given.real_speeds)
-    motion, driver = choose(given.next.sampled, (send(last[0], command), driver), last)
-    motion = advance(world.plant, motion, given.next.until)
-    return (motion, driver), sense(world, motion, given.next)[:2]
+    load = outside_load(world, last[0], given.surroundings, given.coils, given.thrusters)
+    motion, driver, load = choose(given.next.sampled, (send(last[0], command), driver, load), last)
+    motion = move(world, motion, given.next.until, load)
+    return (motion, driver, load), sense(world, motion, given.next)
 
 
 class Simulator:
-    """The scenarios share their number of wheels and their timing. `plant.state` is the true state."""
+    """The scenarios share their number of wheels and their timing. `plant.state` is the true state.
 
-    def __init__(self, scenarios: Sequence[Scenario]) -> None:
-        self._script, self._timing = Script(scenarios), Timing(scenarios[0])
+    Where they need the outer loop, or it is asked for, `target` and `measurement` hold the rest of each sample.
+    """
+
+    def __init__(self, scenarios: Sequence[Scenario], outer_loop: bool = False) -> None:
+        self._script, self._timing = Script(scenarios, outer_loop=outer_loop), Timing(scenarios[0])
         self.index, self.period, self.last_index = 0, self._timing.period, self._timing.last_index
         self._block, motion, world = self._script.draw(_BLOCK), self._script.motion, self._script.world
         craft = world.plant.craft.tree  # type: ignore[attr-defined]
@@ -52,8 +61,10 @@ class Simulator:
             craft = craft._replace(vehicle=craft.vehicle._replace(servo=motion.motor > 0))
         world = world._replace(plant=world.plant._replace(craft=Each(craft)))  # type: ignore[arg-type]
         first = tree_map(lambda block: block[0], self._block)._replace(sampled=motion.time > 0)
-        given = _Given(first, motion.motor, motion.motor, motion.motor + np.nan)
-        self._loop = Loop(_step, (), *split(world, len(scenarios)), (motion, self._script.driver), given)
+        coils, thrusters = (each and np.zeros(each.tree.shape[::2]) for each in (world.dipoles, world.thrust))
+        given = _Given(first, first.surroundings, coils, thrusters, motion.motor, motion.motor, motion.motor + np.nan)
+        state = motion, self._script.driver, self._script.load
+        self._loop = Loop(_step, (), *split(world, len(scenarios)), state, given)
         self.plant: Motion = self._loop.state[0]
         self._real = np.zeros(motion.motor.shape[-1], bool)
         self._advance([0])
@@ -63,21 +74,36 @@ class Simulator:
         """Of the present sample, ns."""
         return self.index * self.period
 
+    @property
+    def target(self) -> Any:
+        return tree_map(lambda block: block[self.index % _BLOCK], self._block.reference)
+
+    def unload(self, coils: ArrayLike, thrusters: ArrayLike) -> None:
+        """Shares of each one's limit, from this sample on. Those that are not given for each are zero."""
+        for view, shares in ((self._loop.inputs.coils, coils), (self._loop.inputs.thrusters, thrusters)):
+            if view is not None:
+                view[:] = np.clip(np.nan_to_num(shares), -1, 1) if np.shape(shares)[-1:] == view.shape[-1:] else 0
+
     def _advance(self, stops: Sequence[int]) -> list[Floats]:
         """The states on the way. The last stop is the sample `index`."""
         given, place, states = self._loop.inputs, self.index % _BLOCK, []
         if self.index and not place:
             self._block = self._script.draw(_BLOCK)
+        if given.surroundings:
+            tree_map(np.copyto, given.surroundings, given.next.surroundings)
         given.next.rate_error[:], given.next.speed_error[:] = (
             self._block.rate_error[place],
             self._block.speed_error[place],
         )
+        if given.surroundings or self._script.outer_loop:
+            tree_map(lambda view, block: np.copyto(view, block[place]), given.next[5:], self._block[5:])
         for stop in stops:
             states.append(self.plant.state.copy())
             given.next.until[:] = stop
             self._loop.advance()
             given.next.sampled[:] = False
-        rate, given.measured[:] = self._loop.outputs
+        self.measurement: Measurement = self._loop.outputs
+        rate, given.measured[:] = self.measurement[:2]
         self.sample = Sample(self._block.reference.rate[place], rate.copy(), given.measured.copy())
         return states
 

@@ -4,8 +4,13 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from helpers import ROOT, craft, ideal, neurosat, open_loop, read_csv, scenario
-from neurosat_ros import load_scenario
+from neurosat_ros import load_controller, load_scenario
+from neurosat_ros.control.guide import Guide
+from neurosat_ros.control.outer_loop import OuterParameters
+from neurosat_ros.control.pointing import law_step
+from neurosat_ros.control.safety.supervisor import Supervisor
 from neurosat_ros.simulation.closed_loop import ClosedLoop
+from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.spec.yaml_file import read_yaml
 
 DATA = ROOT / "test/data/orbit"
@@ -128,3 +133,23 @@ def test_a_bearings_stated_offset_is_fed_forward_when_an_imu_gives_the_tilt():
         return np.abs(fly(bench, 5, "pid", setpoints=[{"time": 0}]).rate).max()
 
     assert error("imu") < 0.6 * error("attitude_rate")
+
+
+def test_the_parts_that_the_nodes_run_fly_as_the_rollout_does():
+    plan = load_scenario("pass", duration=30).replace(sample_period=0.1)
+    satellite, simulator = plan.satellite, Simulator([plan])
+    network, pid = (load_controller(name, satellite) for name in ("neural", "pid"))
+    steps = [law_step(each.pilot.parameters).item() for each in (network, pid)]
+    supervisor, guide = Supervisor(pid, satellite, "neural"), Guide(OuterParameters.of(satellite, 0.1), steps[1])
+    guide.expect(network.name, steps[0])
+    rates, torque = [], np.zeros((1, 3))
+    for _ in range(simulator.last_index + 1):
+        seen, target = simulator.measurement, simulator.target._replace(spin_down=False)
+        guide.step(seen.rate, seen.wheel_speeds, seen.attitude, seen.field, target, supervisor.report)
+        rate, (setpoint, acceleration, known, _), coils, _ = guide.demand
+        supervisor.prepare(setpoint, rate, seen.wheel_speeds, acceleration, known)
+        supervisor.review(network.step(setpoint, rate, seen.wheel_speeds, torque, acceleration, known))
+        rates.append(simulator.plant.state[0, 4:7].copy())
+        simulator.unload(coils, [])
+        simulator.step(torque := supervisor.command())
+    assert np.abs(ClosedLoop(plan).fly().rate - rates).max() < 1e-9

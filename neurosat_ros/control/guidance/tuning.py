@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from neurosat_ros.control.contract import Law
 from neurosat_ros.control.guidance.slew import Gains
 
 TUNED = {
@@ -13,6 +12,5 @@ TUNED = {
 CAUTIOUS = Gains(1, 0.04, 2.0, 0.4, 0.6, 0.3, 0.2, 0.0, 0.0001, 10.0)
 
 
-def gains_for(kind: type[Law]) -> Gains:
-    """Their `step` is in the law's own steps."""
-    return Gains(*np.array(TUNED.get(kind.name, CAUTIOUS), float)[:, None])
+def gains_for(law: str, step: float = 1.0) -> Gains:
+    return Gains(*np.array([step, *TUNED.get(law, CAUTIOUS)[1:]], float)[:, None])
