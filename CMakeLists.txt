@@ -4,6 +4,7 @@ project(neurosat_ros)
 
 find_package(ament_cmake REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
+find_package(rcl_interfaces REQUIRED)
 find_package(std_msgs REQUIRED)
 
 # The ROS wheels name include folders of the machine that built them.
@@ -14,12 +15,13 @@ foreach(target IN LISTS imported)
 endforeach()
 
 rosidl_generate_interfaces(${PROJECT_NAME}
-  msg/AttitudeRate.msg msg/ControlSample.msg msg/TrueState.msg msg/WheelTorque.msg
-  DEPENDENCIES std_msgs)
+  msg/AttitudeRate.msg msg/Checkpoint.msg msg/ControlSample.msg msg/ControlStatus.msg msg/Heartbeat.msg
+  msg/TrueState.msg msg/WheelTorque.msg
+  DEPENDENCIES rcl_interfaces std_msgs)
 
 # rosidl has claimed the Python package's name, so ament_python_install_package cannot be used.
 install(DIRECTORY neurosat_ros/ DESTINATION ${PYTHON_INSTALL_DIR}/neurosat_ros USE_SOURCE_PERMISSIONS
-  PATTERN __pycache__ EXCLUDE PATTERN msg EXCLUDE)
+  PATTERN __pycache__ EXCLUDE PATTERN msg EXCLUDE PATTERN *.so EXCLUDE)  # an editable install leaves old messages there
 install(DIRECTORY launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY config DESTINATION share/${PROJECT_NAME})
 install(DIRECTORY config DESTINATION ${PYTHON_INSTALL_DIR}/neurosat_ros)  # where the presets are read from

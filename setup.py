@@ -17,6 +17,8 @@ MARKER = "sys_platform == 'linux' and platform_machine == 'x86_64' and python_ve
 HAS_WHEELS = sys.platform == "linux" and platform.machine() == "x86_64" and sys.version_info < (3, 15)
 # With a distribution sourced, colcon builds the messages, and the wheels would clash with its libraries.
 WITH_ROS = HAS_WHEELS and "ROS_DISTRO" not in os.environ
+# A node's executable starts as a shell script, so that it finds the Python of its own prefix wherever pip has put it.
+FIND_PYTHON = """#!/bin/sh\n''':'\nPATH="$(dirname "$0")/../../bin:$PATH" exec python3 "$0" "$@"\n'''\n"""
 
 
 def requirements(text: str) -> list[str]:
@@ -66,6 +68,8 @@ class BuildMessages(build_ext):
         shutil.copytree(generated / "msg", package / "msg", dirs_exist_ok=True)
         for extension in generated.glob("*.so"):
             shutil.copy(extension, package)
+        for program in stage.glob("lib/neurosat_ros/*"):
+            program.write_text(FIND_PYTHON + program.read_text().partition("\n")[2])
         # Libraries, launch files and the package index go where a ROS prefix has them.
         shared = (f"share/neurosat_ros/{part}" for part in ("package.xml", "config/**/*", "launch/*", "msg/*"))
         for pattern in ("lib/*.so", "lib/neurosat_ros/*", "share/ament_index/**/*", *shared):

@@ -6,4 +6,4 @@ from neurosat_ros.errors import import_or_explain
 
 
 def generate_launch_description() -> LaunchDescription:
-    return import_or_explain("neurosat_ros.nodes.launching").describe(mode="pid")
+    return import_or_explain("neurosat_ros.nodes.launcher.launching").describe(mode="pid")

@@ -8,7 +8,12 @@ from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray
 
+from helpers import craft
 from neurosat_ros.msg import AttitudeRate, WheelTorque
+from neurosat_ros.spec.yaml_file import to_yaml
+
+GOAL = (0.03, -0.02, 0.04)
+HARDWARE = ("--plant", "hardware", "--satellite", "craft.yaml")
 
 
 class Rig:
@@ -18,6 +23,7 @@ class Rig:
         self.satellite, driver = satellite, satellite.driver
         self.rate, self.speeds = np.zeros(3), np.zeros(len(satellite.wheels)) + speeds
         self.command, self.commands = self.speeds * (driver.command == "velocity"), []
+        self.gyro_noise, self.covariance, self.angles_only, self._angles = 1e-4, 0.0, False, 0 * self.speeds
         self.misread_rate = self.misread_speeds = self.miswire = lambda values: values
         self._rng, self._then, self._mounting = (
             np.random.default_rng(0),
@@ -47,21 +53,42 @@ class Rig:
         if craft.driver.command == "velocity":
             most = craft.per_wheel("max_torque") * step / rotor
             change = np.clip((self.command - self.speeds) * -np.expm1(-step / 0.03), -most, most)
-        self.speeds = self.speeds + change
+        self.speeds, self._angles = self.speeds + change, self._angles + (self.speeds + change / 2) * step
         turning = np.cross(self.rate, craft.inertia @ self.rate + craft.axes @ (rotor * self.speeds))
         self.rate = self.rate - np.linalg.solve(craft.inertia, craft.axes @ (rotor * change) + turning * step)
 
     def _sense_rate(self):
         self._move()
-        rate = self.misread_rate(self.rate + self._rng.normal(0, 1e-4, 3))
+        rate = self.misread_rate(self.rate + self._rng.normal(0, self.gyro_noise, 3))
         if rate is not None:
             message = self._gyro.msg_type()
             vector = getattr(message, "angular_velocity", message)
             vector.x, vector.y, vector.z = self._mounting.inv().apply(rate).tolist()
+            if vector is not message:
+                message.angular_velocity_covariance[0] = self.covariance
             self._gyro.publish(message)
 
     def _sense_speeds(self):
         self._move()
+        if self.angles_only:
+            states = JointState(name=self.satellite.joint_names, position=self._angles.tolist())
+            states.header.stamp.sec, states.header.stamp.nanosec = divmod(round(self._then * 1e9), 10**9)
+            self._states.publish(states)
+            return
         speeds = self.misread_speeds(self.speeds + self._rng.normal(0, 0.1, len(self.speeds)))
         joints = self._rng.permutation([*zip(self.satellite.joint_names, speeds, strict=True), ("solar_panel", 3.0)])
         self._states.publish(JointState(name=joints[:, 0].tolist(), velocity=joints[:, 1].astype(float).tolist()))
+
+
+def set_up(probe, layout=None, speeds=0.0, **driver):
+    satellite = craft("6u", layout, driver=driver)
+    (probe.folder / "craft.yaml").write_text(to_yaml(satellite.plain()))
+    return Rig(probe.node, satellite, speeds)
+
+
+def holds(probe, read, goal):
+    """Until the rate has stayed at the goal for a second."""
+    errors = []
+    probe.wait_for(
+        lambda: errors.append(np.abs(read() - goal).max()) or (len(errors) > 50 and max(errors[-50:]) < 1.5e-3), 40
+    )

@@ -12,6 +12,7 @@ from contextlib import suppress
 
 import rclpy
 import serial
+from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.signals import SignalHandlerOptions
@@ -31,9 +32,11 @@ class SerialWheel(Node):
         self.torque, self.expires = 0.0, 0.0
         self.states = self.create_publisher(JointState, "wheel_states", qos_profile_sensor_data)
         self.create_subscription(WheelTorque, "wheel_torque", self.on_command, 10)
-        self.create_timer(0.02, self.exchange)
+        self.create_timer(0.02, self.exchange, clock=Clock(clock_type=ClockType.STEADY_TIME))  # the wall clock can step
 
     def on_command(self, message: WheelTorque) -> None:
+        if message.header.frame_id == "simulated":  # meant for a simulated satellite
+            return
         if self.index < len(message.torque) and math.isfinite(message.torque[self.index]):
             self.torque, self.expires = message.torque[self.index], time.monotonic() + self.timeout
             self.exchange()
@@ -51,7 +54,7 @@ class SerialWheel(Node):
 
 
 def main() -> None:
-    network.enter("local")  # remove this line if the controller runs on another computer
+    network.enter("local")  # "ros" if the controller runs on another computer
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     driver = SerialWheel()

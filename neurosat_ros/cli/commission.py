@@ -6,7 +6,7 @@ import typer
 
 from neurosat_ros.cli.common import console, run_options
 from neurosat_ros.errors import UserError
-from neurosat_ros.spec.options import Options
+from neurosat_ros.spec.options import NodeOptions
 
 
 @run_options("scenario", "controller", "mode", "speed", "duration", "record", "plot", "learn")
@@ -19,18 +19,18 @@ def commission(
     With --plant wheels, or --real-wheels, no gyro is needed and axes are not checked.
     """
     from neurosat_ros.nodes.commissioning import Commissioning
-    from neurosat_ros.nodes.graph import ros_arguments
-    from neurosat_ros.nodes.member import started
+    from neurosat_ros.nodes.support.placement import parameter_arguments
+    from neurosat_ros.nodes.support.process import running
 
     if not given["satellite"]:
         raise UserError("give --satellite: its limits decide how hard the wheels are pulsed")
     plant = given["plant"] or ("wheels" if given["real_wheels"] else "hardware")
-    options = Options.read(given | {"plant": plant, "scenario": "manual"})
+    options = NodeOptions.read(given | {"plant": plant, "scenario": "manual"})
     if options.plant == "sim":
         raise UserError("commissioning is for real wheels: choose plant wheels or hardware")
     problems = 0
-    with started(Commissioning, ros_arguments(options, {})) as node:
-        for good, text in node.findings(torque):
+    with running(Commissioning, ["commission", "--ros-args", *parameter_arguments(options)]) as (node, executor):
+        for good, text in node.findings(executor, torque):
             console.print(f"{'ok     ' if good else 'PROBLEM'} {text}", style=None if good else "bold red")
             problems += not good
     console.print(f"{problems} to mend before a loop is closed." if problems else "All is as the satellite file says.")

@@ -2,7 +2,20 @@
 
 import typer
 
-from neurosat_ros.cli import adapt, bench, commission, describe, fly, identify, new, paper, recordings, run, train
+from neurosat_ros.cli import (
+    adapt,
+    bench,
+    commission,
+    describe,
+    fly,
+    identify,
+    new,
+    operate,
+    paper,
+    recordings,
+    run,
+    train,
+)
 
 app = typer.Typer(
     help="Turn a satellite at commanded rates with a neural network driving its reaction wheels.",
@@ -12,6 +25,10 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(run.run)
+app.command(context_settings=operate.NEGATIVE_NUMBERS)(operate.steer)
+app.command()(operate.arm)
+app.command()(operate.stop)
+app.command()(operate.status)
 app.command()(fly.simulate)
 app.command()(recordings.plot)
 app.command()(recordings.export)

@@ -1,21 +1,40 @@
 """`neurosat run`."""
 
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
 from neurosat_ros.cli.common import console, run_options
 from neurosat_ros.progress import progress_bar
-from neurosat_ros.spec.options import Options
+from neurosat_ros.spec.options import NodeOptions
+
+
+def _option(name: str) -> Any:
+    return typer.Option(
+        f"--{name.replace('_', '-')}", help=NodeOptions.model_fields[name].description, show_default=False
+    )
 
 
 @run_options()
-def run(**given: Any) -> None:
+def run(
+    params_file: Annotated[
+        Path | None, typer.Option(help="A ROS parameter file. The other options override it.")
+    ] = None,
+    authority: Annotated[str, _option("authority")] = "",
+    setpoint_timeout: Annotated[str, _option("setpoint_timeout")] = "",
+    disabled_wheels: Annotated[str, _option("disabled_wheels")] = "",
+    use_sim_time: Annotated[bool, _option("use_sim_time")] = False,
+    **given: Any,
+) -> None:
     """Fly in the ROS graph, and leave a recording and a plot."""
-    from neurosat_ros.nodes.graph import Graph
-    from neurosat_ros.nodes.runner import Runner
+    from neurosat_ros.nodes.launcher.graph import Graph, file_options
+    from neurosat_ros.nodes.launcher.runner import Runner
 
-    graph = Graph(Options.read(given))
+    given |= {"authority": authority, "setpoint_timeout": setpoint_timeout, "use_sim_time": use_sim_time}
+    given |= {"disabled_wheels": disabled_wheels}
+    filed = file_options(params_file, given["namespace"]) if params_file else {}
+    graph = Graph(NodeOptions.read(filed | {name: value for name, value in given.items() if value}))
     with progress_bar(console) as progress:
         task = progress.add_task("Starting", total=graph.scenario.duration)
         status = Runner(

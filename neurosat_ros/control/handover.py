@@ -42,14 +42,17 @@ class ModelHandover(Generic[T]):
     def busy(self) -> bool:
         return self._phase != "steady"
 
+    @property
+    def controllers(self) -> list[Controller]:
+        return [self.controller, self._other[1]] if self._other else [self.controller]
+
     def offer(self, tag: T, controller: Controller) -> None:
         """One that is still listening gives way, and one on probation becomes the predecessor."""
         self._other, self._phase, self._count, self._fading = (tag, controller), "listening", 0, 0
 
     def reset(self) -> None:
-        self.controller.reset()
-        if self._other:
-            self._other[1].reset()
+        for controller in self.controllers:
+            controller.reset()
 
     def _hand_over(self, phase: str, reason: str) -> None:
         assert self._other

@@ -5,17 +5,20 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from rclpy.executors import Executor
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
-from neurosat_ros.nodes.feeds import GyroReadings, WheelReadings, waiting_for
-from neurosat_ros.nodes.member import DISCOVERY, Member
-from neurosat_ros.nodes.outlet import Outlet
+from neurosat_ros.nodes.support.commands import CommandPublisher
+from neurosat_ros.nodes.support.graph_node import GraphNode
+from neurosat_ros.nodes.support.own_watchdog import OwnWatchdog
+from neurosat_ros.nodes.support.readings import GyroReadings, WheelReadings, waiting_for
 from neurosat_ros.studies.commissioning import Finding, Pulse, judge_pulse, judge_silence
 
 TICK = 0.02  # s between commands
 LONGEST_PULSE = 1.0  # s
 SPEED_USED = 0.05  # of a wheel's limit, at most
+LOOK = 0.4  # s of readings, twice, that show whether a driver holds its torque
 WAIT = 10.0  # s for the driver to appear
 
 
@@ -25,48 +28,51 @@ class _Look(NamedTuple):
     noise: Floats
 
 
-class Commissioning(Member):
+class Commissioning(GraphNode):
     role = "commissioning"
 
     def __init__(self) -> None:
         super().__init__()
         self._craft = craft = self.scenario.satellite
-        joints = self.options.real_joints(craft)
-        self._real = np.isin(craft.joint_names, joints)
-        self._wheels = WheelReadings(self, joints)
+        self._wheels = WheelReadings(self)
+        self._real, self._in_speed = self._wheels.real, craft.driver.command == "velocity"
         self._gyro = GyroReadings(self) if self.options.plant == "hardware" else None
-        self._outlet = Outlet(self, period=TICK)
+        self._commands = CommandPublisher(self, "watchdog", period=TICK)
         self._zero = np.zeros(len(craft.wheels))
         self._modelled = self._zero  # speed commands follow this, since the readings are not trusted yet
         self._settling = 0.2 + float(np.max(4 * craft.per_wheel("lag") + craft.per_wheel("delay")))
+        # It must not hide a driver that holds its torque. A speed is not held from readings that are yet to be checked.
+        self._watchdog = None if self._in_speed else OwnWatchdog(self, grace=self._settling + 3 * LOOK)
+
+    def start(self) -> bool:
+        ready = (not self._watchdog or self._watchdog.watching()) and super().start()
+        self._commands.refuse_rivals(unnamed=ready)
+        return ready
 
     def _read(self) -> Floats:
-        now, speeds = time.monotonic(), np.full(len(self._real), np.nan)
-        speeds[self._real] = self._wheels.speeds(now)
-        return np.append(speeds, self._gyro.rate(now) if self._gyro else np.zeros(3))
+        return np.append(self._wheels.speeds(), self._gyro.take() if self._gyro else np.zeros(3))
 
-    def _missing(self) -> list[str]:
-        reading = self._read()
-        silent = [
-            name for name, speed in zip(self._wheels.joints, reading[:-3][self._real], strict=True) if np.isnan(speed)
-        ]
+    def _missing(self, reading: Floats) -> list[str]:
         gyro = [self._gyro.topic] if self._gyro and np.isnan(reading[-1]) else []
-        return [f"{self._wheels.topic} ({', '.join(silent)})"] * bool(silent) + gyro
+        return self._wheels.missing(np.isnan(reading[:-3])) + gyro
+
+    def _wait(self, until: float) -> None:
+        while (left := until - time.monotonic()) > 0:
+            self._executor.spin_once(left)
+        if self.ending:
+            raise KeyboardInterrupt
 
     def _hold(self, torque: Floats | None, seconds: float) -> _Look:
         """Command a torque, or with None stay silent. Any lost reading ends the commissioning."""
         began, readings = time.monotonic(), []
         for tick in range(max(round(seconds / TICK), 1)):
-            if self.ending:
-                raise KeyboardInterrupt
-            if missing := self._missing():
-                raise UserError(f"the readings on {' and '.join(missing)} stopped or are NaN")
             readings.append(self._read())
+            if missing := self._missing(readings[-1]):
+                raise UserError(f"the readings on {' and '.join(missing)} stopped or are NaN")
             if torque is not None:
-                self._outlet.send(time.time_ns(), torque, self._modelled)
+                self._commands.send(self.clock.stamp(), torque, self._modelled)
                 self._modelled = self._modelled + torque * TICK / self._craft.per_wheel("inertia")
-            while (left := began + (tick + 1) * TICK - time.monotonic()) > 0:
-                self.inbox.wait(left)
+            self._wait(began + (tick + 1) * TICK)
         return _Look((began + time.monotonic()) / 2, np.mean(readings, axis=0), np.std(readings, axis=0))
 
     def _rest(self) -> _Look:
@@ -96,31 +102,29 @@ class Commissioning(Member):
         timeout = self._craft.driver.stale_after(self.scenario.period)
         self._hold(torque, 5 * TICK)
         self._hold(None, timeout + self._settling)
-        first, second = (self._hold(None, 0.4) for _ in range(2))
+        first, second = (self._hold(None, LOOK) for _ in range(2))
         change = (second.mean - first.mean)[wheel] / (second.time - first.time)
-        return judge_silence(self._craft, change * self._craft.wheels[wheel].inertia / torque[wheel])
+        return judge_silence(change * self._craft.wheels[wheel].inertia / torque[wheel])
 
-    def findings(self, share: float) -> Iterator[Finding]:
-        began = time.monotonic()
-        while time.monotonic() < began + DISCOVERY or (self._missing() and time.monotonic() < began + WAIT):
-            if self.ending:
-                raise KeyboardInterrupt
-            self.inbox.wait(0.05)
-        if missing := self._missing():
+    def findings(self, executor: Executor, share: float) -> Iterator[Finding]:
+        self._executor, began = executor, time.monotonic()
+        while not self.ready or (self._missing(self._read()) and time.monotonic() < began + WAIT):
+            self._wait(time.monotonic() + 0.05)
+        if missing := self._missing(self._read()):
             raise UserError(f"gave up {waiting_for(missing, self.options.network)}")
-        self._outlet.refuse_rivals()
         turning = np.abs(self._read()[:-3]) > SPEED_USED * self._craft.per_wheel("max_speed")
-        if self._craft.driver.command == "velocity" and turning.any():
-            raise UserError("bring the wheels to rest first: their speeds cannot be held before their units are known")
-        try:
-            sound = []
-            for wheel in np.flatnonzero(self._real):
-                found = self._pulse(int(wheel), share)
-                sound += [int(wheel)] * found[0].good
-                yield from found
-            if sound and self._craft.driver.command != "velocity":
-                yield self._silence(sound[0], share)
-        finally:
-            for _ in range(5):  # a driver may listen best-effort
-                self._outlet.send_zero(time.time_ns())
-                time.sleep(TICK)
+        if self._craft.driver.command in ("velocity", "duty") and turning.any():
+            raise UserError("bring the wheels to rest first: their commands depend on speeds that are not yet checked")
+        sound = []
+        for wheel in np.flatnonzero(self._real):
+            found = self._pulse(int(wheel), share)
+            sound += [int(wheel)] * found[0].good
+            yield from found
+        if sound and not self._in_speed:
+            yield self._silence(sound[0], share)
+
+    def finish(self) -> None:
+        if self._commands.used:
+            self._commands.send_zeros(self.clock.stamp(), self._modelled)
+        if self._watchdog:
+            self._watchdog.end()

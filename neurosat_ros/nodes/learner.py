@@ -15,8 +15,12 @@ from neurosat_ros.arrays import Floats
 from neurosat_ros.control.loading import model_for
 from neurosat_ros.errors import UserError, explain
 from neurosat_ros.files import write_whole
-from neurosat_ros.nodes.feeds import Applied, controller_feed
-from neurosat_ros.nodes.member import OK, WARN, Member, Status, run_node
+from neurosat_ros.nodes.support.commands import AppliedCommands
+from neurosat_ros.nodes.support.graph_node import GraphNode
+from neurosat_ros.nodes.support.messages import RELIABLE
+from neurosat_ros.nodes.support.process import run_node
+from neurosat_ros.nodes.support.reporter import OK, WARN, Diagnosis
+from neurosat_ros.nodes.support.samples import follower_feed
 from neurosat_ros.spec.satellite import Satellite
 from neurosat_ros.telemetry.measured import Telemetry
 
@@ -47,13 +51,16 @@ def _attempt(rows: Floats, nominal: Satellite, source: str, period: float, numbe
     return True, f"offered {out.name}, which has {gain:.0%} less settled error in simulation"
 
 
-class Learner(Member):
+class Learner(GraphNode):
     role = "learner"
 
     def __init__(self) -> None:
         super().__init__()
         os.nice(19)
-        self._feed, self._applied = controller_feed(self), Applied(self)
+        self._feed, self._applied = (
+            follower_feed(self, self._gather, RELIABLE),
+            AppliedCommands(self, self._gather, RELIABLE),
+        )
         self._rows: deque[Floats] = deque(maxlen=MOST_SAMPLES)
         self._needed = min(max(FEWEST_SAMPLES, FEWEST_SECONDS / self.scenario.period), MOST_SAMPLES)
         self._client = self.create_client(SetParameters, "neurocontroller/set_parameters")
@@ -62,9 +69,9 @@ class Learner(Member):
         self._epoch = 0
         self._new, self._attempts, self._said_level, self._outcome = 0, 0, OK, "gathering telemetry"
 
-    def poll(self, now: float) -> float:
+    def _gather(self) -> None:
         samples = self._feed.samples
-        while len(samples) > 1:  # by then the command before the older one has surely come
+        while len(samples) > 1:  # by then the command before the older one has come
             sample = samples.popleft()
             if sample.fresh_start and sample.stamp < self.stamp:
                 self._rows.clear()
@@ -74,7 +81,6 @@ class Learner(Member):
             self._rows.append(
                 np.concatenate([seconds, sample.rate, sample.wheel_speeds, self._applied.before(sample.stamp)])
             )
-        return np.inf
 
     def _collect(self) -> None:
         try:
@@ -85,25 +91,25 @@ class Learner(Member):
             offer = Parameter("controller", value=str(self._out)).to_parameter_msg()
             self._client.call_async(SetParameters.Request(parameters=[offer]))
         if self._said_level == OK:
-            self.get_logger().info(self._outcome)
+            self.reporter.log(OK, self._outcome)
         self._work, self._new = None, 0
 
     def chores(self) -> None:
-        self.inbox.serve()
         pilot = self.peers.get("neurocontroller")
         if self._work and self._work.ready():
             self._collect()
-        elif not self._work and self._new >= self._needed and pilot and pilot.values.get("changing") == "False":
+        elif not self._work and self._new >= self._needed and pilot and pilot.model:
             self._attempts += 1
-            self._out = (
-                Path(self.options.record).expanduser().resolve() / "learnt" / f"{self.stamp // 10**6}.safetensors"
-            )
-            source, plan = pilot.values["model"], self.scenario
+            folder = Path(self.placement.record or self.options.record).expanduser().resolve()
+            self._out = folder / "learnt" / f"{self.stamp // 10**6}.safetensors"
+            source, plan = pilot.model, self.scenario
             job = (np.array(self._rows), plan.satellite, source, plan.period, 2 * self._attempts, self._out)
             self._work = self._pool.apply_async(_attempt, job)
 
-    def status(self) -> Status:
-        return Status(self._said_level, self._outcome, {"attempts": self._attempts, "learning": str(bool(self._work))})
+    def diagnose(self) -> Diagnosis:
+        return Diagnosis(
+            self._said_level, self._outcome, {"attempts": self._attempts, "learning": str(bool(self._work))}
+        )
 
     def finish(self) -> None:
         self._pool.terminate()

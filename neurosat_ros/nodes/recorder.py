@@ -1,142 +1,101 @@
-"""The node that records a run. It takes its messages in batches, so that it never competes with the loop for a core."""
+"""The node that records a run."""
 
 import struct
-import time
+from collections import deque
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import PoseStamped
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import Imu, JointState
-from std_msgs.msg import Float64MultiArray
 
 from neurosat_ros.errors import explain
-from neurosat_ros.files import check_unused, write_whole
-from neurosat_ros.msg import AttitudeRate, ControlSample, TrueState, WheelTorque
-from neurosat_ros.nodes.graph import INCOMPLETE, new_record_folder
-from neurosat_ros.nodes.member import ERROR, OK, Member, Status, run_node
-from neurosat_ros.nodes.messages import RELIABLE, SENSOR_LOG
-from neurosat_ros.nodes.pacing import RECORDER_REPORTS
-from neurosat_ros.nodes.setpoint import SetpointInForce
-from neurosat_ros.spec.yaml_file import to_yaml
-from neurosat_ros.telemetry.bag_writer import FORMAT_VERSION, OPTIONS, SCENARIO, BagWriter
+from neurosat_ros.files import check_unused
+from neurosat_ros.msg import ControlSample, TrueState
+from neurosat_ros.nodes.support.checkpoints import CheckpointKeeper
+from neurosat_ros.nodes.support.clock import STEADY
+from neurosat_ros.nodes.support.graph_node import GraphNode
+from neurosat_ros.nodes.support.pacing import RECORDER_REPORTS
+from neurosat_ros.nodes.support.placement import INCOMPLETE, new_record_folder
+from neurosat_ros.nodes.support.process import run_node
+from neurosat_ros.nodes.support.recorded_topics import recorded_topics
+from neurosat_ros.nodes.support.reporter import ERROR, OK, Diagnosis
+from neurosat_ros.telemetry.bag_writer import OPTIONS, BagWriter, begin_recording
 
-BATCH = 0.025  # s
 SAVE = 0.5  # s
-LINGER = 2.0  # s that the others have to say their last words
 
 
-class Recorder(Member):
+class Recorder(GraphNode):
     role = "recorder"
 
     def __init__(self) -> None:
         super().__init__()
-        options = self.options
-        self._folder = Path(options.record).expanduser() if options.record else new_record_folder(options)
-        if not self.resumed:
+        named = self.placement.record or self.options.record
+        self._folder = Path(named).expanduser() if named else new_record_folder(self.get_namespace())
+        if not self.placement.resumed:
             check_unused(self._folder)
-        self._sources = []
-        for topic, (kind, ours) in self._topics().items():
-            source = self.inbox.subscription(kind, topic, RELIABLE if ours else SENSOR_LOG)
-            timed = ours and topic not in ("/diagnostics", *["rate_setpoint"] * self.scenario.manual)
-            self._sources.append((source, timed and kind is not Float64MultiArray))
-        self._setpoint = SetpointInForce(self)
+        self._kinds, self._keeper = dict[str, Any](), CheckpointKeeper(self)
+        for topic, (kind, qos, timed) in recorded_topics(self.options, self.scenario).items():
+            name = topic if topic.startswith("/") else f"{self.get_namespace().rstrip('/')}/{topic}"  # not remapped
+            self._kinds[name] = kind
+            self.create_subscription(kind, topic, partial(self._on_message, name, timed), qos, raw=True)
+        denser = (self.scenario.sample_period or self.scenario.period) < self.scenario.period
+        self._pacer = ControlSample if self.options.plant == "hardware" else TrueState if denser else Clock
         self._bag: BagWriter | None = None
-        self._failure, self._due, self._save_due, self._unreported = "", 0.0, 0.0, 0
+        self._early: deque[tuple[str, bytes]] = deque(maxlen=100)  # said before the first sample was heard
+        self._failure, self._paced, self._stamped_at, self._heard_at = "", 0, 0.0, 0.0
+        self.create_timer(SAVE, self._save, clock=STEADY)
 
-    def _topics(self) -> dict[str, tuple[Any, bool]]:
-        """Each topic's type, and whether this package publishes it, and so reliably."""
-        plant, driver = self.options.plant, self.scenario.satellite.driver
-        topics = {"rate_setpoint": AttitudeRate, "neural_torque": WheelTorque, "wheel_torque": WheelTorque}
-        topics |= {"/diagnostics": DiagnosticArray} | ({"sample": ControlSample} if self.scenario.manual else {})
-        if plant != "hardware":
-            topics |= {"rate": AttitudeRate, "wheel_states": JointState, "true_state": TrueState}
-            topics |= {"attitude": PoseStamped, "clock": Clock}
-        if plant != "sim" and driver.command != "wheel_torque":
-            topics[driver.command_topic] = Float64MultiArray
-        theirs = {driver.states_topic: JointState} if plant != "sim" else {}
-        if plant == "hardware":
-            theirs[driver.rate_topic] = Imu if driver.rate == "imu" else AttitudeRate
-        return {name: (kind, name not in theirs) for name, kind in (topics | theirs).items()}
+    def start(self) -> bool:
+        """Only once all the others are ready, so that a run which is refused leaves no folder behind."""
+        resumed = self.placement.resumed
+        if not (resumed or (self.discovered and self.peers.all_ready)):
+            return False
+        if not (resumed and (self._folder / OPTIONS).exists()):
+            begin_recording(self._folder, self.scenario, self.options)
+        self._bag = BagWriter(self._folder, self._kinds)
+        return True
 
-    def _open(self) -> BagWriter:
-        """Only once all are ready, so that a run which is refused leaves no folder behind."""
-        if not (self.resumed and (self._folder / OPTIONS).exists()):
-            check_unused(self._folder)
-            self._folder.mkdir(parents=True, exist_ok=True)
-            (self._folder / SCENARIO).touch(exist_ok=False)  # of two runs given one folder, only one gets past this
-            write_whole(self._folder / SCENARIO, to_yaml(self.scenario.plain()).encode())
-            stored = {"format_version": FORMAT_VERSION} | self.options.model_dump(mode="json")
-            write_whole(self._folder / OPTIONS, to_yaml(stored).encode())
-        return BagWriter(self._folder, {source.topic_name: source.msg_type for source, _ in self._sources})
+    def _on_message(self, topic: str, timed: bool, data: bytes) -> None:
+        """A bag's time is the samples', so it plays at the satellite's pace, and no step of the wall clock is in it."""
+        kind, now = self._kinds[topic], self.clock.seconds()
+        if kind is DiagnosticArray and self.reporter.hardware_id.encode() + b"\0" not in data:
+            return
+        since = min(now - self._stamped_at, self.scenario.period) if self.options.plant != "sim" else 0.0
+        stamp, self._heard_at = self.stamp and self.stamp + round(since * 1e9), now
+        if timed:
+            seconds, nanoseconds = struct.unpack_from("<iI" if data[1] else ">iI", data, 4)
+            stamp = max(seconds * 10**9 + nanoseconds, 0) or stamp
+        if kind is self._pacer:
+            self.stamp, self._stamped_at, self._paced = stamp, now, self._paced + 1
+            if self.options.speed == "max" and self._paced % RECORDER_REPORTS == 0:
+                self.peers.own.reached = stamp
+                self.peers.beat()
+        if not stamp and kind is DiagnosticArray:
+            self._early.append((topic, data))
+        elif stamp and self._bag:
+            while self._early:
+                self._bag.add(stamp, *self._early.popleft())
+            self._bag.add(stamp, topic, data)
 
-    def _drain(self) -> None:
-        """A bag's time is the samples' time, so that it plays at the satellite's pace whatever the speed was."""
-        for source, timed in self._sources:
-            while taken := source.handle.take_message(source.msg_type, True):
-                data = taken[0]
-                if source.msg_type is DiagnosticArray and self.run_name.encode() + b"\0" not in data:
-                    continue
-                stamp = self.stamp if self.options.plant == "sim" and self.stamp else time.time_ns()
-                if timed:
-                    seconds, nanoseconds = struct.unpack_from("<iI" if data[1] else ">iI", data, 4)
-                    stamp = seconds * 10**9 + nanoseconds if seconds > 0 else stamp
-                    if source.msg_type in (Clock, ControlSample):
-                        self.stamp, self._unreported = stamp, self._unreported + 1
-                if self._bag:
-                    self._bag.add(source.topic_name, stamp, data)
-
-    def _record(self, save: bool, last: bool = False) -> None:
+    def _save(self, last: bool = False) -> None:
         try:
-            self._drain()
-            if self._bag and save:
+            if self._bag:
                 self._bag.save(last)
         except OSError as error:
             self._bag, self._failure, self.exit_status = None, f"recording stopped: {explain(error)}", INCOMPLETE
+            self.report()
 
-    def prepare(self) -> bool:
-        others = [self.peers.get(role) for role in self.members if role != self.role]
-        if self.resumed or all(peer and peer.state == "ready" for peer in others):
-            try:
-                self._bag = self._open()
-            except OSError as error:
-                if not self.resumed:
-                    raise
-                self._failure, self.exit_status = f"recording stopped: {explain(error)}", INCOMPLETE
-            return True
-        return False
+    def diagnose(self) -> Diagnosis:
+        message = self._failure or f"recording to {self._folder}"
+        return Diagnosis(ERROR if self._failure else OK, message, {"recorded": self.stamp})
 
-    def poll(self, now: float) -> float:
-        if self.state != "ready":
-            return np.inf
-        if now >= self._due:
-            self._record(save=now >= self._save_due)
-            self._due, self._save_due = now + BATCH, now + SAVE if now >= self._save_due else self._save_due
-            if self.options.speed == "max" and self._unreported >= RECORDER_REPORTS:
-                self._unreported = 0
-                self.report(always=True)
-        return self._due
-
-    def chores(self) -> None:
-        self._setpoint.share()
-
-    def status(self) -> Status:
-        return Status(
-            ERROR if self._failure else OK, self._failure or f"recording to {self._folder}", {"recorded": self.stamp}
-        )
+    def lingers(self) -> bool:
+        """For the others' last words, and until its own queues are empty."""
+        return self._bag is not None and bool(self.peers.present or self.clock.seconds() < self._heard_at + 0.05)
 
     def finish(self) -> None:
-        deadline = time.monotonic() + LINGER
-        while (
-            self._bag
-            and time.monotonic() < deadline
-            and any(peer.state != "stopped" for role, peer in self.peers.items() if role != self.role)
-        ):
-            self.inbox.wait(BATCH)
-            self._record(save=False)
-        self._record(save=True, last=True)
+        self._save(last=True)
 
 
 def main() -> int:

@@ -1,58 +1,83 @@
-"""The node that sends zero torque to a driver which would otherwise hold the last command of a dead controller."""
-
-import time
-from typing import Any
+"""The node that zeroes the torque when the commands stop, as a driver may hold the last one for ever."""
 
 import numpy as np
-from std_msgs.msg import Float64MultiArray
 
 from neurosat_ros.msg import WheelTorque
-from neurosat_ros.nodes.member import ERROR, OK, Member, Status, run_node
-from neurosat_ros.nodes.messages import RELIABLE, torque_message
+from neurosat_ros.nodes.support.checkpoints import CheckpointKeeper
+from neurosat_ros.nodes.support.clock import STEADY, Deadline
+from neurosat_ros.nodes.support.commands import WATCHDOG, ZERO_GAP, ZEROS, CommandPublisher
+from neurosat_ros.nodes.support.graph_node import DISCOVERY, GraphNode
+from neurosat_ros.nodes.support.messages import SENSOR
+from neurosat_ros.nodes.support.process import run_node
+from neurosat_ros.nodes.support.readings import WheelReadings
+from neurosat_ros.nodes.support.reporter import ERROR, OK, Diagnosis
+from neurosat_ros.telemetry.schemas import SIMULATED, stamp_of
+
+EARLY = 0.8  # of the time-out: the zero is sent then, so that it has arrived when that is over
+SOUND_GAP = 1.6  # periods: a command that waited for a late network comes this long after the one before
 
 
-class Watchdog(Member):
-    role = "watchdog"
+class Watchdog(GraphNode):
+    role = WATCHDOG
 
     def __init__(self) -> None:
         super().__init__()
-        craft = self.scenario.satellite
-        self._timeout, self._effort = craft.driver.stale_after(self.scenario.period), craft.driver.command == "effort"
-        self._count = len(self.options.real_joints(craft) if self._effort else craft.wheels)
-        kind, topic = (Float64MultiArray, craft.driver.command_topic) if self._effort else (WheelTorque, "wheel_torque")
-        self._zeros = self.create_publisher(kind, topic, RELIABLE)
-        self.inbox.listen(kind, topic, self._on_command, RELIABLE)
-        self._due, self._fired = np.inf, False
-        if self.resumed:  # the controller may have died meanwhile
-            self._due = time.monotonic() + self._timeout + 1
-
-    def _on_command(self, message: Any) -> None:
-        driving = any(message.data if self._effort else message.torque)
-        self._due, self._fired = time.monotonic() + self._timeout if driving else np.inf, self._fired and not driving
-
-    def poll(self, now: float) -> float:
-        if now >= self._due:
-            self.inbox.wait(0)  # if this node was the one held up, a command is waiting to be read
-        if now >= self._due:
-            zeros = np.zeros(self._count)
-            self._zeros.publish(
-                Float64MultiArray(data=zeros.tolist()) if self._effort else torque_message(time.time_ns(), zeros)
+        craft, period = self.scenario.satellite, self.scenario.period
+        timeout = craft.driver.stale_after(period)
+        patience = np.clip(SOUND_GAP * period, EARLY * timeout, timeout) + self.placement.grace
+        self._commands, self._keeper = CommandPublisher(self), CheckpointKeeper(self)
+        self._wheels = WheelReadings(self) if craft.driver.command == "velocity" else None
+        self._deadline = Deadline(self, patience, self.clock.source, self._fire)
+        self._repeats = self.create_timer(ZERO_GAP, self._send_zero, clock=STEADY, autostart=False)
+        self.create_subscription(WheelTorque, "wheel_torque", self._on_command, SENSOR)
+        self._driven = self._fired = False
+        self._zeros_left, self._heard_at = 0, 0.0
+        if self.placement.resumed:  # the controller may have died meanwhile
+            self._driven, self._unheard = (
+                True,
+                Deadline(self, DISCOVERY, STEADY, lambda: None if self.stamp else self._fire()),
             )
-            self._due, self._fired = np.inf, True
-        return self._due
+            self._unheard.start()
 
-    def status(self) -> Status:
-        return (
-            Status(ERROR, "the commands stopped, so zero torque was sent", {})
-            if self._fired
-            else Status(OK, "watching", {})
-        )
+    def start(self) -> bool:
+        return True
+
+    def _on_command(self, message: WheelTorque) -> None:
+        if message.header.frame_id not in (WATCHDOG, SIMULATED):
+            self.stamp, self._heard_at = stamp_of(message), self.clock.seconds()
+            self._driven, self._fired, self._zeros_left = any(message.torque), False, 0
+            self._commands.forget_speeds()
+            self._deadline.start()
+
+    def _fire(self) -> None:
+        self._fired, self._driven, self._zeros_left = self._driven, False, ZEROS
+        self._repeats.reset()
+        self._send_zero()
+
+    def _send_zero(self) -> None:
+        if not self._zeros_left:
+            self._repeats.cancel()
+            return
+        self._zeros_left -= 1
+        stamp = self.stamp + round((self.clock.seconds() - self._heard_at) * 1e9) if self.stamp else self.clock.stamp()
+        unread = np.full(len(self.scenario.satellite.wheels), np.nan)
+        self._commands.send(stamp, None, self._wheels.speeds() if self._wheels else unread)
+
+    def diagnose(self) -> Diagnosis:
+        if self._fired:
+            return Diagnosis(ERROR, "the commands stopped, so zero torque was sent", {})
+        return Diagnosis(OK, "watching", {})
+
+    def lingers(self) -> bool:
+        """Until the controller's own zero comes, or this node's has gone."""
+        if self._driven and self.orphaned and not self.placement.run:  # its starter was the controller
+            self._fire()
+        return self._driven or self._zeros_left > 0
 
     def finish(self) -> None:
-        """Stay until the controller's own zero comes, or until it is clear that it will not."""
-        deadline = time.monotonic() + self._timeout + 0.2
-        while self._due < np.inf and time.monotonic() < deadline:
-            self.inbox.wait(min(self.poll(time.monotonic()), deadline) - time.monotonic())
+        """With a long time-out, the lingering may end first."""
+        if self._driven and self.orphaned:
+            self._commands.send_zeros(self.stamp + 1, np.full(len(self.scenario.satellite.wheels), np.nan))
 
 
 def main() -> int:

@@ -1,16 +1,27 @@
 """The options of a run: the same for the launch files, `neurosat run`, `neurosat simulate` and each node."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, field_validator, model_validator
 
 from neurosat_ros.errors import UserError, suggest
 from neurosat_ros.spec.base import Block, RosName, validate
+from neurosat_ros.spec.presets import preset_names
 from neurosat_ros.spec.satellite import Satellite
-from neurosat_ros.spec.scenario import Interval, Period, Scenario, load_scenario
-from neurosat_ros.spec.units import to_si
+from neurosat_ros.spec.scenario import MAX_DURATION, Interval, Period, Scenario, load_scenario
+from neurosat_ros.spec.units import Number, Time, to_si
 
 Mode = Literal["neural", "hybrid", "pid"]
+AUTHORITY = 0.25  # of each wheel's full torque: the network's share in hybrid mode
+Chosen = TypeVar("Chosen", bound="Options")
+
+
+def _named(text: str, satellite: Satellite, option: str) -> list[str]:
+    names, chosen = satellite.joint_names, text.strip("[] ").replace(",", " ").split()
+    for name in chosen:
+        if name not in names:
+            raise UserError(f"{option}: the satellite has no wheel '{name}'; {suggest(name, names)}")
+    return [name for name in names if name in chosen]
 
 
 class Options(Block):
@@ -41,6 +52,11 @@ class Options(Block):
     def _any_case(cls, word: Any) -> Any:
         return word.strip().lower() if isinstance(word, str) else word
 
+    @field_validator("real_wheels", "disabled_wheels", check_fields=False, mode="before")
+    @classmethod
+    def _list_or_text(cls, names: Any) -> Any:
+        return ",".join(map(str, names)) if isinstance(names, list) else names
+
     @field_validator("speed", mode="before")
     @classmethod
     def _multiple_or_max(cls, value: Any) -> Any:
@@ -60,19 +76,62 @@ class Options(Block):
         return self
 
     @classmethod
-    def read(cls, given: dict[str, Any]) -> "Options":
+    def read(cls: type[Chosen], given: dict[str, Any]) -> Chosen:
         """An empty text counts as left out."""
         return validate(cls, {key: value for key, value in given.items() if value != ""}, "options")
 
     def load_scenario(self) -> Scenario:
         name = self.scenario or ("manual" if self.plant == "hardware" else "demo")
+        if self.plant != "sim" and not self.satellite and name.lower() in preset_names("scenario"):
+            raise UserError(
+                f"plant {self.plant} drives real wheels, so name their satellite: give `satellite` your file, "
+                "as its limits decide how hard they are driven"
+            )
         return load_scenario(name, self.satellite, self.wheels, self.period, self.duration)
 
     def real_joints(self, satellite: Satellite) -> list[str]:
         """The wheels that a driver runs, in the satellite file's order."""
-        names = satellite.joint_names
-        chosen = self.real_wheels.strip("[] ").replace(",", " ").split() or names
-        for name in chosen:
-            if name not in names:
-                raise UserError(f"real_wheels: the satellite has no wheel '{name}'; {suggest(name, names)}")
-        return [name for name in names if name in chosen and self.plant != "sim"]
+        chosen = _named(self.real_wheels, satellite, "real_wheels") or satellite.joint_names
+        return chosen if self.plant != "sim" else []
+
+
+class NodeOptions(Options):
+    """With those that only a ROS graph has. Each is a launch argument, and a parameter of every node."""
+
+    authority: Annotated[Number, Field(ge=0, le=1)] = Field(
+        AUTHORITY, description="The network's share of each wheel's torque in hybrid mode, 0 to 1."
+    )
+    setpoint_timeout: Annotated[Time, Field(ge=0, le=MAX_DURATION)] = Field(
+        0.0, description="After this long without a rate_setpoint the body is brought to rest, s. 0 holds it for ever."
+    )
+    disabled_wheels: str = Field("", description="The joints that are out of use and get no torque, between commas.")
+    spin_down: bool = Field(False, description="Whether to bring the wheels to rest, in place of holding the setpoint.")
+    use_sim_time: bool = Field(False, description="With plant hardware: take the time from /clock.")
+
+    @classmethod
+    def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """A ROS parameter cannot be empty, so the number zero leaves these to the scenario."""
+        return {key: x for key, x in data.items() if key not in ("period", "duration") or x != 0}
+
+    def load_scenario(self) -> Scenario:
+        scenario = super().load_scenario()
+        if scenario.setpoints is None:
+            raise UserError(f"scenario '{self.scenario}' has no setpoints; fly an open loop with `neurosat simulate`")
+        if self.plant == "hardware" and not scenario.manual:
+            raise UserError("plant hardware is armed only by a setpoint that you publish: use scenario manual")
+        self.real_joints(scenario.satellite)
+        self.enabled_wheels(scenario.satellite)
+        return scenario
+
+    def enabled_wheels(self, satellite: Satellite) -> list[bool]:
+        """Those that neither the file nor `disabled_wheels` takes out of use."""
+        disabled = _named(self.disabled_wheels, satellite, "disabled_wheels")
+        flags = [
+            w.enabled and name not in disabled for w, name in zip(satellite.wheels, satellite.joint_names, strict=True)
+        ]
+        wheels = tuple(w.model_copy(update={"enabled": flag}) for w, flag in zip(satellite.wheels, flags, strict=True))
+        if disabled and satellite.model_copy(update={"wheels": wheels}).blind_axis() is not None:
+            raise UserError(
+                f"disabled_wheels: without {', '.join(disabled)} the rest cannot turn the body about every axis"
+            )
+        return flags

@@ -132,12 +132,7 @@ class Driver(Block):
     rate_topic: RosName = "rate"
     mounting: Quaternion = UNTURNED  # takes the gyro's vectors to the body's
     timeout: Positive[u.Time] | None = None  # after which a reading or a command is stale
-    holds_last_command: bool | None = None  # then a watchdog sends the zero; assumed of `effort` and `duty`
-
-    @property
-    def needs_watchdog(self) -> bool:
-        holds = self.command in ("effort", "duty") if self.holds_last_command is None else self.holds_last_command
-        return holds and self.command != "velocity"
+    holds_last_command: bool | None = None  # only a note: every real driver gets a watchdog
 
     def stale_after(self, period: float) -> float:
         return self.timeout or max(3 * period, 0.15)

@@ -96,12 +96,8 @@ def judge_pulse(craft: Satellite, pulse: Pulse, speed_noise: Floats, rate_noise:
     return [Finding(good, f"{craft.joint_names[pulse.wheel]}: {text}") for good, text in findings]
 
 
-def judge_silence(craft: Satellite, held: float) -> Finding:
+def judge_silence(held: float) -> Finding:
     """`held` is the share of a torque that the wheel still gave once its commands had stopped for the time-out."""
     if held < 0.4:
         return Finding(True, "the driver drops a stale command by itself")
-    if craft.driver.needs_watchdog:
-        return Finding(True, "the driver holds a stale torque; the watchdog will send the zero")
-    return Finding(
-        False, "the driver holds a stale torque: set `holds_last_command: true` under `driver`, to start the watchdog"
-    )
+    return Finding(True, "the driver holds a stale torque, so only the watchdog stops a wheel: give it a time-out too")

@@ -10,7 +10,9 @@ from mcap.data_stream import RecordBuilder
 from mcap.records import DataEnd, Footer
 from mcap.writer import MCAP0_MAGIC, Writer
 
-from neurosat_ros.files import write_whole
+from neurosat_ros.files import check_unused, write_whole
+from neurosat_ros.spec.options import Options
+from neurosat_ros.spec.scenario import Scenario
 from neurosat_ros.spec.yaml_file import read_yaml, to_yaml
 from neurosat_ros.telemetry.schemas import definition, type_name
 
@@ -19,6 +21,15 @@ SAVES_A_FILE = 2000  # the writer keeps an index entry for each, so a new file k
 METADATA = "metadata.yaml"
 SCENARIO = "scenario.yaml"
 OPTIONS = "options.yaml"
+
+
+def begin_recording(folder: Path, scenario: Scenario, options: Options) -> None:
+    check_unused(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / SCENARIO).touch(exist_ok=False)  # of two runs given one folder, only one gets past this
+    write_whole(folder / SCENARIO, to_yaml(scenario.plain()).encode())
+    stored = {"format_version": FORMAT_VERSION} | options.model_dump(mode="json")
+    write_whole(folder / OPTIONS, to_yaml(stored).encode())
 
 
 def _ending() -> bytes:
@@ -79,7 +90,7 @@ class BagWriter:
         self._part: _Part | None = None
         self._unsaved: list[tuple[int, str, bytes]] = []
 
-    def add(self, topic: str, time: int, data: bytes) -> None:
+    def add(self, time: int, topic: str, data: bytes) -> None:
         self._unsaved.append((time, topic, data))
 
     def _write(self, time: int, topic: str, data: bytes) -> None:

@@ -1,20 +1,18 @@
 """Read a recording back as a flight. It needs no ROS."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
-from rosbags.highlevel import AnyReader
-from rosbags.typesys import Stores, get_typestore
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
 from neurosat_ros.physics.signals import Nanos
 from neurosat_ros.spec.scenario import Scenario, load_scenario
 from neurosat_ros.spec.yaml_file import read_yaml
+from neurosat_ros.telemetry.bag_files import read_messages
 from neurosat_ros.telemetry.bag_writer import FORMAT_VERSION, METADATA, OPTIONS, SCENARIO
 from neurosat_ros.telemetry.flight import RATES, Flight, Handover, numbered, state_table, with_control
 from neurosat_ros.telemetry.schemas import stamp_of
@@ -26,17 +24,6 @@ def bag_folder(path: Path) -> Path:
     if not (folder / METADATA).is_file():
         raise UserError(f"{path}: not a recording: {'it has no ' + METADATA if path.exists() else 'no such folder'}")
     return folder
-
-
-def read_messages(folder: Path, wanted: Any) -> Iterator[tuple[str, int, Any]]:
-    """Topic, time (ns) and message, for the connections that `wanted` accepts."""
-    try:
-        with AnyReader([folder], default_typestore=get_typestore(Stores.ROS2_JAZZY)) as reader:
-            connections = [connection for connection in reader.connections if wanted(connection)]
-            for connection, time, data in reader.messages(connections) if connections else ():
-                yield connection.topic, time, reader.deserialize(data, connection.msgtype)
-    except Exception as error:  # damage shows as any of the errors of YAML, MCAP, zstd and CDR
-        raise UserError(f"{folder}: the bag cannot be read: {error}") from None
 
 
 def _series(rows: list[tuple[int, Any]], width: int) -> tuple[Nanos, Floats]:

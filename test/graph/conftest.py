@@ -15,14 +15,19 @@ import pytest
 
 from helpers import NEUROSAT
 from neurosat_ros.nodes import network
+from neurosat_ros.nodes.launcher.graph import outcome
+from neurosat_ros.nodes.support.placement import command
 
 rclpy = pytest.importorskip("rclpy", reason="there is no ROS on this platform")
 
 from diagnostic_msgs.msg import DiagnosticArray  # noqa: E402
+from rcl_interfaces.srv import GetParameters, SetParameters  # noqa: E402
 from rclpy.executors import SingleThreadedExecutor  # noqa: E402
+from rclpy.parameter import Parameter, parameter_value_to_python  # noqa: E402
 from rclpy.signals import SignalHandlerOptions  # noqa: E402
 
-from neurosat_ros.msg import AttitudeRate, WheelTorque  # noqa: E402
+from neurosat_ros.msg import AttitudeRate, ControlStatus, WheelTorque  # noqa: E402
+from neurosat_ros.nodes.support.messages import LATCHED  # noqa: E402
 from neurosat_ros.telemetry.schemas import stamp_of  # noqa: E402
 
 
@@ -35,10 +40,12 @@ def wait_for(condition, seconds=60):
 
 
 class Run:
-    def __init__(self, command, folder):
+    def __init__(self, command, folder, environment):
         self.log = folder / f"{uuid.uuid4().hex}.log"
         with self.log.open("w") as log:
-            self.process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, start_new_session=True)
+            self.process = subprocess.Popen(
+                command, cwd=folder, env=os.environ | environment, stdout=log, stderr=log, start_new_session=True
+            )
         self.seen = set()
 
     def nodes(self):
@@ -57,7 +64,7 @@ class Run:
         if number:
             os.killpg(self.process.pid, number)
         returned, output = self.process.wait(120), self.log.read_text()
-        assert returned == status and "Traceback" not in output, output
+        assert outcome(returned) == status and "Traceback" not in output and "QoS" not in output, output
         assert not [child for child in self.seen if child.is_running()]
         return output
 
@@ -73,13 +80,14 @@ class Run:
 class Probe:
     wait_for = staticmethod(wait_for)
 
-    def __init__(self, folder):
-        self.folder, self.namespace, self.runs = folder, f"t{uuid.uuid4().hex[:8]}", []
+    def __init__(self, folder, namespace=None):
+        self.folder, self.namespace, self.runs = folder, namespace or f"t{uuid.uuid4().hex[:8]}", []
         self.node = rclpy.create_node("probe", namespace=self.namespace)
         self.torques, self.rates, self.statuses = [], [], defaultdict(list)
         self.node.create_subscription(WheelTorque, "wheel_torque", self._on_torque, 400)
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 400)
-        self._setpoints = None
+        self.control, self.frames, self._setpoints = ControlStatus(), set(), {}
+        self.node.create_subscription(ControlStatus, "status", lambda m: setattr(self, "control", m), LATCHED)
         self._executor, self._spinning = SingleThreadedExecutor(), True
         self._executor.add_node(self.node)
         self._thread = threading.Thread(target=self._spin)
@@ -91,6 +99,7 @@ class Probe:
 
     def _on_torque(self, message):
         self.torques.append((time.monotonic(), stamp_of(message), np.array(message.torque)))
+        self.frames.add(message.header.frame_id)
 
     def _on_diagnostics(self, message):
         for status in message.status:
@@ -104,9 +113,27 @@ class Probe:
     def status(self, key, role="pid_fallback"):
         return self.statuses[role][-1].get(key) if self.statuses[role] else None
 
-    def start(self, *command):
-        self.runs.append(Run([*map(str, command)], self.folder))
+    def start(self, *words, **environment):
+        self.runs.append(Run([*map(str, words)], self.folder, environment))
         return self.runs[-1]
+
+    def alone(self, role, *arguments):
+        return self.start(*command(role), "-r", f"__ns:=/{self.namespace}", *arguments)
+
+    def neurosat(self, *words, status=0):
+        return self.start(*NEUROSAT, *words, "--namespace", self.namespace).finish(status=status)
+
+    def restart(self, run, role, number=signal.SIGKILL):
+        old = run.nodes()[role]
+        old.send_signal(number)
+        wait_for(lambda: self.status("process", role) != str(old.pid) and self.status("state", role) == "ready")
+
+    def get(self, name, node="pid_fallback"):
+        return parameter_value_to_python(self.call(GetParameters, f"{node}/get_parameters", names=[name]).values[0])
+
+    def set(self, name, value, node="pid_fallback"):
+        request = [Parameter(name, value=value).to_parameter_msg()]
+        return self.call(SetParameters, f"{node}/set_parameters", parameters=request).results[0]
 
     def run(self, *options, record="bag"):
         return self.start(*NEUROSAT, "run", "--namespace", self.namespace, "--record", record, *options)
@@ -117,11 +144,11 @@ class Probe:
         assert run.process.poll() is None, run.log.read_text()
         return run
 
-    def ask(self, x, y, z):
-        if self._setpoints is None:
-            self._setpoints = self.node.create_publisher(AttitudeRate, "rate_setpoint", 10)
-            wait_for(lambda: self._setpoints.get_subscription_count() >= 3)
-        self._setpoints.publish(AttitudeRate(x=float(x), y=float(y), z=float(z)))
+    def ask(self, x, y, z, topic="rate_setpoint", listeners=3):
+        if topic not in self._setpoints:
+            self._setpoints[topic] = self.node.create_publisher(AttitudeRate, topic, 10)
+            wait_for(lambda: self._setpoints[topic].get_subscription_count() >= listeners)
+        self._setpoints[topic].publish(AttitudeRate(x=float(x), y=float(y), z=float(z)))
 
     def call(self, kind, name, **fields):
         client = self.node.create_client(kind, name)
@@ -150,7 +177,7 @@ def ros():
 @pytest.fixture
 def new_probe(tmp_path):
     probes = []
-    yield lambda: probes.append(Probe(tmp_path)) or probes[-1]
+    yield lambda *namespace: probes.append(Probe(tmp_path, *namespace)) or probes[-1]
     for each in probes:
         each.close()
 

@@ -6,31 +6,14 @@ import time
 
 import numpy as np
 import pytest
-from bench_rig import Rig
-from std_srvs.srv import Trigger
+from bench_rig import GOAL, HARDWARE, holds, set_up
 
-from helpers import NEUROSAT, ROOT, craft
-from neurosat_ros.spec.yaml_file import to_yaml
+from helpers import NEUROSAT, ROOT
+from neurosat_ros.msg import ControlStatus
 from neurosat_ros.telemetry.recording import read_flight
 
-GOAL = (0.03, -0.02, 0.04)
 IMU = {"rate": "imu", "rate_topic": "imu/data", "mounting": [0.5, 0.5, -0.5, 0.5]}
 ROS2_CONTROL = {"command_topic": "wheels/commands", "states_topic": "joint_states"}
-HARDWARE = ("--plant", "hardware", "--satellite", "craft.yaml")
-
-
-def set_up(probe, layout=None, speeds=0.0, **driver):
-    satellite = craft("6u", layout, driver=driver)
-    (probe.folder / "craft.yaml").write_text(to_yaml(satellite.plain()))
-    return Rig(probe.node, satellite, speeds)
-
-
-def holds(probe, read, goal):
-    """Until the rate has stayed at the goal for a second."""
-    errors = []
-    probe.wait_for(
-        lambda: errors.append(np.abs(read() - goal).max()) or (len(errors) > 50 and max(errors[-50:]) < 1.5e-3), 30
-    )
 
 
 @pytest.mark.parametrize(
@@ -42,7 +25,7 @@ def test_hardware_is_armed_by_a_setpoint_and_ends_with_zero_torque(probe, driver
     rig = set_up(probe, speeds=np.array([100.0, -100, 100, -100]), **driver)
     run = probe.flying(*HARDWARE)
     time.sleep(0.5)
-    assert not rig.commands and "not armed" in probe.status("reason")
+    assert not rig.commands and probe.control.state == ControlStatus.STANDBY
     probe.ask(*GOAL)
     holds(probe, lambda: rig.rate, GOAL)
     probe.wait_for(lambda: probe.status("in_command") == "neural")
@@ -56,8 +39,8 @@ def test_hardware_is_armed_by_a_setpoint_and_ends_with_zero_torque(probe, driver
     assert flight.table["setpoint_x"][-1] == 0.3 and flight.table["wx"][-1] > 0.02
 
 
-def test_gyro_faults_give_zero_torque_and_stop_disarms(probe):
-    rig = set_up(probe)
+def test_bad_readings_are_not_believed(probe):
+    rig = set_up(probe, **IMU)
     run = probe.flying(*HARDWARE)
     frozen = np.array([0.0, 0.001, 0])
     for n, (misread, reason) in enumerate(
@@ -71,39 +54,36 @@ def test_gyro_faults_give_zero_torque_and_stop_disarms(probe):
         rig.misread_rate = lambda rate: rate
         holds(probe, lambda: rig.rate, goal)
 
-    for n in range(25):  # a publisher that was left running
-        probe.ask(0.3, 0, 0)
-        time.sleep(0.1)
-        if n == 5:
-            assert rig.command.any() and probe.call(Trigger, "stop").success
-            time.sleep(0.1)
-            count = len(rig.commands)
-    assert not np.any(rig.commands[count:]) and "disarmed" in probe.status("reason")
-    old = run.nodes()["pid_fallback"]
-    old.kill()
-    probe.wait_for(lambda: probe.status("process") != str(old.pid) and "disarmed" in (probe.status("reason") or ""))
-    assert not np.any(rig.commands[count:])
+    rig.covariance = -1.0  # ROS's mark for no data
+    probe.wait_for(lambda: probe.control.state == ControlStatus.BLIND and not rig.command.any(), 10)
+    rig.covariance = 0.0
+    for n, reading in enumerate((65535, np.nan)):
+        rig.misread_speeds = lambda speeds, reading=reading: np.where([0, 0, 1, 0], reading, speeds)
+        probe.ask(*(goal := np.multiply(GOAL, (-1) ** n)))
+        holds(probe, lambda: rig.rate, goal)
+        assert probe.control.state == ControlStatus.CONTROL and probe.control.wheel_health[2] == 0
+    run.finish(signal.SIGINT)
+
+
+def test_a_fast_gyro_is_averaged_and_positions_do_for_speeds(probe):
+    rig = set_up(probe, speeds=np.array([50.0, -50, 50, -50]))
+    rig.gyro_noise, rig.angles_only = 1e-3, True
+    run = probe.flying(*HARDWARE)
+    probe.wait_for(lambda: probe.control.wheel_speeds and np.allclose(probe.control.wheel_speeds, rig.speeds, atol=1))
+    time.sleep(3)
+    rig.gyro_noise = 1e-4
     probe.ask(*GOAL)
     holds(probe, lambda: rig.rate, GOAL)
     run.finish(signal.SIGINT)
-
-
-def test_the_watchdog_zeroes_a_driver_that_holds_a_dead_controllers_torque(probe):
-    rig = set_up(probe, command="effort", **ROS2_CONTROL)
-    run = probe.flying(*HARDWARE)
-    probe.ask(0.4, 0, 0)
-    probe.wait_for(lambda: np.abs(rig.command).max() > 0.005)
-    run.nodes()["pid_fallback"].kill()
-    probe.wait_for(lambda: not rig.command.any(), 1)
-    holds(probe, lambda: rig.rate, (0.4, 0, 0))
-    assert "another" in probe.run(*HARDWARE, record="second").finish(status=2)
-    run.finish(signal.SIGINT)
+    assert np.nanstd(read_flight(probe.folder / "bag").rate[2:28]) < 0.6e-3  # 20 readings a period give 0.35e-3
 
 
 def test_a_missing_driver_is_named(probe):
-    run = probe.run("--plant", "hardware")
-    probe.wait_for(lambda: "waiting for the topic rate and wheel_states" in (probe.status("message") or ""))
-    assert "network:=ros" in run.finish(signal.SIGINT)
+    assert "name their satellite" in probe.run("--plant", "hardware").finish(status=2)
+    run = probe.run("--plant", "hardware", "--satellite", "6u")
+    probe.wait_for(lambda: f"waiting for the topic /{probe.namespace}/rate and" in (probe.status("message") or ""))
+    probe.wait_for(lambda: "network:=ros" in run.log.read_text())
+    run.finish(signal.SIGINT)
 
 
 def test_the_serial_example_turns_a_simulated_body_with_one_real_wheel(probe):
@@ -125,27 +105,31 @@ def test_the_serial_example_turns_a_simulated_body_with_one_real_wheel(probe):
     run.finish(signal.SIGINT)
 
 
-def test_the_basilisk_example_is_a_plant(probe):
+@pytest.mark.parametrize("speed", [0.4, 2])
+def test_the_basilisk_example_is_a_plant_at_its_own_pace(probe, speed):
     pytest.importorskip("Basilisk")
     probe.watch_rates()
-    plant = probe.start(
-        sys.executable, ROOT / "examples/basilisk/plant.py", "--ros-args", "-r", f"__ns:=/{probe.namespace}"
-    )
-    run = probe.flying("--plant", "hardware")
-    probe.wait_for(lambda: probe.rates)
+    clock = ("-r", f"/clock:=/{probe.namespace}/clock")
+    place = ("--ros-args", "-r", f"__ns:=/{probe.namespace}", "-p", f"speed:={speed}", *clock)
+    plant = probe.start(sys.executable, ROOT / "examples/basilisk/plant.py", *place)
+    settings = ("-p", "plant:=hardware", "-p", "satellite:=6u", "-p", "use_sim_time:=true", *clock)
+    nodes = [probe.alone(role, *settings) for role in ("pid_fallback", "neurocontroller")]
+    probe.wait_for(lambda: probe.rates and probe.status("in_command"))
     probe.ask(*GOAL)
     holds(probe, lambda: np.array(probe.rates[-1]), GOAL)
-    run.finish(signal.SIGINT)
-    plant.finish(signal.SIGINT)
+    probe.wait_for(lambda: probe.control.commander == "neural")
+    walls, stamps, _ = zip(*probe.torques, strict=True)
+    assert np.median(np.diff(stamps)) == pytest.approx(1e8, rel=0.15) and stamps[-1] < 1e12
+    assert np.median(np.diff(walls)) == pytest.approx(0.1 / speed, rel=0.3)
+    for each in (*nodes, plant):
+        each.finish(signal.SIGINT)
 
 
 def test_commissioning_reports_a_miswired_bench(probe):
     rig = set_up(probe, "skew")
     rig.miswire = lambda command: command[[1, 0, 2, 3]] * [1, 1, -1, 1]
     rig.misread_speeds = lambda speeds: speeds * [1, 1, 1, 30 / np.pi]
-    output = probe.start(*NEUROSAT, "commission", "--satellite", "craft.yaml", "--namespace", probe.namespace).finish(
-        status=1
-    )
+    output = probe.neurosat("commission", "--satellite", "craft.yaml", status=1)
     for finding in (
         "wheel_0: wrong order: its command turned wheel_1",
         "wheel_0: wrong axis",
@@ -157,12 +141,8 @@ def test_commissioning_reports_a_miswired_bench(probe):
     assert np.abs(rig.commands).max() < 0.2 * 0.007 and not rig.command.any()
 
 
-@pytest.mark.parametrize(
-    ("command", "status", "finding"), [("wheel_torque", 1, "holds_last_command: true"), ("velocity", 0, "All is as")]
-)
-def test_commissioning_finds_a_held_torque_and_passes_a_sound_bench(probe, command, status, finding):
+@pytest.mark.parametrize(("command", "finding"), [("wheel_torque", "holds a stale torque"), ("velocity", "All is as")])
+def test_commissioning_finds_a_held_torque_and_passes_a_sound_bench(probe, command, finding):
     set_up(probe, "orthogonal", command=command, **IMU)
-    output = probe.start(*NEUROSAT, "commission", "--satellite", "craft.yaml", "--namespace", probe.namespace).finish(
-        status=status
-    )
+    output = probe.neurosat("commission", "--satellite", "craft.yaml")
     assert finding in output and "wrong" not in output

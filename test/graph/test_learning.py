@@ -6,8 +6,6 @@ import signal
 import numpy as np
 import polars as pl
 import pytest
-from rcl_interfaces.srv import SetParameters
-from rclpy.parameter import Parameter
 
 from neurosat_ros.control.loading import load_model
 from neurosat_ros.control.model_file import ModelFile
@@ -15,8 +13,7 @@ from neurosat_ros.telemetry.recording import read_flight
 
 
 def offer(probe, source):
-    request = [Parameter("controller", value=str(source)).to_parameter_msg()]
-    return probe.call(SetParameters, "neurocontroller/set_parameters", parameters=request).results[0]
+    return probe.set("controller", str(source), "neurocontroller")
 
 
 def test_a_bad_file_is_refused_a_poor_model_is_gone_back_on_and_all_that_flew_are_kept(probe, tmp_path):

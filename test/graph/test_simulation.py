@@ -1,26 +1,24 @@
 """The four nodes around the simulator."""
 
-import os
 import resource
 import shutil
 import signal
-import sys
 import time
 from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
-from rcl_interfaces.srv import DescribeParameters, SetParameters
-from rclpy.parameter import Parameter
+from rcl_interfaces.srv import DescribeParameters
 from rosbags.highlevel import AnyReader
 from sensor_msgs.msg import JointState
 
 from helpers import neurosat, read_csv
+from neurosat_ros.control.loading import shipped
 from neurosat_ros.msg import AttitudeRate, WheelTorque
-from neurosat_ros.nodes import graph
-from neurosat_ros.nodes.messages import rate_message, stamped
+from neurosat_ros.nodes.support.commands import ZEROS
+from neurosat_ros.nodes.support.messages import rate_message, stamped
+from neurosat_ros.nodes.support.placement import INCOMPLETE
 from neurosat_ros.telemetry.recording import read_flight
 from neurosat_ros.telemetry.schemas import stamp_of
 
@@ -56,7 +54,8 @@ def test_lock_step_equals_the_offline_loop(probe, tmp_path, options):
     bag, rows = read_bag(tmp_path / "123E5"), read_csv(tmp_path / "offline.csv")
     for topic in ("rate", "rate_setpoint", "wheel_states", "attitude", "clock", "neural_torque"):
         assert len(bag[topic]) == len(rows), topic
-    assert [message.torque[0] for message in bag["wheel_torque"]] == [*rows["torque_0"], 0]
+    assert [message.torque[0] for message in bag["wheel_torque"]] == [*rows["torque_0"], *[0] * ZEROS]
+    assert {message.header.frame_id for message in bag["wheel_torque"]} == {"simulated"}
     assert abs(stamp_of(bag["rate"][0]) / 1e9 - time.time()) < 300  # or rqt_plot would show nothing
     assert "123E5/plot.png" in output and (tmp_path / "123E5/plot.png").stat().st_size > 10_000
 
@@ -72,7 +71,7 @@ def test_a_signal_leaves_no_process_a_zero_command_and_a_whole_bag(probe, tmp_pa
         assert "torch" not in "".join(mapped.path for mapped in node.memory_maps())
     run.finish(number)
     commands = read_bag(tmp_path / "bag")["wheel_torque"]
-    assert commands[-2].torque.any() and not commands[-1].torque.any()
+    assert commands[-ZEROS - 1].torque.any() and not any(each.torque.any() for each in commands[-ZEROS:])
     assert not probe.torques[-1][2].any()
 
 
@@ -90,7 +89,7 @@ def test_killed_nodes_come_back_with_no_gap_and_nothing_overwritten(probe, tmp_p
     probe.wait_for(lambda: probe.status("in_command") == "neural" and (tmp_path / "bag/bag_1.mcap").exists())
     run.finish(signal.SIGINT)
 
-    assert set(np.diff([stamp for _, stamp, _ in probe.torques[:-1]])) == {100_000_000}
+    assert set(np.diff([stamp for _, stamp, _ in probe.torques[:-ZEROS]])) == {100_000_000}
     assert (tmp_path / "bag/bag_0.mcap").read_bytes() == first_part
     assert stamp_of(read_bag(tmp_path / "as_killed")["wheel_torque"][-1]) > killed_at - 1e9
     assert len(read_bag(tmp_path / "bag")["rate"]) > len(read_bag(tmp_path / "as_killed")["rate"])
@@ -99,13 +98,7 @@ def test_killed_nodes_come_back_with_no_gap_and_nothing_overwritten(probe, tmp_p
 def test_lock_step_outlives_each_killed_node(probe):
     run = probe.flying(*LONG, "--speed", "max")
     for name in ("neurocontroller", "recorder", "pid_fallback"):
-        old = run.nodes()[name]
-        old.kill()
-        probe.wait_for(
-            lambda name=name, old=old: (
-                probe.status("process", name) != str(old.pid) and probe.status("state", name) == "ready"
-            )
-        )
+        probe.restart(run, name)
         count = len(probe.torques)
         probe.wait_for(lambda count=count: len(probe.torques) > count + 350)
     run.finish(signal.SIGINT)
@@ -140,11 +133,11 @@ def test_two_namespaces_are_steered_by_hand_and_a_restarted_node_gets_the_setpoi
     one.wait_for(lambda: np.allclose(one.rates[-1:] or 0, (0.03, 0, 0), atol=1e-3))
     other.wait_for(lambda: np.allclose(other.rates[-1:] or 0, (0, 0, -0.05), atol=1e-3))
 
-    old = runs[0].nodes()["pid_fallback"]
-    old.kill()
-    one.wait_for(lambda: one.status("process") != str(old.pid) and one.status("in_command"))
-    time.sleep(2)
+    one.restart(runs[0], "pid_fallback")
+    count = len(one.torques)
+    one.wait_for(lambda: len(one.torques) > count + 20)
     np.testing.assert_allclose(one.rates[-5:], [(0.03, 0, 0)] * 5, atol=2e-3)
+    assert one.control.state == one.control.CONTROL and list(one.control.setpoint) == [0.03, 0, 0]
     one.ask(5, 0, 0)
     one.wait_for(lambda: "beyond the wheels' momentum" in one.status("message"))
     for run in runs:
@@ -154,11 +147,7 @@ def test_two_namespaces_are_steered_by_hand_and_a_restarted_node_gets_the_setpoi
 def test_the_simulator_zeroes_the_command_of_a_stopped_controller_and_modes_switch_by_parameter(probe, tmp_path):
     run = probe.flying("--scenario", "manual", "--wheels", "orthogonal")
     for value, accepted in (("fast", False), ("pid", True)):
-        request = [Parameter("mode", value=value).to_parameter_msg()]
-        assert (
-            probe.call(SetParameters, "pid_fallback/set_parameters", parameters=request).results[0].successful
-            == accepted
-        )
+        assert probe.set("mode", value).successful == accepted
     probe.wait_for(lambda: probe.status("in_command") == "pid" == probe.status("mode"))
     described = probe.call(
         DescribeParameters, "simulator/describe_parameters", names=["satellite", "speed"]
@@ -176,9 +165,7 @@ def test_the_simulator_zeroes_the_command_of_a_stopped_controller_and_modes_swit
 
 def test_repeated_backward_and_nan_samples(probe):
     """pid_fallback alone, fed by the test."""
-    program = Path(graph.__file__).with_name("bin") / "pid_fallback"
-    settings = ("-p", "members:=pid_fallback", "-p", "mode:=pid", "-r", f"__ns:=/{probe.namespace}")
-    run = probe.start(sys.executable, program, "--ros-args", *settings)
+    run = probe.alone("pid_fallback", "-p", "mode:=pid")
     goals, rates = (probe.node.create_publisher(AttitudeRate, topic, 10) for topic in ("rate_setpoint", "rate"))
     wheels = probe.node.create_publisher(JointState, "wheel_states", 10)
     probe.wait_for(lambda: probe.status("state") == "ready")
@@ -187,10 +174,9 @@ def test_repeated_backward_and_nan_samples(probe):
         rates.publish(rate_message(tenths * 10**8, np.full(3, float(rate))))
         wheels.publish(stamped(JointState(name=[f"wheel_{n}" for n in range(4)], velocity=[0.0] * 4), tenths * 10**8))
         time.sleep(0.15)
-    os.killpg(run.process.pid, signal.SIGTERM)
-    assert graph.outcome(run.process.wait(30)) == 0
+    run.finish(signal.SIGTERM)
     answers = [(stamp // 10**8, bool(torque.any())) for _, stamp, torque in probe.torques]
-    assert answers == [(50, True), (51, True), (52, False), (53, True), (7, True), (8, True), (9, False)]
+    assert answers == [(50, True), (51, True), (52, False), (53, True), (7, True), (8, True), *[(9, False)] * ZEROS]
 
 
 def test_a_full_disk_stops_the_recording_and_not_the_control(probe, tmp_path):
@@ -201,7 +187,7 @@ def test_a_full_disk_stops_the_recording_and_not_the_control(probe, tmp_path):
     probe.wait_for(lambda: probe.status("level", "recorder") == 2)
     count = len(probe.torques)
     probe.wait_for(lambda: len(probe.torques) > count + 10)
-    assert "recording stopped" in run.finish(signal.SIGINT, status=graph.INCOMPLETE)
+    assert "recording stopped" in run.finish(signal.SIGINT, status=INCOMPLETE)
     assert len(read_flight(tmp_path / "bag").table) > 2
 
 
@@ -210,7 +196,7 @@ def test_a_second_run_is_refused_and_the_first_goes_on(probe, tmp_path):
     assert "namespace" in probe.run(record="second").finish(status=2)
     assert not (tmp_path / "second").exists()
     first.finish(signal.SIGINT)
-    assert set(np.diff([stamp for _, stamp, _ in probe.torques[:-1]])) == {100_000_000}
+    assert set(np.diff([stamp for _, stamp, _ in probe.torques[:-ZEROS]])) == {100_000_000}
     assert "never overwritten" in neurosat("run", "--record", "bag", cwd=tmp_path, status=2)
 
 
@@ -232,3 +218,26 @@ def test_the_nodes_end_when_their_starter_is_killed(probe):
     run.process.kill()
     probe.wait_for(lambda: not any(node.is_running() and node.status() != psutil.STATUS_ZOMBIE for node in nodes), 10)
     assert not probe.torques[-1][2].any()
+
+
+def test_a_driver_that_starts_late_ends_the_simulation_with_zeros(probe):
+    run = probe.flying(*LONG)
+    probe.node.create_publisher(JointState, "wheel_states", 10)
+    assert "real driver" in run.finish(status=2)
+    assert probe.frames == {"simulated"} and not np.any([torque for *_, torque in probe.torques[-ZEROS:]])
+
+
+def test_the_pid_flies_on_when_the_network_and_the_recorder_cannot_come_back(probe, tmp_path):
+    shutil.copy(shipped("neural"), tmp_path / "model")
+    run = probe.flying(*LONG, "--speed", "max", "--controller", "model")
+    probe.wait_for(lambda: (tmp_path / "bag/models/flown.csv").exists() and (tmp_path / "bag/metadata.yaml").exists())
+    nodes = run.nodes()
+    nodes["recorder"].suspend()
+    for lost in (tmp_path / "model", *(tmp_path / "bag/models").glob("*.safetensors"), tmp_path / "bag/metadata.yaml"):
+        lost.write_text("[")
+    for name in ("recorder", "neurocontroller"):
+        nodes[name].kill()
+    probe.wait_for(lambda: run.log.read_text().count("the run goes on without it") == 2)
+    count = len(probe.torques)
+    probe.wait_for(lambda: len(probe.torques) > count + 500 and probe.control.commander == "pid")
+    run.finish(signal.SIGINT, status=INCOMPLETE)

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Fast DDS for network:=local. It sends to 127.0.0.1 and listens there, and nowhere else. -->
+<!-- Fast DDS 2 (Humble, Jazzy) for network:=local. It sends to 127.0.0.1 and listens there, and nowhere else. -->
 <dds xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <profiles>
     <transport_descriptors>

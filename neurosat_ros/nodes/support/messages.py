@@ -13,7 +13,8 @@ from neurosat_ros.msg import AttitudeRate, WheelTorque
 DEPTH = 400  # the most that Fast DDS keeps by default
 RELIABLE = QoSProfile(depth=DEPTH)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-SENSOR = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)  # accepts any publisher
+NEWEST = QoSProfile(depth=5)  # a node that has fallen further behind skips the oldest
+SENSOR = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)  # accepts any publisher
 SENSOR_LOG = QoSProfile(depth=DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
@@ -33,8 +34,9 @@ def rate_message(stamp: int, rate: Floats) -> AttitudeRate:
     return message
 
 
-def torque_message(stamp: int, torque: Floats) -> WheelTorque:
+def torque_message(stamp: int, torque: Floats, frame: str = "") -> WheelTorque:
     message = stamped(WheelTorque(), stamp)
+    message.header.frame_id = frame
     message.torque.extend(torque.tolist())
     return message
 
@@ -43,7 +45,7 @@ def vector_of(message: Any) -> Floats:
     return np.array([message.x, message.y, message.z])
 
 
-def speeds_of(message: Any, joints: Sequence[str]) -> Floats:
-    """By name, whatever the order and whatever other joints the message has. NaN for those that it lacks."""
-    speeds = dict(zip(message.name, message.velocity, strict=False))
-    return np.array([speeds.get(joint, np.nan) for joint in joints])
+def by_joint(names: Sequence[str], values: Sequence[float], joints: Sequence[str]) -> Floats:
+    """A JointState's values, whatever their order and whatever other joints it has. NaN for those that it lacks."""
+    found = dict(zip(names, values, strict=False))
+    return np.array([found.get(joint, np.nan) for joint in joints])

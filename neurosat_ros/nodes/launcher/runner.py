@@ -7,10 +7,11 @@ import threading
 import time
 from collections.abc import Callable
 
-from neurosat_ros.nodes.graph import FLYING, Graph, outcome
+from neurosat_ros.nodes.launcher.graph import Graph, Sequel, outcome
+from neurosat_ros.nodes.support.placement import FLYING, command, parameter_arguments
 
 GRACE = 8.0  # s that a node has to end cleanly
-PLOTTER = "rqt_plot"
+PLOTTER = "rqt"
 
 
 class Runner:
@@ -18,16 +19,13 @@ class Runner:
         self._graph, self._say, self._progress = graph, say, progress
         self._running: dict[str, subprocess.Popen[str]] = {}
         self._events: queue.SimpleQueue[tuple[str, str | int | None]] = queue.SimpleQueue()
-        self._plotter = graph.plotter
-        self._flying = False
         self._deadline: float | None = None  # set once the run is ending
-        self._status = 0
 
-    def _start(self, role: str, command: list[str]) -> None:
+    def _start(self, role: str, words: list[str] | None = None) -> None:
         # In a session of its own, a node gets each signal once: from here, and not also from the terminal.
         process = subprocess.Popen(
-            command,
-            env=self._graph.environment | {"RCUTILS_CONSOLE_OUTPUT_FORMAT": "{message}"},
+            words or [*command(role), *parameter_arguments(self._graph.options)],
+            env=self._graph.environment() | {"RCUTILS_CONSOLE_OUTPUT_FORMAT": "{message}"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -54,27 +52,31 @@ class Runner:
             self._signal(signal.SIGINT)
 
     def _heard(self, role: str, line: str) -> None:
+        graph = self._graph
         if line.startswith(FLYING):
-            self._flying = True
+            if graph.plot and not graph.flying and self._deadline is None:
+                self._start(PLOTTER, graph.plot.command())
+            graph.flying = True
             self._progress(float(line.removeprefix(FLYING).split()[0]))
-            if self._plotter and self._deadline is None:
-                self._start(PLOTTER, self._plotter)
-                self._plotter = None
-        elif self._flying or self._deadline is None:  # nodes that all refuse to start say so once
+        elif graph.flying or self._deadline is None:  # nodes that all refuse to start say so once
             self._say(f"{role}: {line}")
 
     def _ended(self, role: str, status: int) -> None:
         del self._running[role]
-        if role == PLOTTER or (self._deadline and status in (-signal.SIGINT, 130)):
+        how = f"was ended by {signal.Signals(-status).name}" if status < 0 else f"ended with status {status}"
+        if role == PLOTTER:
             return
-        if self._deadline is None and self._graph.comes_back(role, status, self._flying):
-            self._say(f"{role} ended with status {status}; starting it again")
-            self._start(role, self._graph.command(role, resumed=self._flying))
-            return
-        if status < 0:
-            self._say(f"{role} was ended by {signal.Signals(-status).name}")
-        self._status = self._status or (128 - status if status < 0 else status)
-        self._end()
+        if self._deadline:
+            self._graph.note(status)
+        elif (sequel := self._graph.after(role, status)) == Sequel.RESTART:
+            self._say(f"{role} {how}; starting it again")
+            self._start(role)
+        elif sequel == Sequel.GO_ON:
+            self._say(f"{role} {how}; the run goes on without it")
+        else:
+            if status < 0:
+                self._say(f"{role} {how}")
+            self._end()
 
     def run(self) -> int:
         """The run's exit status. Ctrl-C, SIGTERM and a closed terminal are ordinary ways to end it."""
@@ -82,12 +84,12 @@ class Runner:
             signal.signal(number, lambda *_: self._events.put(("", None)))
         try:
             for role in self._graph.roles:
-                self._start(role, self._graph.command(role))
+                self._start(role)
             while self._running:
                 self._attend()
         finally:
             self._signal(signal.SIGINT)
-        return self._status
+        return self._graph.status
 
     def _attend(self) -> None:
         if self._deadline and time.monotonic() > self._deadline:

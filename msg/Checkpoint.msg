@@ -1,0 +1,12 @@
+# What pid_fallback must get back when it is started again. The other nodes each keep a copy.
+string run
+int64 process  # of the pid_fallback that wrote it
+uint64 revision
+bool ended  # it ended in good order, so a successor takes over nothing but a stop
+
+uint8 state  # as in ControlStatus
+float64[3] setpoint  # rad/s; NaN if there is none
+int64 setpoint_sent  # ns: when the newest rate_setpoint was published, by the middleware's record
+int64 start  # ns: the stamp of the run's first sample
+int64 clock_offset  # ns: stamps less the steady clock, or less /clock
+rcl_interfaces/Parameter[] parameters  # those that can be set in flight

@@ -1,0 +1,90 @@
+"""Steer, arm, stop and read a running graph, for those who have no `ros2` command."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import rclpy
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from std_srvs.srv import Trigger
+
+from neurosat_ros.arrays import Floats
+from neurosat_ros.errors import UserError
+from neurosat_ros.msg import AttitudeRate, ControlStatus
+from neurosat_ros.nodes import network
+from neurosat_ros.nodes.support.messages import LATCHED, RELIABLE, rate_message
+
+RETRY = 0.5  # s; a message can be lost until both ends have found each other
+
+
+class Remote(Node):
+    def __init__(self, namespace: str, patience: float) -> None:
+        super().__init__(
+            f"_neurosat_{os.getpid()}", namespace=f"/{namespace.strip('/')}", start_parameter_services=False
+        )
+        self._deadline, self._statuses = time.monotonic() + patience, list[ControlStatus]()
+        self.create_subscription(ControlStatus, "status", self._statuses.append, LATCHED)
+
+    def _until(self, done: Callable[[], Any], attempt: Callable[[], Any] = lambda: None) -> None:
+        again = 0.0
+        while not done():
+            if (now := time.monotonic()) > self._deadline:
+                topics = [
+                    name for name, kinds in self.get_topic_names_and_types() if "neurosat_ros/msg/Heartbeat" in kinds
+                ]
+                others = {name.rpartition("/")[0] or "/" for name in topics} - {self.get_namespace()}
+                hint = f"try --namespace {' or '.join(sorted(others))}" if others else "is a run under way?"
+                raise UserError(f"no answer from pid_fallback in the namespace {self.get_namespace()}; {hint}")
+            if now > again:
+                attempt()
+                again = now + RETRY
+            rclpy.spin_once(self, timeout_sec=0.02)
+
+    def status(self) -> ControlStatus:
+        self._until(lambda: self._statuses)
+        return self._statuses[-1]
+
+    def call(self, service: str) -> str:
+        client, futures = self.create_client(Trigger, service), list[Any]()
+        self._until(client.service_is_ready)
+        self._until(
+            lambda: any(future.done() and future.result().success for future in futures),
+            lambda: futures.append(client.call_async(Trigger.Request())),
+        )
+        return str(next(future for future in futures if future.done() and future.result().success).result().message)
+
+    def _follows(self, rate: Floats) -> bool:
+        status = self.status()
+        if status.scripted:
+            raise UserError(
+                "this run follows its scenario's setpoints; to steer by hand, start it with scenario manual"
+            )
+        if status.state == ControlStatus.STOPPED:
+            raise UserError(f"the run is stopped ({status.reason}); call `neurosat arm` first")
+        return np.array_equal(status.setpoint, rate)
+
+    def steer(self, rate: Floats) -> None:
+        """Returns once pid_fallback says that it has the setpoint."""
+        self._follows(rate)
+        publisher, seen = self.create_publisher(AttitudeRate, "rate_setpoint", RELIABLE), len(self._statuses)
+        self._until(publisher.get_subscription_count)
+        self._until(
+            lambda: len(self._statuses) > seen and self._follows(rate),
+            lambda: publisher.publish(rate_message(time.time_ns(), rate)),
+        )
+
+
+@contextmanager
+def connected(namespace: str, chosen_network: str, patience: float) -> Iterator[Remote]:
+    network.enter(chosen_network)
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    remote = Remote(namespace, patience)
+    try:
+        yield remote
+    finally:
+        remote.destroy_node()
+        rclpy.shutdown()

@@ -1,0 +1,1 @@
+"""What the nodes share: parameters, readiness, samples, commands, and what survives a restart."""

@@ -1,0 +1,73 @@
+"""What the user has asked for (a setpoint, stop, arm), put to the supervisor's table of states. It needs no ROS."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from neurosat_ros.arrays import Floats
+from neurosat_ros.control.contract import LARGEST_READING
+from neurosat_ros.control.safety.modes import Event, State
+from neurosat_ros.control.safety.supervisor import Supervisor
+
+NONE = np.full(3, np.nan)
+
+
+class Memory(NamedTuple):
+    state: State
+    setpoint: Floats
+    setpoint_sent: int
+
+
+class Steering:
+    def __init__(self, supervisor: Supervisor, at_rest: bool) -> None:
+        """With `at_rest` the run begins by holding a zero rate; otherwise it waits for a setpoint."""
+        self.supervisor, self.timeout = supervisor, 0.0
+        self.setpoint = np.zeros(3) if at_rest else NONE
+        self.sent = 0  # when the newest setpoint was published, whether or not it was followed
+        self._heard = -np.inf
+        self.timed_out = False
+
+    def ask(self, setpoint: Floats, sent: int, now: float) -> bool:
+        """Returns whether it is a usable number. One that comes while stopped is dropped, and not kept for later."""
+        usable, self.sent = bool((np.abs(setpoint) < LARGEST_READING).all()), sent
+        if usable and self.supervisor.state != State.STOPPED:
+            self.setpoint, self._heard, self.timed_out = setpoint, now, False
+        return usable
+
+    def stop(self) -> None:
+        self.supervisor.handle(Event.STOP)
+        self.setpoint, self.timed_out = NONE, False
+
+    def arm(self) -> None:
+        self.supervisor.handle(Event.ARM)
+
+    def setpoint_for(self, scripted: Floats | None, now: float) -> Floats:
+        """NaN if there is none yet."""
+        if 0 < self.timeout < now - self._heard and np.nan_to_num(self.setpoint).any():
+            self.setpoint, self.timed_out = np.zeros(3), True
+        return self.setpoint if scripted is None else scripted
+
+    def prepare(self, setpoint: Floats, rate: Floats, speeds: Floats, fresh_start: bool = False) -> None:
+        if fresh_start or self.supervisor.state == State.STANDBY:
+            self.supervisor.reset()
+        self.supervisor.prepare(setpoint[None], rate[None], speeds[None])
+
+    def torque(self) -> Floats | None:
+        """None outside the control state."""
+        torque = self.supervisor.command()[0]
+        if self.supervisor.state == State.STOPPED:  # as after a runaway
+            self.stop()
+        return torque if self.supervisor.state == State.CONTROL else None
+
+    @property
+    def memory(self) -> Memory:
+        return Memory(self.supervisor.state, self.setpoint, self.sent)
+
+    def restore(self, memory: Memory) -> None:
+        """A stop or a setpoint that came since this node started is the newer, and stays."""
+        if State.STOPPED in (memory.state, self.supervisor.state):
+            self.stop()
+        else:
+            self.supervisor.state = memory.state
+            self.setpoint = self.setpoint if self._heard > -np.inf else memory.setpoint
+        self.sent = self.sent or memory.setpoint_sent

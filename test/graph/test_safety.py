@@ -1,0 +1,127 @@
+"""No wheel is left driven, whatever happens to the nodes, by a driver that holds its last command."""
+
+import signal
+import time
+
+import numpy as np
+import pytest
+from bench_rig import GOAL, HARDWARE, holds, set_up
+from std_srvs.srv import Trigger
+
+from helpers import NEUROSAT
+from neurosat_ros.msg import ControlStatus
+from neurosat_ros.telemetry.recording import read_flight
+
+SLACK = 0.7  # s beyond the time-out, for a loaded machine; a restart takes longer
+
+
+def push(probe, rig, sign=1, **keys):
+    """Until the wheels are at full torque."""
+    probe.ask(sign * 0.4, 0, 0, **keys)
+    probe.wait_for(lambda: probe.torques and np.abs(probe.torques[-1][2]).max() > 0.005 and rig.command.any())
+
+
+@pytest.mark.parametrize("command", ["wheel_torque", "effort"])
+def test_a_paused_killed_or_alarmed_controller_leaves_zero_torque(probe, command):
+    rig = set_up(probe, command=command)
+    run = probe.flying(*HARDWARE)
+    for n, blow in enumerate((signal.SIGSTOP, signal.SIGKILL, signal.SIGALRM)):
+        push(probe, rig, (-1) ** n)
+        victim = run.nodes()["pid_fallback"]
+        victim.send_signal(blow)
+        probe.wait_for(lambda: not np.any(rig.commands[-3:]), 0.3 + SLACK)
+        if blow == signal.SIGSTOP:
+            victim.resume()
+            probe.restart(run, "watchdog")
+        elif blow == signal.SIGKILL:
+            probe.wait_for(lambda: rig.command.any())  # it has its setpoint back
+    run.finish()
+    assert not rig.command.any() and "watchdog" in probe.frames
+
+
+def test_speed_commanded_wheels_hold_the_speed_that_they_have(probe):
+    rig = set_up(probe, speeds=np.array([100.0, -100, 100, -100]), command="velocity")
+    run = probe.flying(*HARDWARE)
+    push(probe, rig)
+    time.sleep(0.5)
+    assert probe.call(Trigger, "stop").success
+    time.sleep(0.6)
+    held = rig.speeds
+    rig.misread_speeds = lambda speeds: speeds + 65535
+    time.sleep(0.6)
+    assert np.abs(rig.speeds - held).max() < 0.5
+    rig.misread_speeds = lambda speeds: speeds
+    rig.miswire = lambda command: 0 * command  # the driver restarts, and the wheels run down
+    probe.wait_for(lambda: np.abs(rig.speeds).max() < 1)
+    probe.wait_for(lambda: np.abs(rig.commands[-1]).max() < 0.05 * 628 + 1, 5)
+    run.finish(signal.SIGINT)
+
+
+def test_only_arm_undoes_a_stop_and_a_restart_changes_nothing(probe):
+    rig = set_up(probe)
+    run = probe.flying(*HARDWARE, "--duration", 600)
+    assert probe.set("mode", "hybrid").successful and probe.set("authority", 0.6).successful
+    assert probe.set("disabled_wheels", "wheel_3").successful and not probe.set("authority", 2).successful
+    assert "cannot turn" in probe.set("disabled_wheels", "wheel_2,wheel_3").reason
+    assert "1] deg/s" in probe.neurosat("steer", 0, "-2", "1 deg/s")
+    holds(probe, lambda: rig.rate, np.radians([0, -2, 1]))
+    assert not np.any(rig.commands, axis=0)[3]
+
+    assert "stopped" in probe.neurosat("stop")
+    count = len(rig.commands) + 1
+    for pause, rate in ((0.1, 0.1), (0.1, 0.1), (0.1, 0.2), (1.7, 0.2), (0.3, 0.3)):
+        probe.ask(rate, 0, 0)
+        time.sleep(pause)
+    probe.restart(run, "pid_fallback")
+    assert "arm" in probe.neurosat("steer", 0.1, 0, 0, status=2)
+    shown = probe.neurosat("status")
+    assert all(word in shown for word in ("State:      stopped", "Mode:       hybrid", "out of use", "rpm"))
+    assert probe.get("authority") == 0.6
+    probe.neurosat("arm")
+    probe.wait_for(lambda: probe.control.state == ControlStatus.STANDBY)
+    time.sleep(0.5)
+    assert not np.any(rig.commands[count:])
+    probe.ask(*GOAL)
+    holds(probe, lambda: rig.rate, GOAL)
+    assert "another run" in (refusal := probe.run(*HARDWARE, record="second").finish(status=2)) or "fight" in refusal
+    run.finish(signal.SIGINT)
+
+
+def test_the_duration_and_a_setpoint_sent_meanwhile_outlast_a_restart(probe):
+    rig = set_up(probe)
+    run = probe.flying(*HARDWARE, "--duration", 14)
+    probe.ask(0.01, 0, 0)
+    probe.wait_for(lambda: len(probe.torques) > 25)
+    run.nodes()["pid_fallback"].kill()
+    probe.ask(*GOAL)
+    run.finish()
+    assert read_flight(probe.folder / "bag").time[-1] == pytest.approx(14, abs=1)
+    np.testing.assert_allclose(rig.rate, GOAL, atol=3e-3)
+
+
+def test_pid_fallback_flies_alone_from_a_parameter_file_and_is_watched(probe):
+    rig = set_up(probe, rate_topic="gyro/out")
+    (probe.folder / "p.yaml").write_text(
+        "/**/acs:\n  ros__parameters: {plant: hardware, satellite: 6u, setpoint_timeout: 1, period: 5e-2}"
+    )
+    node = probe.alone("pid_fallback", "--params-file", "p.yaml", "-r", "rate:=gyro/out", "-r", "__node:=acs")
+    probe.wait_for(lambda: probe.status("in_command"))
+    holds(probe, lambda: probe.ask(*GOAL, listeners=1) or rig.rate, GOAL)
+    assert probe.control.commander == "pid"
+    holds(probe, lambda: rig.rate, (0, 0, 0))  # the stream has ended
+    assert "setpoint_timeout" in probe.status("message")
+
+    push(probe, rig)
+    (watchdog,) = node.nodes().values()
+    node.process.kill()
+    probe.wait_for(lambda: not rig.command.any(), 0.15 + SLACK)
+    probe.wait_for(lambda: not watchdog.is_running() or watchdog.status() == "zombie", 10)
+
+
+def test_a_killed_commissioning_leaves_zero_torque(probe):
+    rig = set_up(probe)
+    commission = probe.start(*NEUROSAT, "commission", "--satellite", "craft.yaml", "--namespace", probe.namespace)
+    probe.wait_for(lambda: rig.command.any())
+    commission.nodes()
+    commission.process.kill()
+    probe.wait_for(lambda: not rig.command.any(), 0.3 + SLACK)
