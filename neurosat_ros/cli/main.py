@@ -5,6 +5,7 @@ import typer
 from neurosat_ros.cli import (
     adapt,
     bench,
+    codegen,
     commission,
     describe,
     fly,
@@ -41,6 +42,7 @@ app.command()(train.train)
 app.command()(train.dataset)
 app.command()(bench.bench)
 app.command()(bench.episode)
+app.command()(codegen.codegen)
 app.command()(paper.paper)
 app.command()(adapt.adapt)
 

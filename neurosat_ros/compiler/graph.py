@@ -47,7 +47,7 @@ class Graph:
 
     Beside the operations above there are `const`, `flag` and `where`; the arguments `shared`, `own` and `carried`;
     and those with many results, each read by a `pick`: `map` (a function of math.h), `dense` (vectors times a
-    `Matrix`), `fetch` (a table's row) and `loop`. `outer` adds to a gradient, and has no result.
+    `Matrix`), `fetch` (a table's row), `foreign` (a call) and `loop`. `outer` adds to a gradient, and has no result.
     """
 
     def __init__(self, unrolled: bool = False) -> None:

@@ -193,7 +193,7 @@ class Writer:
             operation, operands, data = self._graph.nodes[node]
             if operation == "pick":
                 self._slots[node] = self._slots[operands[0]] + data
-            elif operation in ("map", "dense", "fetch", "outer", "loop"):
+            elif operation in ("map", "dense", "fetch", "foreign", "outer", "loop"):
                 self._slots[node] = getattr(self, f"_{operation}")(operands, data)
             elif operands and node not in self._deferred:
                 self._lines.append(f"%v{node} = {self._instruction(operation, operands)}")
@@ -300,6 +300,21 @@ class Writer:
             address = self._new(f"extractelement {self._v} {addresses}, i64 {lane}") if self._lanes > 1 else addresses
             offset = self._new(f"fptosi double {address} to i64")
             self._copy(start, lane, self._new(f"getelementptr double, ptr %shared, i64 {offset}"), width, inwards=True)
+        return start
+
+    def _foreign(self, operands: tuple[int, ...], results: int) -> int:
+        given, count = self._reserve(len(operands)), len(operands)
+        self._store(given, operands)
+        start, (source, to) = self._reserve(results), (self._at(self._reserve(size)) for size in (count, results))
+        for lane in range(self._lanes):
+            self._copy(given, lane, source, count, inwards=False)
+            address = self._new(f"fptosi double {self._new(f'load double, ptr {source}')} to i64")
+            function, numbers = (
+                self._new(f"inttoptr i64 {address} to ptr"),
+                self._new(f"getelementptr double, ptr {source}, i64 1"),
+            )
+            self._lines.append(f"call void {function}(ptr {numbers}, ptr {to})")
+            self._copy(start, lane, to, results, inwards=True)
         return start
 
     def _loop(self, operands: tuple[int, ...], body: Body) -> int:

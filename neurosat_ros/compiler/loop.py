@@ -15,9 +15,10 @@ from neurosat_ros.compiler.graph import Graph
 from neurosat_ros.compiler.layout import Layout
 from neurosat_ros.compiler.llvm_ir import CALL, WIDTH, Writer
 from neurosat_ros.compiler.machine import LANES, machine_code
-from neurosat_ros.compiler.tracer import Traced, Untraceable, flatten, lift
+from neurosat_ros.compiler.tracer import Traced, flatten, lift
 
 Step = Callable[..., tuple[Any, Any]]
+UNTRACEABLE = (TypeError, ValueError, AttributeError, LookupError)  # what NumPy code raises on a traced array
 
 
 class Program(NamedTuple):
@@ -59,7 +60,7 @@ class Loop:
         try:
             if traced is not False:
                 self._program = _compile(step, fixed, self._layouts, LANES if self.batch > 1 else 1, unrolled)
-        except (Untraceable, TypeError, ValueError, AttributeError, LookupError):
+        except UNTRACEABLE:
             if traced:
                 raise
         self.compiled = self._program is not None

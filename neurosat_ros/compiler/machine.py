@@ -15,6 +15,7 @@ llvm.initialize_native_asmprinter()
 for option in ("-disable-cgp", "-enable-misched=false"):  # each costs seconds on long code, and gains nothing
     llvm.set_option("neurosat", option)
 _PROCESSOR = {"cpu": llvm.get_host_cpu_name(), "features": llvm.get_host_cpu_features().flatten()}
+CACHE = user_cache_path("neurosat_ros") / "compiled"
 LANES = 8 if "+avx512f" in _PROCESSOR["features"] else 4
 
 
@@ -22,8 +23,7 @@ def machine_code(text: str) -> Any:
     """The function `run` of the text, which takes one address."""
     machine = llvm.Target.from_default_triple().create_target_machine(**_PROCESSOR, opt=1, jit=True)
     key = hashlib.sha256(f"{llvm.llvm_version_info} {_PROCESSOR} {text}".encode()).hexdigest()[:32]
-    path = user_cache_path("neurosat_ros") / "compiled" / key
-    stored = b""
+    path, stored = CACHE / key, b""
     with suppress(OSError):
         stored = path.read_bytes()
     if hashlib.sha256(code := stored[32:]).digest() != stored[:32]:  # LLVM would abort on a damaged file

@@ -64,7 +64,8 @@ class Traced(np.lib.mixins.NDArrayOperatorsMixin):
 
     def each(self, operation: Callable[..., int], *operands: Any) -> "Traced":
         arrays = [lift(self.graph, operand) for operand in operands]
-        return Traced(self.graph, np.frompyfunc(operation, len(arrays), 1)(*arrays))
+        with np.errstate(all="ignore"):  # constants are folded
+            return Traced(self.graph, np.frompyfunc(operation, len(arrays), 1)(*arrays))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, out: Any = None) -> Any:
         if method == "__call__" and ufunc in _PRIMITIVES:
@@ -138,6 +139,13 @@ class TracedTable:
     def row(self, index: Any) -> Traced:
         address = self.start + self.width * np.where(index > 0, np.minimum(np.floor(index), self.count - 1), 0)
         return Traced(address.graph, address.graph.block("fetch", [address.nodes.item()], self.width, self.width))
+
+
+def call_foreign(address: Traced, numbers: Any, results: int) -> Traced:
+    """Of a pure function in machine code, `void (const double *numbers, double *results)`."""
+    return Traced(
+        address.graph, address.graph.block("foreign", flatten(address.graph, (address, numbers)), results, results)
+    )
 
 
 def _any_traced(*arrays: Any) -> Traced:

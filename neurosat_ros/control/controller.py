@@ -37,6 +37,8 @@ class Controller:
     is the rate that is followed in its place. `pilot` is the same controller as a pure function.
     """
 
+    whole = False  # its `pilot` is a law alone, and no whole cycle
+
     def __init__(
         self,
         kind: type[Law],

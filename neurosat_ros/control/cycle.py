@@ -51,6 +51,8 @@ def supervised(
     network: Controller | None, pid: Controller, satellite: Satellite, mode: Mode, authority: float = AUTHORITY
 ) -> Pilot:
     """The cycle for this satellite."""
+    if network and network.whole:
+        return network.pilot
     arbiter, ours = Arbiter(pid.rate_loop), ArbiterParameters.of(pid, satellite, mode if network else "pid", authority)
 
     def start(batch: int) -> CycleState:

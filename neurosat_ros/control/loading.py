@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from platformdirs import user_cache_path
 
+from neurosat_ros.control.c_library import CController, FlightCode, flight_code
 from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.model import require_three_axes
 from neurosat_ros.control.model_file import ANY_SATELLITE, FORMAT_VERSION, ModelFile, read_model
@@ -38,7 +39,7 @@ def cache_path(source: str | Path, satellite: Satellite, period: float) -> Path 
 
 def load_model(source: str | Path) -> ModelFile:
     """The shipped model of that name, or the one at that path, checked against its method."""
-    if own := own_law(source):
+    if own := own_law(source) or (None if source in LAWS else flight_code(source)):
         return own
     if isinstance(source, str) and source not in OURS and source in LAWS:
         return ModelFile(source, LAWS[source].new_weights(np.random.default_rng(0)), ANY_SATELLITE, "its package", 0)
@@ -77,6 +78,8 @@ def model_for(source: str | Path, satellite: Satellite, period: float) -> ModelF
 
 
 def make_controller(model: ModelFile, satellite: Satellite, period: float) -> Controller:
+    if isinstance(model, FlightCode):
+        return CController(model, satellite, period)
     if fitted := model.satellite:  # it knows the physics better, but the limits are always the present file's
         wheels = tuple(
             ours.model_copy(update={"max_torque": theirs.max_torque, "max_speed": theirs.max_speed})

@@ -4,7 +4,7 @@ cycle(parameters, state, measurement, target) -> (state, torque, Pointed(the rat
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -57,6 +57,7 @@ def situation(report: Report, gains: Gains, fallback_gains: Gains) -> tuple[Gain
 @dataclass(frozen=True)
 class PointingCycle:
     inner: Any  # a `Cycle` or a `RateLoop`
+    points: ClassVar[bool] = True
 
     def _situation(self, parameters: PointingParameters, state: PointingState) -> tuple[Gains, Array, Array]:
         inner, gains, memory = parameters.inner, parameters.gains, state.inner

@@ -9,7 +9,7 @@ from neurosat_ros.compiler.loop import Loop
 from neurosat_ros.control.actuation.speed_command import Speeds
 from neurosat_ros.control.contract import Measurement, Pilot
 from neurosat_ros.control.outer_loop import Demand, OuterParameters
-from neurosat_ros.control.pointing import Pointed, PointingCycle, pointing
+from neurosat_ros.control.pointing import Pointed, pointing
 from neurosat_ros.physics.plant import Motion, send
 from neurosat_ros.simulation.world import Conditions, Script, drive, move, outside_load, sense
 from neurosat_ros.spec.scenario import Scenario
@@ -72,7 +72,7 @@ class Rollout:
         differentiable: bool = False,
     ) -> None:
         self.script, batch = Script(scenarios, rough or differentiable), len(scenarios)
-        if self.script.outer_loop and not isinstance(pilot.step, PointingCycle):
+        if self.script.outer_loop and not getattr(pilot.step, "points", False):
             alike = all((s.satellite, s.period) == (scenarios[0].satellite, scenarios[0].period) for s in scenarios)
             pilot = pointing(pilot, *map(outer_parameters, scenarios[:1] if alike else scenarios))
         self._fixed, self._differentiable = (pilot.step, keep), differentiable

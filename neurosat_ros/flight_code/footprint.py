@@ -1,0 +1,42 @@
+"""The flash and stack that flight code takes on a Cortex-M4, as its compiler reports them."""
+
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+from neurosat_ros.errors import UserError
+
+COMPILER = "arm-none-eabi-gcc"
+FLAGS = (
+    "-std=c99 -Os -mcpu=cortex-m4 -mthumb -mfpu=fpv4-sp-d16 -mfloat-abi=hard -ffp-contract=fast -fno-math-errno "
+    "-ffunction-sections -fdata-sections"
+)
+
+
+def _run(folder: str, *words: str) -> str:
+    done = subprocess.run(words, cwd=folder, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise UserError(f"{words[0]} failed: {done.stderr.strip()[:300]}")
+    return done.stdout
+
+
+def footprint(files: dict[str, str], prefixes: list[str]) -> dict[str, tuple[int, int]]:
+    """Bytes of flash, with the C library's functions, and of stack, for the entry points of each prefix."""
+    found = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in files.items():
+            Path(folder, name).write_text(text)
+        _run(folder, COMPILER, *FLAGS.split(), "-fstack-usage", "-c", "neurosat.c")
+        frames = {
+            name: int(size) for name, size in re.findall(r":([\w.]+)\t(\d+)", Path(folder, "neurosat.su").read_text())
+        }
+        for prefix in prefixes:
+            kept = [f"-Wl,--undefined={prefix}_{name}" for name in ("init", "stop", "arm")]
+            linking = ["-nostartfiles", "--specs=nano.specs", "-Wl,--gc-sections", f"-Wl,--entry={prefix}_step", *kept]
+            _run(folder, COMPILER, *FLAGS.split(), *linking, "neurosat.o", "-lm", "-o", "linked")
+            code, data = _run(folder, "arm-none-eabi-size", "linked").splitlines()[1].split()[:2]
+            own = sum(size for name, size in frames.items() if name.startswith((f"{prefix}_step", f"{prefix}_cycle")))
+            called = max([0, *(size for name, size in frames.items() if not name.startswith("neurosat"))])
+            found[prefix] = int(code) + int(data), own + called
+    return found
