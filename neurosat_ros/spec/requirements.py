@@ -69,14 +69,11 @@ class Requirement(Block):
             return "ensemble"
         return self.interpretation or ("ensemble" if self.error == "wheel_speed" else "mixed")
 
-    def check_fits(self, duration: float | None, period: float, points: bool) -> None:
-        end = min(self.before or float("inf"), duration or float("inf"))
-        if self.error == "attitude" and not points:
-            raise ValueError(f"requirement '{self.name}' is of the attitude, and no setpoint asks for one")
-        if end - self.after < (self.window or 0) or end <= self.after:
-            raise ValueError(f"requirement '{self.name}' begins at {self.after:g} s, too near the end at {end:g} s")
-        if self.window and self.window < 1.5 * period:
-            raise ValueError(f"requirement '{self.name}' has a window of less than two periods of {period:g} s")
+    def within(self, start: float, end: float) -> "Requirement | None":
+        """Narrowed to that time, if enough of it is left."""
+        after, before = max(self.after, start), min(self.before or end, end)
+        fits = before > after and before - after >= (self.window or 0)
+        return self.model_copy(update={"after": after, "before": before}) if fits else None
 
 
 class Dispersions(Block):

@@ -47,9 +47,11 @@ def summarise(flight: Flight, shown: Shown = USUAL) -> list[str]:
         f" Fastest wheel: {np.nanmax(load):.0%} of its limit.",
         *_pointing(flight, shown),
         *_in_command(flight),
-        *(f"  {time:7.2f} s  {text}" for time, text in sorted(events)[:MOST_EVENTS]),
     ]
-    return lines + [f"  and {len(events) - MOST_EVENTS} more events"] * (len(events) > MOST_EVENTS)
+    told = [f"  {time:7.2f} s  {text}" for time, text in sorted(events)]
+    if len(told) > MOST_EVENTS + 1:  # the last may say why it stopped
+        told[MOST_EVENTS - 1 : -1] = [f"  and {len(told) - MOST_EVENTS} more events, then"]
+    return lines + told
 
 
 def plot_recording(

@@ -167,3 +167,10 @@ def test_a_cluster_flies_a_law_in_a_file_to_the_same_numbers(tmp_path):
         neurosat(*words, "--out", "out", "--scheduler", cluster.scheduler_address, cwd=tmp_path, status=1)
     here = monte_carlo("review", controller=f"{tmp_path}/law.py:Proportional", episodes=260, duration=25)
     assert pl.read_csv(tmp_path / "out/summary.csv").equals(here)
+
+
+def test_the_attitude_counts_only_while_it_is_asked():
+    setpoints = [{"time": 0}, {"time": 50, "attitude": [0, 0, np.sin(0.25), np.cos(0.25)]}, {"time": 50.2}]
+    asked = [{"name": "a", "error": "attitude", "limit": "1 deg", "probability": 0.5}]
+    found = monte_carlo("review", controller="pid", episodes=8, duration=60, setpoints=setpoints, requirements=asked)
+    assert found["value", "met"].row(0) == (pytest.approx(0.5, rel=0.02), False)

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
@@ -55,10 +56,23 @@ class Verification(Block):
         if self.samples > MOST_SAMPLES:
             raise UserError(f"an episode has more than the limit of {MOST_SAMPLES:,} periods; shorten the scenario")
         for need in self.scenario.requirements:
-            try:
-                need.check_fits(self.scenario.duration, self.scenario.period, self.scenario.points)
-            except ValueError as error:
-                raise UserError(str(error)) from None
+            if need.error == "attitude" and not self.scenario.points:
+                raise UserError(f"requirement '{need.name}' is of the attitude, and no setpoint asks for one")
+            if not self.stretches(need):
+                last = "the setpoints that point" if need.error == "attitude" else "the scenario"
+                raise UserError(f"requirement '{need.name}' begins at {need.after:g} s, too near the end of {last}")
+            if need.window and need.window < 1.5 * self.scenario.period:
+                raise UserError(f"requirement '{need.name}' has a window of less than two control periods")
+
+    def stretches(self, need: Requirement) -> list[Requirement]:
+        """The requirement for each stretch of time in which it applies. Under a rate setpoint no attitude is asked."""
+        entries, end = self.scenario.schedule, (self.scenario.duration or 0) + self.scenario.period / 2
+        edges = [0.0]
+        if need.error == "attitude":
+            edges = [next(run).time for _, run in groupby(entries, lambda entry: bool(entry.attitude or entry.point))]
+            edges = edges[not (entries[0].attitude or entries[0].point) :]
+        spans = zip(edges[::2], [*edges[1::2], end], strict=False)
+        return [part for start, until in spans if (part := need.within(start, min(until, end)))]
 
     def pieces(self) -> Iterator[Piece]:
         size = min(EPISODES_AT_ONCE, max(1, SAMPLES_AT_ONCE // self.samples))
@@ -111,7 +125,8 @@ def measure(study: Verification, traces: Traces) -> tuple[dict[str, Floats], Flo
     """Each episode's figures, each requirement's exceedances, and the signals' curves."""
     plan, figures, sums = study.scenario, {}, []
     for need in plan.requirements:
-        found = sizes(need, _errors(need, traces), plan.period, [entry.time for entry in plan.schedule])
+        errors, changes = _errors(need, traces), [entry.time for entry in plan.schedule]
+        found = np.hstack([sizes(part, errors, plan.period, changes) for part in study.stretches(need)])
         own = np.quantile(found, 1 if need.over == "ensemble" else need.probability, axis=1, method="inverted_cdf")
         sums.append(exceedances((found if need.over == "mixed" else own[:, None]) / need.limit))
         figures[f"requirement: {need.name}"] = own
