@@ -13,7 +13,7 @@ from neurosat_ros.studies.verification.quantiles import episodes_needed
 FEW = 10  # episodes; a figure from fewer is marked
 VERDICT_TITLES = ["requirement", "controller", "verdict", "value", "95% interval", "limit", "margin"]
 ARCSECONDS = Unit("arcsec", 648_000 / math.pi)
-FINE = math.radians(0.02)  # a smaller limit is shown in arcseconds
+FINE = math.radians(0.05)  # a smaller limit is shown in arcseconds
 
 
 def unit_of(need: Requirement, shown: Shown, of_error: bool = False) -> Unit:
