@@ -45,6 +45,6 @@ def test_the_study_is_taken_up_again_with_its_figures(tmp_path):
     study = shutil.copytree(V1 / "study", tmp_path / "study")
     assert load_model(V1 / "neural.safetensors").digest == "ca6bb04effb9"
     (study / "episodes.csv").unlink()
-    flown = ("--controller", "pid", "--controller", V1 / "neural.safetensors")
+    flown = ("--controller", V1 / "shipped/pid.safetensors", "--controller", V1 / "neural.safetensors")
     neurosat("bench", *flown, "--suite", "dispersed", "--episodes", 20, "--jobs", 1, "--out", study, cwd=tmp_path)
-    assert pl.read_csv(study / "episodes.csv").equals(pl.read_csv(V1 / "study/episodes.csv"))
+    assert pl.read_csv(study / "episodes.csv").drop("drift").equals(pl.read_csv(V1 / "study/episodes.csv"))

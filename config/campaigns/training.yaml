@@ -1,5 +1,5 @@
 # What the shipped network was trained on: wider than `standard` in every respect. Suites are drawn equally often.
-periods: 300
+periods: 400
 suites:
   mild: &mild
     inertia_scale: [0.9, 1.1]
@@ -50,7 +50,7 @@ suites:
     <<: *dispersed
     inertia_scale: [0.42, 2.3]
     lag: [0, 1.5]
-    delay: [0.5, 4.5]
+    delay: [0.5, 4.2]
     gyro_noise: [0.004, 0.25]
     speed_noise: [0.004, 0.2]
     disturbance: [0.003, 0.08]
@@ -58,3 +58,47 @@ suites:
     size: [0.5, 20]
     hold: [50, 130]
     sine_period: [70, 500]
+  fast:
+    <<: *dispersed
+    dead_wheel: 0.15
+    stored_momentum: [0, 0.15]
+    size: [10, 70]
+    momentum_used: 0.45
+    hold: [140, 200]
+    sine_period: [300, 900]
+  # Real hardware, whose file states its friction, lag and noise, on the tasks of an orbit.
+  at_rest: &real
+    family: real
+    inertia_scale: [0.85, 1.15]
+    inertia_shape: 0.03
+    axis_tilt: 0.7 deg
+    wheel_gain: [0.87, 1.13]
+    friction_scale: [0.6, 1.45]
+    orbital_torque: [1e-6, 2e-5]
+    shapes: [steady]
+    rate: 0
+    momentum_used: 0.5
+  slow_turn:
+    <<: *real
+    rate: [0.01 deg/s, 0.2 deg/s]
+  crossing:
+    <<: *real
+    cyclic_torque: [5e-6, 8e-5]
+    rate: [0, 0.1 deg/s]
+  ground_pass:
+    <<: *real
+    shapes: [pass, pass, sine]
+    sine_period: [150, 600]
+    rate: [0.2 deg/s, 1.5 deg/s]
+  real_steps:
+    <<: *real
+    shapes: [steps, ramps]
+    hold: [50, 130]
+    rate: [0.03 deg/s, 2 deg/s]
+    stored_momentum: [0, 0.3]
+    dead_wheel: 0.3
+  worse_than_stated:
+    <<: *dispersed
+    family: real
+    weak_wheel: 0.1
+    dead_wheel: 0.2

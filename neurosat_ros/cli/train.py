@@ -47,7 +47,8 @@ def train(
 ) -> None:
     """Train a controller, and draw its learning curve beside the model."""
     from neurosat_ros.control.loading import load_model, shipped
-    from neurosat_ros.learning.recipes import new_job, recipe_for, run_job
+    from neurosat_ros.learning.recipes import new_job, run_job
+    from neurosat_ros.learning.training import recipe_for
     from neurosat_ros.studies.comparison import compare
     from neurosat_ros.telemetry.curve import draw_curve
     from neurosat_ros.telemetry.plots import save

@@ -57,6 +57,9 @@ class Pilot(NamedTuple):
     start: Callable[[int], Any]
 
 
+Gains = Mapping[str, Array]
+
+
 def gains(**values: float) -> dict[str, Floats]:
     """Each is an array, so that a search can give every member of a batch its own."""
     return {key: np.array([value]) for key, value in values.items()}
@@ -66,10 +69,12 @@ class Law(ABC):
     """Pure functions over dimensionless arrays (see `model`). A state is a named tuple of arrays, batch axes first."""
 
     name: ClassVar[str]
+    version: ClassVar[int] = 1  # a model records it; raise it when stored weights would mean something else
     # The latency (periods) and noise (reaches or ticks) that the law is made for. Where the satellite file states
     # more, the law is given every few samples, averaged; or, if it asks for every sample, told its `slowdown`.
     latency: ClassVar[float] = 1.5
     noise: ClassVar[float] = 0.05
+    tachometers: ClassVar[bool] = False  # whether their noise counts too, or the gyro's alone
     every_sample: ClassVar[bool] = False
     online_gain: ClassVar[str | None] = None  # the rate of a law that learns in flight
     start_gains: ClassVar[Mapping[str, Floats]] = {}  # positive; a search for better ones starts here
@@ -81,6 +86,11 @@ class Law(ABC):
     def new_weights(cls, rng: np.random.Generator, wheels: int = 3) -> dict[str, Floats]:
         """Untrained weights."""
         return dict(cls.start_gains)
+
+    @classmethod
+    def migrate(cls, weights: Mapping[str, Floats], version: int) -> dict[str, Floats] | None:
+        """The weights of an earlier `version`, as this one needs them; None if that cannot be done."""
+        return None
 
     @classmethod
     def unlearnt(cls, trained: Mapping[str, Floats], wheels: int) -> dict[str, Floats]:
@@ -100,7 +110,7 @@ class Law(ABC):
 
     @abstractmethod
     def advance(self, model: Model, state: Any, reading: Reading) -> tuple[Array, Any]:
-        """Shares of each wheel's torque, and the next state."""
+        """Each wheel's normalised torque, and the next state."""
 
     def health(self, state: Any) -> Array | None:
         """Each wheel's delivered over commanded torque, if the law estimates it."""

@@ -49,7 +49,7 @@ class Controller:
     ) -> None:
         self.name, self.period = kind.name, period
         self.stride = stride or stride_for(kind, satellite, period)
-        self.scales = Scales.of(satellite, period * self.stride)
+        self.scales = Scales.of(satellite, period, self.stride)
         self.rate_loop = RateLoop(kind, strided=self.stride > 1)
         installation = Installation.of(satellite, self.scales, self.stride, slowdown_for(kind, satellite, period))
         marked: Any = weights if isinstance(weights, Each) else dict(weights)

@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 from platformdirs import user_cache_path
 
+from neurosat_ros.arrays import Floats
 from neurosat_ros.control.c_library import CController, FlightCode, flight_code
+from neurosat_ros.control.contract import Law
 from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.model import require_three_axes
 from neurosat_ros.control.model_file import ANY_SATELLITE, FORMAT_VERSION, ModelFile, read_model
 from neurosat_ros.control.own_law import OwnLaw, own_law
-from neurosat_ros.control.registry import LAWS, OURS
+from neurosat_ros.control.registry import LAWS, OURS, law_for
 from neurosat_ros.errors import UserError, suggest
 from neurosat_ros.spec.satellite import Satellite
 
@@ -33,8 +35,23 @@ def cache_path(source: str | Path, satellite: Satellite, period: float) -> Path 
     if not isinstance(source, str) or source not in OURS or shipped(source).exists():
         return None
     _check(satellite, period)
-    key = hashlib.sha256(f"{FORMAT_VERSION} {float(period)} {satellite.plain()}".encode()).hexdigest()[:16]
+    key = hashlib.sha256(
+        f"{FORMAT_VERSION} {LAWS[source].version} {float(period)} {satellite.plain()}".encode()
+    ).hexdigest()[:16]
     return user_cache_path("neurosat_ros") / f"{source}-{key}.safetensors"
+
+
+def _flying(model: ModelFile, source: object = "the model") -> tuple[type[Law], dict[str, Floats]]:
+    """The law and the weights that fly a model. The model itself stays as it was stored, and so does its digest."""
+    if isinstance(model, OwnLaw):
+        return model.law, model.weights
+    law = law_for(model.method, model.law_version)
+    if model.law_version == law.version:
+        return law, model.weights
+    if not 0 < model.law_version < law.version or (weights := law.migrate(model.weights, model.law_version)) is None:
+        versions = f"version {model.law_version} of {model.method}, and this release has version {law.version}"
+        raise UserError(f"{source}: was trained for {versions}; train it again")
+    return law, weights
 
 
 def load_model(source: str | Path) -> ModelFile:
@@ -42,7 +59,8 @@ def load_model(source: str | Path) -> ModelFile:
     if own := own_law(source) or (None if source in LAWS else flight_code(source)):
         return own
     if isinstance(source, str) and source not in OURS and source in LAWS:
-        return ModelFile(source, LAWS[source].new_weights(np.random.default_rng(0)), ANY_SATELLITE, "its package", 0)
+        weights = LAWS[source].new_weights(np.random.default_rng(0))
+        return ModelFile(source, weights, ANY_SATELLITE, "its package", 0, law_version=LAWS[source].version)
     path = shipped(source) if isinstance(source, str) and source in LAWS else Path(source).expanduser()
     if not path.is_file() and source in LAWS:
         raise UserError(f"{source} ships no model; make one with: neurosat train {source} --satellite FILE --out MODEL")
@@ -52,8 +70,8 @@ def load_model(source: str | Path) -> ModelFile:
     model = read_model(path)
     if model.method not in LAWS:
         raise UserError(f"{path}: unknown method '{model.method}'; {suggest(model.method, LAWS)}")
-    expected = LAWS[model.method].shapes(model.weights, model.coverage.wheels[0])
-    found = {key: x.shape for key, x in model.weights.items()}
+    law, weights = _flying(model, path)
+    expected, found = law.shapes(weights, model.coverage.wheels[0]), {key: x.shape for key, x in weights.items()}
     for key in sorted(expected.keys() | found.keys()):
         if expected.get(key) != found.get(key):
             raise UserError(f"{path}: '{key}' has shape {found.get(key)}, and {model.method} needs {expected.get(key)}")
@@ -82,12 +100,12 @@ def make_controller(model: ModelFile, satellite: Satellite, period: float) -> Co
         return CController(model, satellite, period)
     if fitted := model.satellite:  # it knows the physics better, but the limits are always the present file's
         wheels = tuple(
-            ours.model_copy(update={"max_torque": theirs.max_torque, "max_speed": theirs.max_speed})
+            ours.model_copy(update=theirs.model_dump(include={"max_torque", "max_speed", "enabled", "idle_speed"}))
             for ours, theirs in zip(fitted.wheels, satellite.wheels, strict=True)
         )
         gyro = fitted.gyro.model_copy(update={"range": satellite.gyro.range})
         satellite = satellite.model_copy(update={"inertia": fitted.inertia, "wheels": wheels, "gyro": gyro})
-    return Controller(model.law if isinstance(model, OwnLaw) else LAWS[model.method], model.weights, satellite, period)
+    return Controller(*_flying(model), satellite, period)
 
 
 def load_controller(source: str | Path, satellite: Satellite, period: float = 0.1) -> Controller:

@@ -1,6 +1,6 @@
 """A satellite as a control law sees it: without kilograms or seconds.
 
-Time is counted in periods, and torque in shares of each wheel's limit. A wheel's speed is counted in ticks: the
+Time is counted in periods, and torque is normalised by each wheel's limit. A wheel's speed is counted in ticks: the
 change that one period at full torque makes. A rate is taken about the principal axes and counted in reaches: the
 change that one period of the wheels' full torque makes about that axis.
 """
@@ -11,12 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, times, tree_map
+from neurosat_ros.control.estimation.response import response_prior
 from neurosat_ros.errors import UserError
 from neurosat_ros.spec.satellite import Satellite
 
 FASTEST_FILL = 2.5  # periods; torque that would fill a wheel sooner cannot be steered, so it is left unused
 QUIET = 0.01  # reaches or ticks of noise that are not worth slowing down for
-_LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3))
+LEVERAGE_POWER = 0.6  # between errors that are alike in reaches (0) and alike in rad/s (1)
+_LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3)).swapaxes(1, 2)
 
 
 class Derivatives(NamedTuple):
@@ -38,7 +40,7 @@ class Reading(NamedTuple):
     goal: Array  # (3,) reaches; the reference rate
     rate: Array  # (3,) reaches
     speeds: Array  # (wheels,) ticks
-    applied: Array  # (wheels,) shares; the command of the period that has just ended
+    applied: Array  # (wheels,) normalised torque; the command of the period that has just ended
     reference: Derivatives
     known: Array  # (3,) reaches a period, from a torque that is known in advance, such as the coils'
     valid: Array  # (wheels,) 0 for a wheel that is unread or out of use, whose speed is then the last good one; else 1
@@ -50,16 +52,30 @@ class Reading(NamedTuple):
 
 
 class Model(NamedTuple):
+    """What the satellite file says. An axis that a bearing holds has no effect, no coupling and no leverage."""
+
     effect: Array  # (3, wheels) reaches of rate for a tick of speed
     inverse: Array  # (wheels, 3) its pseudo-inverse
     coupling: Array  # (3, 3, 3) see `gyroscopic`
     stretch: Array  # (3,) each axis's reach over the median one
+    energy: Array  # (3,) the body's kinetic energy at one reach about each axis, over the largest of the three
     leverage: Array  # (3, 3) how much an error in a product of inertia carries from axis j to axis i; 1 in a cube
     top: Array  # (wheels,) ticks; the speed limit
+    spare: Array  # (wheels,) 1 for a wheel that the others can stand in for, and otherwise 0
     idle_side: Array  # (wheels,) +1 or -1: directions in which spare wheels can leave zero together
-    gain: Array  # (wheels,) as stated
-    coulomb: Array  # (wheels,) shares, as stated
-    latency: Array  # (1,) periods of stated lag and delay
+    idle_speed: Array  # (wheels,) ticks; 0 leaves the choice to the allocation
+    gain: Array  # (wheels,) delivered over commanded torque
+    coulomb: Array  # (wheels,) normalised torque
+    breakaway: Array  # (wheels,) normalised torque; at least the Coulomb friction
+    viscous: Array  # (wheels,) normalised torque at the speed limit
+    lag: Array  # (wheels,) periods
+    latency: Array  # (1,) periods of lag and delay
+    response: Array  # (TAPS,) see `response`
+    response_covariance: Array  # (TAPS, TAPS)
+    gyro_noise: Array  # (3,) reaches
+    gyro_range: Array  # (3, 3) takes a rate to the share of its range that each of the gyro's axes reads
+    speed_noise: Array  # (wheels,) ticks, without the resolution
+    speed_resolution: Array  # (wheels,) ticks
 
 
 def gyroscopic(model: Model, rate: Array, speeds: Array) -> Array:
@@ -77,13 +93,24 @@ def require_three_axes(satellite: Satellite) -> None:
         raise UserError(f"the wheels cannot turn the satellite about the axis {name}; control needs all three")
 
 
+def _principal_axes(satellite: Satellite) -> tuple[Floats, Floats, Floats]:
+    """Moments of inertia, their axes as columns, and 1 for each that is free. A table's own axis comes first."""
+    inertia, free = np.array(satellite.inertia), satellite.free_axes
+    if free.shape[1] == 3:
+        moments, frame = np.linalg.eigh(inertia)
+        return moments, frame * np.sign(np.linalg.det(frame)), np.ones(3)
+    frame = np.hstack([free, np.linalg.svd(free)[0][:, 1:]])
+    return np.full(3, (free.T @ inertia @ free).item()), frame, np.array([1.0, 0.0, 0.0])
+
+
 @dataclass(frozen=True)
 class Scales:
     """The way between SI and a model's units, and the model itself."""
 
     model: Model
     period: float  # s
-    to_axes: Floats  # (3, 3) body rad/s to reaches
+    to_axes: Floats  # (3, 3) body rad/s to reaches; it gives zero about an axis that a bearing holds
+    from_axes: Floats  # (3, 3) and back
     reach: float  # rad/s, of the median axis
     tick: Floats  # (wheels,) rad/s
     torque: Floats  # (wheels,) N m
@@ -91,39 +118,60 @@ class Scales:
     speed_noise: float  # ticks, as stated
 
     @classmethod
-    def of(cls, satellite: Satellite, period: float) -> "Scales":
+    def of(cls, satellite: Satellite, period: float, stride: int = 1) -> "Scales":
+        """For a law that runs on the mean of every `stride` samples, which are `period` seconds apart."""
         require_three_axes(satellite)
-        each, gyro = satellite.per_wheel, satellite.gyro
-        torque = np.minimum(each("max_torque"), each("inertia") * each("max_speed") / (FASTEST_FILL * period))
-        tick = torque * period / each("inertia")
-        moments, frame = np.linalg.eigh(np.array(satellite.inertia))
-        frame = frame * np.sign(np.linalg.det(frame))
-        effect = -period * (frame.T @ satellite.axes) * torque / moments[:, None]
-        shares = np.linalg.pinv(effect)
-        reach = 1 / np.abs(shares).max(axis=0)
-        heft = moments * reach
+        each, gyro, span = satellite.per_wheel, satellite.gyro, period * stride
+        rotor, max_speed, enabled = each("inertia"), each("max_speed"), each("enabled")
+        torque = np.minimum(each("max_torque"), rotor * max_speed / (FASTEST_FILL * span))
+        tick = torque * span / rotor
+        moments, frame, free = _principal_axes(satellite)
+        effect = -span * (frame.T @ satellite.axes) * torque * (free / moments)[:, None]
+        inverse = np.linalg.pinv(effect * enabled, 1e-9) * free
+        reach = 1 / np.abs(inverse).max(axis=0)[np.arange(3) * free.astype(int)]
+        median, heft = float(np.sort(reach)[1]), moments * reach
+        from_axes = frame * reach * free
         irregular = np.cos(2.4 * np.arange(len(tick)) + 0.3)  # has a part in every null space of a real layout
+        rate_noise = np.hypot(gyro.white_noise(period), gyro.resolution / 12**0.5) / stride**0.5
+        speed_noise, resolution = each("speed_noise") / stride**0.5 / tick, each("speed_resolution") / tick
+        lag, delay = each("lag") / span, each("delay") / span
+        felt = (satellite.driver.command != "velocity") / torque  # a wheel's own speed loop makes up for its friction
+        coulomb = each("coulomb_friction") * felt
+        response, response_covariance = response_prior(lag.max(), delay.max(), stride)
         model = Model(
             effect=effect / reach[:, None],
-            inverse=shares * reach,
-            coupling=period * np.einsum("ikj,k,j,i->ijk", _LEVI_CIVITA, heft, reach, 1 / heft),
-            stretch=reach / np.median(reach),
-            leverage=np.maximum(1, reach / reach[:, None]) ** 0.6,
-            top=each("max_speed") / tick,
-            idle_side=np.where(irregular - shares @ effect @ irregular < -1e-9, -1.0, 1.0),
+            inverse=inverse * reach,
+            coupling=span * free.min() * _LEVI_CIVITA * heft * reach[:, None] / heft[:, None, None],
+            stretch=reach / median,
+            energy=heft * reach / (heft * reach).max(),
+            leverage=np.maximum(1, reach / reach[:, None]) ** LEVERAGE_POWER * free * free[:, None],
+            top=max_speed / tick,
+            spare=1.0 * (np.diag(inverse @ effect) < 0.999),
+            idle_side=np.where(irregular - inverse @ effect @ irregular < -1e-9, -1.0, 1.0),
+            idle_speed=each("idle_speed") / tick,
             gain=each("gain"),
-            coulomb=each("coulomb_friction") / torque,
-            latency=np.array([np.max(each("lag") + each("delay")) / period]),
+            coulomb=coulomb,
+            breakaway=np.maximum(each("breakaway_friction") * felt, coulomb),
+            viscous=each("viscous_friction") * max_speed * felt,
+            lag=lag,
+            latency=np.array([np.max(lag + delay)]),
+            response=response,
+            response_covariance=response_covariance,
+            gyro_noise=rate_noise / reach,
+            gyro_range=from_axes / (gyro.range or np.inf),
+            speed_noise=speed_noise,
+            speed_resolution=resolution,
         )
         return cls(
             tree_map(np.ascontiguousarray, model),
-            period,
-            to_axes=frame.T / reach[:, None],
-            reach=float(np.median(reach)),
+            span,
+            to_axes=frame.T * (free / reach)[:, None],
+            from_axes=from_axes,
+            reach=median,
             tick=tick,
             torque=torque,
-            gyro_noise=float(np.hypot(gyro.white_noise(period), gyro.resolution / 12**0.5) / reach.min()),
-            speed_noise=float(np.max(np.hypot(each("speed_noise"), each("speed_resolution") / 12**0.5) / tick)),
+            gyro_noise=float(rate_noise / reach.min()),
+            speed_noise=float(np.max(np.hypot(speed_noise, resolution / 12**0.5))),
         )
 
     @property
@@ -131,12 +179,14 @@ class Scales:
         """The periods in which hardware this slow or noisy can be expected to do what good hardware does in one."""
         return int(np.ceil(self.slowdown(latency=2.8, noise=0.08) - 0.05))
 
-    def slowdown(self, latency: float, noise: float, patience: float = 0.6) -> float:
+    def slowdown(self, latency: float, noise: float, patience: float = 0.6, tachometers: bool = True) -> float:
         """How many periods make one in which the stated latency and noise are no larger than these.
 
         A longer period has a longer reach and averages more samples, so noise falls with its power 1.5. Where
         latency already sets the pace, haste gains little, so up to `patience` as much again is spent on being quiet.
+        The noise of the `tachometers` counts only if asked.
         """
-        noisy, quiet = ((max(self.gyro_noise, self.speed_noise) / level) ** (2 / 3) for level in (noise, QUIET))
+        stated = max(self.gyro_noise, self.speed_noise * tachometers)
+        noisy, quiet = ((stated / level) ** (2 / 3) for level in (noise, QUIET))
         late = max(1, (self.model.latency[0] + 0.5) / (latency + 0.5))
         return float(max(noisy, np.clip(quiet, late, late + patience * (late - 1))))

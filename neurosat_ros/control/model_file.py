@@ -15,7 +15,7 @@ from neurosat_ros.errors import UserError
 from neurosat_ros.spec.base import Block, validate
 from neurosat_ros.spec.satellite import MAX_WHEELS, Satellite
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 has no `law_version`, which is then 1
 MAX_BYTES = 64_000_000
 
 
@@ -43,7 +43,7 @@ class Coverage(Block):
         return None
 
 
-ANY_SATELLITE = Coverage(wheels=(3, MAX_WHEELS), period=(0, 1e6))
+ANY_SATELLITE = Coverage(wheels=(1, MAX_WHEELS), period=(0, 1e6))
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,7 @@ class ModelFile:
     command: str  # that made it
     seed: int
     satellite: Satellite | None = None  # fitted to telemetry; the law is told this one in place of the file's
+    law_version: int = 1  # see `Law.version`
 
     @property
     def digest(self) -> str:
@@ -66,6 +67,7 @@ class ModelFile:
         metadata = {
             "format_version": str(FORMAT_VERSION),
             "method": self.method,
+            "law_version": str(self.law_version),
             "trained_for": json.dumps(self.coverage.plain()),
             "command": self.command,
             "seed": str(self.seed),
@@ -93,14 +95,15 @@ def read_model(path: Path) -> ModelFile:
             json.loads(metadata["trained_for"]),
         )
         command, seed = metadata["command"], int(metadata["seed"])
+        law_version = int(metadata["law_version"]) if version == FORMAT_VERSION else 1
         fitted = json.loads(metadata.get("satellite", "null"))
     except (KeyError, ValueError) as error:
         raise UserError(f"{path}: not a model of this package: its metadata lacks a valid {error}") from None
-    if version != FORMAT_VERSION:
-        raise UserError(f"{path}: has format version {version}, and this release reads version {FORMAT_VERSION}")
+    if not 1 <= version <= FORMAT_VERSION:
+        raise UserError(f"{path}: has format version {version}, and this release reads up to version {FORMAT_VERSION}")
     if not all(np.isfinite(array).all() for array in weights.values()):
         raise UserError(f"{path}: some of its weights are not finite")
     satellite, covered = validate(Satellite, fitted, path) if fitted else None, validate(Coverage, coverage, path)
     if satellite and covered.wheels != (len(satellite.wheels),) * 2:
         raise UserError(f"{path}: its fitted satellite has another number of wheels than it was trained for")
-    return ModelFile(method, weights, covered, command, seed, satellite)
+    return ModelFile(method, weights, covered, command, seed, satellite, law_version)

@@ -69,4 +69,4 @@ def own_law(source: str | Path) -> OwnLaw | None:
     if inspect.isabstract(laws[name]):
         raise UserError(f"{source}: lacks the method {', '.join(sorted(laws[name].__abstractmethods__))}")
     weights = laws[name].new_weights(np.random.default_rng(0))
-    return OwnLaw(f"own-{name}", weights, ANY_SATELLITE, str(source), 0, None, str(path), code, name)
+    return OwnLaw(f"own-{name}", weights, ANY_SATELLITE, str(source), 0, path=str(path), code=code, class_name=name)

@@ -21,7 +21,7 @@ WORKING = 0.2  # of its command: the governor does not count on a wheel that del
 
 def stride_for(kind: type[Law], satellite: Satellite, period: float) -> int:
     """How many samples make one period of the law."""
-    slowdown = Scales.of(satellite, period).slowdown(kind.latency, kind.noise)
+    slowdown = Scales.of(satellite, period).slowdown(kind.latency, kind.noise, tachometers=kind.tachometers)
     return 1 if kind.every_sample else math.ceil(slowdown - 0.05)
 
 
@@ -29,7 +29,8 @@ def slowdown_for(kind: type[Law], satellite: Satellite, period: float) -> float:
     """By how much a law that runs on every sample must slow its gains."""
     if not kind.every_sample:
         return 1.0
-    return Scales.of(satellite, period).slowdown(kind.latency, kind.noise, patience=1.1)  # slow gains add no delay
+    scales = Scales.of(satellite, period)
+    return scales.slowdown(kind.latency, kind.noise, 1.1, kind.tachometers)  # patient, as slow gains add no delay
 
 
 class Installation(NamedTuple):

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from neurosat_ros.control.model_file import Coverage, ModelFile
+from neurosat_ros.control.registry import LAWS
 from neurosat_ros.errors import UserError
 from neurosat_ros.learning.curriculum import Curriculum
-from neurosat_ros.learning.recipes import recipe_for
 from neurosat_ros.learning.training import Job, train
 from neurosat_ros.spec.campaign import Campaign, Suite, load_campaign
 from neurosat_ros.spec.satellite import Satellite
@@ -104,11 +104,11 @@ def adapt(
             rounds,
             seed,
             command,
-            start=present.weights,
+            start=present.weights if present.law_version == LAWS[present.method].version else None,
         )
         candidates.append(
             replace(
-                train(job, recipe_for(present.method), report=report)[0],
+                train(job, report=report)[0],
                 coverage=candidates[0].coverage,
                 satellite=fitted,
             )

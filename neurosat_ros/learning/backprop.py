@@ -1,102 +1,128 @@
-"""Train a law by back-propagation through the simulator, a window of periods at a time."""
+"""Train `neural` through the simulator, with two estimates of the cost's gradient.
 
-import warnings
-from collections.abc import Iterator
-from typing import Any
+Back-propagation through time is exact and cheap while the wheels turn. But whether a wheel sticks or breaks away is a
+jump, which a derivative does not see: trained by it alone, the network does worse at slow rates than no network. So
+episodes in which wheels stick are left to an evolution strategy, which flies small random changes of the output layers.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-import torch
 
-from neurosat_ros.arrays import Floats, tree_map
-from neurosat_ros.control.contract import Law
-from neurosat_ros.learning.curriculum import Curriculum
-from neurosat_ros.learning.world import Moment, cost, fly_period, sense
+from neurosat_ros.arrays import Floats
+from neurosat_ros.control.actuation import friction
+from neurosat_ros.control.estimation import stiction
+from neurosat_ros.control.laws.neural import Neural
+from neurosat_ros.control.loading import load_model
+from neurosat_ros.learning.batch import Batch
+from neurosat_ros.learning.cost import fitness
+from neurosat_ros.learning.packing import Packing
+from neurosat_ros.learning.search import costs
+from neurosat_ros.learning.training import Job
 
-WINDOW = 75  # periods that a gradient reaches back
-GRADIENT_NORM = 1.0
+EPISODES = 48  # a round, for back-propagation
+STICKING = 0.1  # of an episode with a wheel at rest, beyond which its derivatives mislead
+LARGEST_GRADIENT = 2.0  # of an episode, in medians, so that one unstable flight does not steer the step
+PAIRS, SAMPLED = (
+    12,
+    16,
+)  # a round, for the evolution strategy: opposite changes, and the episodes that each flies
+CHANGE = 0.1  # their standard deviation
+RATE, EVOLUTION_RATE = 4e-3, 0.015  # Adam's, from new weights
+REFINING = 0.25  # of those, from trained ones
+OUTPUTS = ("wheel.noise", "wheel.use", "wheel.start", "axis.noise", "head.gains")
+SWITCHING = ("wheel.start", *stiction.GAINS, *friction.GAINS)  # they act through jumps, so have no true derivative
 
 
-def tensors(tree: Any) -> Any:
-    return tree_map(lambda array: torch.tensor(np.ascontiguousarray(array), dtype=torch.float32), tree)
+class Adam(NamedTuple):
+    mean: Floats
+    square: Floats
+    steps: Floats
 
+    def after(self, gradient: Floats, square: Floats) -> "Adam":
+        return Adam(0.9 * self.mean + 0.1 * gradient, 0.99 * self.square + 0.01 * square, self.steps + 1)
 
-def _tame(gradient: torch.Tensor | None) -> torch.Tensor | None:
-    """Cap each episode's gradient at a few times the median, so that one unstable flight does not steer the update."""
-    if gradient is None:
-        return None
-    gradient = torch.nan_to_num(gradient, 0.0, 0.0, 0.0)
-    sizes = gradient.flatten(1).norm(dim=1)
-    share = (30 * sizes.median() / (sizes + 1e-20)).clamp(max=1)
-    return gradient * share.reshape(-1, *[1] * (gradient.ndim - 1))
+    @property
+    def direction(self) -> Floats:
+        return np.asarray(self.mean / (1 - 0.9**self.steps) / (np.sqrt(self.square / (1 - 0.99**self.steps)) + 1e-12))
 
 
 class Backprop:
-    """A round is one batch of episodes. They follow from the seed and its number, so training can be resumed."""
+    """A round's episodes follow from the seed and its number, so training can be resumed. Gains are in logarithms."""
 
-    def __init__(
-        self,
-        kind: type[Law],
-        weights: dict[str, Floats],
-        curriculum: Curriculum,
-        batch: int,
-        rate: float,
-        compiled: bool,
-    ) -> None:
-        torch.set_num_threads(1)  # the arrays are too small to share, and the result would depend on the machine
-        torch.set_flush_denormal(True)
-        self._kind, self._curriculum, self._batch, self._rate = kind, curriculum, batch, rate
-        self._weights = {key: tensors(array).requires_grad_() for key, array in weights.items()}
-        self._law: Any = kind(self._weights)
-        if hasattr(self._law, "tables"):
-            self._law.tables = tensors(self._law.tables)
-        self._optimiser = torch.optim.Adam(self._weights.values(), betas=(0.9, 0.99))
-        warnings.filterwarnings("ignore", "Dynamo detected a call to a `functools.lru_cache`")  # pure look-ups
-        warnings.filterwarnings("ignore", category=FutureWarning, module="torch")
-        self._period = torch.compile(fly_period, dynamic=False, fullgraph=True) if compiled else fly_period
+    def __init__(self, job: Job) -> None:
+        self._curriculum = job.curriculum
+        if job.curriculum.satellite:
+            weights, self._pace = job.start or load_model("neural").weights, REFINING
+        else:
+            new = Neural.new_weights(np.random.default_rng([job.seed, 0]))
+            weights, self._pace = new | load_model("self-tuning").weights, 1.0
+        self._packing = Packing(weights, sorted(weights))
+
+        def among(names: tuple[str, ...]) -> Floats:
+            layers = {key: key.removesuffix(".weight").removesuffix(".bias") for key in weights}
+            return self._packing.pack({key: np.full(x.shape, layers[key] in names) for key, x in weights.items()})
+
+        self._gain = among(tuple(Neural.start_gains))
+        delicate = 1 - 0.95 * among(("feed", "breakaway_margin"))
+        self._smooth = (1 - among(SWITCHING)) * (1 + 2 * self._gain) * delicate
+        self._evolved = (among((*OUTPUTS, *SWITCHING)) * (1 + self._gain)) * delicate
+        packed = self._packing.pack(weights)
+        self._point = np.where(self._gain, np.log(np.where(self._gain, packed, 1)), packed)
+        self._adams = [Adam(0 * packed, 0 * packed, np.zeros(1))] * 2
+
+    def _weights_at(self, point: Floats) -> dict[str, Floats]:
+        return self._packing.unpack(np.where(self._gain, np.exp(point * self._gain), point))
 
     @property
     def weights(self) -> dict[str, Floats]:
-        return {key: tensor.detach().numpy().copy() for key, tensor in self._weights.items()}
+        return self._weights_at(self._point)
 
     def snapshot(self) -> dict[str, Floats]:
-        """The weights and the optimiser's memory."""
-        arrays = self.weights
-        for key, tensor in self._weights.items():
-            arrays |= {f"{key}/{part}": x.numpy().copy() for part, x in self._optimiser.state[tensor].items()}
-        return arrays
+        memories = {f"{key} {n}": x for n, adam in enumerate(self._adams) for key, x in adam._asdict().items()}
+        return {"point": self._point} | memories
 
     def restore(self, arrays: dict[str, Floats]) -> None:
-        for key, tensor in self._weights.items():
-            tensor.data.copy_(torch.from_numpy(arrays[key]))
-            parts = (name for name in arrays if name.startswith(f"{key}/"))
-            self._optimiser.state[tensor] = {name.split("/")[1]: torch.tensor(arrays[name]) for name in parts}
+        self._point = arrays["point"]
+        self._adams = [Adam(*(arrays[f"{key} {n}"] for key in Adam._fields)) for n in range(2)]
+
+    def _derivative(self, rng: np.random.Generator) -> tuple[float, Floats]:
+        weights, found, rows = self.weights, [], []
+        for group in self._curriculum.groups(Neural, rng, EPISODES):
+            batch = Batch(Neural, weights, group, differentiable=True)
+            cost, slopes = batch.gradients(weights)
+            found.append(cost)
+            rows.append(
+                np.hstack([slopes[key].reshape(len(group), -1) for key in sorted(weights)])
+                * (batch.at_rest[:, None] < STICKING)
+            )
+        gradients = np.nan_to_num(np.vstack(rows), posinf=0, neginf=0) * (self._smooth > 0)
+        gradients *= np.where(self._gain, self._packing.pack(weights), 1)
+        sizes = np.linalg.norm(np.clip(gradients, -1e100, 1e100), axis=1)
+        usual = np.median(sizes[sizes > 0]) if sizes.any() else 0
+        return float(np.mean(np.concatenate(found))), np.minimum(
+            1, LARGEST_GRADIENT * usual / (sizes + 1e-30)
+        ) @ gradients
+
+    def _difference(self, rng: np.random.Generator) -> Floats:
+        """On the episodes, of twice as many, in which wheels are at rest the longest."""
+        weights = self.weights
+        drawn = self._curriculum.episodes(Neural, rng, 2 * SAMPLED, wheels=3)
+        trial = Batch(Neural, weights, drawn)
+        trial.fly(weights)
+        batch = Batch(Neural, weights, [drawn[n] for n in np.argsort(-trial.at_rest, kind="stable")[:SAMPLED]])
+        changes = rng.normal(size=(PAIRS, len(self._point))) * (self._evolved > 0)
+        points = self._point + CHANGE * self._evolved * np.vstack([changes, -changes])
+        found = fitness(costs([batch], [self._weights_at(point) for point in points]))
+        return np.asarray((found[:PAIRS] - found[PAIRS:]) @ changes)
 
     def round(self, rng: np.random.Generator, done: float) -> float:
-        warm, decay = min(1.0, 0.1 + 30 * done), 0.505 + 0.495 * np.cos(np.pi * done)
-        self._optimiser.param_groups[0]["lr"] = self._rate * warm * decay
-        return float(np.mean(list(self._windows(rng))))
-
-    def _windows(self, rng: np.random.Generator) -> Iterator[float]:
-        world, moments, motion = map(tensors, self._curriculum.batch(self._kind, rng, self._batch))
-        # The setpoint asks for a gradient only so that every part of a state does, as after `_cut_off`.
-        samples = [Moment(_cut_off(setpoint), *rest) for setpoint, *rest in zip(*moments, strict=True)]
-        state = self._law.start(world.model, sense(world, samples[0], motion))
-        for first in range(0, len(samples), WINDOW):
-            motion, state = (tree_map(_cut_off, tree) for tree in (motion, state))
-            errors, changes = [], []
-            for moment in samples[first : first + WINDOW]:
-                error, change, motion, state = self._period(self._law, world, moment, motion, state)
-                motion.spin.register_hook(_tame)
-                errors.append(error)
-                changes.append(change)
-            loss = cost(torch.stack(errors), torch.stack(changes), moments.settled[first : first + WINDOW]).mean()
-            self._optimiser.zero_grad()
-            loss.backward()
-            if torch.nn.utils.clip_grad_norm_(self._weights.values(), GRADIENT_NORM).isfinite():
-                self._optimiser.step()
-            yield loss.item()
-
-
-def _cut_off(tensor: torch.Tensor) -> torch.Tensor:
-    """Start a new window. Its inputs look like any other period's, so that one compiled graph serves all."""
-    return tensor.detach().contiguous().clone().requires_grad_()
+        (cost, derivative), difference = self._derivative(rng), self._difference(rng)
+        exact, evolved = self._adams
+        noise = np.full_like(difference, np.mean(difference[self._evolved > 0] ** 2))  # the same in every direction
+        exact, evolved = self._adams = [exact.after(derivative, derivative**2), evolved.after(difference, noise)]
+        pace = self._pace * min(1.0, 0.1 + 30 * done) * (0.505 + 0.495 * np.cos(np.pi * done))
+        self._point = self._point - pace * (
+            RATE * self._smooth * exact.direction + EVOLUTION_RATE * self._evolved * evolved.direction
+        )
+        return cost

@@ -1,17 +1,22 @@
-"""Where training episodes come from: the wide family of satellites, or one satellite."""
+"""Where training episodes come from: the families of satellites, or one satellite."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from neurosat_ros.control.contract import Law
+from neurosat_ros.control.model import Scales
 from neurosat_ros.control.model_file import Coverage
-from neurosat_ros.control.rate_loop import slowdown_for, stride_for
+from neurosat_ros.control.rate_loop import Installation, slowdown_for, stride_for
 from neurosat_ros.learning import family
-from neurosat_ros.learning.world import Moment, Motion, World, build
+from neurosat_ros.learning.batch import Episode
 from neurosat_ros.spec.campaign import Campaign, Suite
 from neurosat_ros.spec.satellite import Satellite
 from neurosat_ros.studies.episodes import Episodes
+
+POINTING = 0.3  # of the episodes with a smooth setpoint are flown inside an attitude loop
 
 
 def _averaged(satellite: Satellite, period: float, stride: int) -> Satellite:
@@ -25,33 +30,59 @@ def _averaged(satellite: Satellite, period: float, stride: int) -> Satellite:
     return satellite.model_copy(update={"wheels": wheels, "gyro": gyro})
 
 
+def _draw(source: Episodes, suite: Suite, rng: np.random.Generator, scales: Scales, installed: Installation) -> Episode:
+    scenario = source.draw(suite, rng)
+    first = scenario.schedule[0]
+    jumps = first.pulse or (any(first.rate) and not (first.ramp or first.sine)) or any(scenario.initial.rate)
+    return Episode(scenario, scales, installed, source.pace, not jumps and source.pace == 1 and rng.random() < POINTING)
+
+
 @dataclass(frozen=True)
 class Curriculum:
     campaign: Campaign
-    satellite: Satellite | None = None  # the whole family unless given
+    satellite: Satellite | None = None  # the families unless given
     period: float = family.PERIOD
 
     @property
     def coverage(self) -> Coverage:
         return Coverage.just(self.satellite, self.period) if self.satellite else family.COVERAGE
 
-    def slowdown(self, kind: type[Law]) -> float:
-        return slowdown_for(kind, self.satellite, self.period) if self.satellite else 1.0
+    def _source(self, kind: type[Law], pace: int = 1) -> Episodes:
+        assert self.satellite
+        stride, periods = stride_for(kind, self.satellite, self.period), self.campaign.periods
+        length = periods if pace == 1 else min(periods, max(100, 900 // pace))
+        return Episodes(_averaged(self.satellite, self.period, stride), self.period * stride, length, pace)
 
     def lessons(self, kind: type[Law]) -> tuple[Episodes, Suite]:
         """Episodes of the one satellite at the law's own period, and the campaign's first suite."""
-        assert self.satellite
-        stride = stride_for(kind, self.satellite, self.period)
-        source = Episodes(_averaged(self.satellite, self.period, stride), self.period * stride, self.campaign.periods)
-        return source, next(iter(self.campaign.suites.values()))
+        return self._source(kind), next(iter(self.campaign.suites.values()))
 
-    def batch(self, kind: type[Law], rng: np.random.Generator, count: int) -> tuple[World, Moment, Motion]:
-        suites, periods = list(self.campaign.suites.values()), self.campaign.periods
+    def _of_family(self, kind: type[Law], suite: Suite, rng: np.random.Generator, wheels: int) -> Episode:
+        """Hardware that is too slow or noisy for its period is given the longer one that the law would average over."""
+        satellite, period = family.FAMILIES[suite.family](rng, wheels)
+        source = Episodes(satellite, period, self.campaign.periods)
+        if (
+            stride := math.ceil(source.scales.slowdown(kind.latency, kind.noise, tachometers=kind.tachometers) - 0.05)
+        ) > 1:
+            source = Episodes(_averaged(satellite, period, stride), period * stride, self.campaign.periods)
+        return _draw(source, suite, rng, source.scales, Installation.of(source.satellite, source.scales))
+
+    def episodes(
+        self, kind: type[Law], rng: np.random.Generator, count: int, wheels: int = 4, suites: Sequence[Suite] = ()
+    ) -> list[Episode]:
+        """For one batch. The suites take turns. `wheels` counts only for the families."""
+        suites = suites or list(self.campaign.suites.values())
+        turns = [suites[n % len(suites)] for n in rng.integers(len(suites)) + np.arange(count)]
+        if not self.satellite:
+            return [self._of_family(kind, suite, rng, wheels) for suite in turns]
+        slowdown = slowdown_for(kind, self.satellite, self.period)
+        source = self._source(kind, round(slowdown))
+        scales = Scales.of(source.satellite, source.period)
+        installed = Installation.of(source.satellite, scales, 1, slowdown)
+        return [_draw(source, suite, rng, scales, installed) for suite in turns]
+
+    def groups(self, kind: type[Law], rng: np.random.Generator, count: int) -> list[list[Episode]]:
+        """So many episodes in all. From the families, a third have three wheels and a third four."""
         if self.satellite:
-            stride, pace = stride_for(kind, self.satellite, self.period), round(self.slowdown(kind))
-            craft = _averaged(self.satellite, self.period, stride)
-            sources = [Episodes(craft, self.period * stride, min(periods, max(100, 900 // pace)), pace)] * count
-        else:
-            sources = [Episodes(family.draw_satellite(rng), family.PERIOD, periods) for _ in range(count)]
-        scenarios = [source.draw(suites[n % len(suites)], rng) for n, source in enumerate(sources)]
-        return build(scenarios, sources[0].unit, self.coverage.wheels[1])
+            return [self.episodes(kind, rng, count)]
+        return [self.episodes(kind, rng, count // 3, wheels) for wheels in (3, 4, rng.choice(family.OTHER_COUNTS))]

@@ -1,9 +1,11 @@
-"""The wide family of satellites that shipped models are trained on.
+"""The two families of satellites that shipped models are trained on.
 
-A law sees no units, so the family is drawn in the ratios that it does see: the shape of the body, the layout and
-inequality of the wheels, the periods that fill a wheel, and the angle that nutation turns through in a period. These
-ranges hold a 1U to three tonnes at periods from 0.01 s to 1 s.
+A law sees no units, so the `ideal` family is drawn in the ratios that it does see: the body's shape, the layout and
+inequality of the wheels, the periods that fill a wheel, and the angle of nutation in a period. Its files state no
+friction, lag or noise. The `real` family is hardware as data sheets give it, from a 1U to 600 kg at 1 to 100 Hz.
 """
+
+from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -13,12 +15,21 @@ from neurosat_ros.control.model_file import Coverage
 from neurosat_ros.spec.satellite import Satellite
 
 PERIOD = 0.1  # s; any would do
-COVERAGE = Coverage(wheels=(3, 8), period=(0.001, 1.0))
-_WHEEL_COUNTS = (3, 3, 3, 4, 4, 4, 4, 4, 5, 6, 6, 7, 8)
+COVERAGE = Coverage(wheels=(1, 8), period=(0.001, 1.0))
+REAL_PERIODS = (1.0, 1.0, 1.0, 0.5, 0.5, 0.25, 0.2, 0.2, 0.1, 0.1, 0.1, 0.05, 0.02, 0.01)  # s
+LARGEST_TURN = 2.5  # rad a period that a full wheel can give the body; nobody flies a slower loop
+OTHER_COUNTS = (1, 3, 4, 4, 5, 6, 6, 8)  # of wheels, beside 3 and 4; one wheel turns a table
+
+
+def _between(rng: np.random.Generator, low: float, high: float) -> float:
+    """Evenly in the logarithm."""
+    return float(low * (high / low) ** rng.random())
 
 
 def _axes(rng: np.random.Generator, count: int) -> Floats:
     """(count, 3): a cone, or three square axes and more, either of them turned and perturbed at times."""
+    if count == 1:
+        return np.eye(3)[2:]
     while True:
         if count > 3 and rng.random() < 0.6:
             around, up = 2 * np.pi * (np.arange(count) + 0.5) / count, rng.uniform(0.33, 0.8)
@@ -33,13 +44,24 @@ def _axes(rng: np.random.Generator, count: int) -> Floats:
             return np.asarray(axes)
 
 
-def draw_satellite(rng: np.random.Generator) -> Satellite:
-    count = int(rng.choice(_WHEEL_COUNTS))
+def _shape(rng: np.random.Generator) -> Floats:
+    """An inertia tensor whose trace is 2, from a cube's to a rod's or a plate's."""
     sides = np.exp(rng.uniform(0, 0.7, 3)) * [1, 1, rng.choice([1, 1, 1, 2, 2.5, 3.5, 5, 0.4])]
     frame = Rotation.from_rotvec(rng.normal(size=3) * rng.choice([0, 0.05, 0.3, 2])).as_matrix()
     inertia = frame @ np.diag(rng.permutation((sides**2).sum() - sides**2) / (sides**2).sum()) @ frame.T
-    lightest = np.linalg.eigvalsh(inertia)[0]
+    return np.asarray((inertia + inertia.T) / 2)
 
+
+def _satellite(inertia: Floats, wheels: list[dict[str, Any]], **more: Any) -> Satellite:
+    if len(wheels) == 1:
+        more["bearing"] = {"axis": wheels[0]["axis"]}
+    return Satellite.model_validate({"mass": 1, "inertia": inertia.tolist(), "wheels": wheels} | more)
+
+
+def draw_ideal(rng: np.random.Generator, count: int) -> tuple[Satellite, float]:
+    """A satellite with so many wheels, and its period."""
+    inertia = _shape(rng)
+    lightest = np.linalg.eigvalsh(inertia)[0]
     fill = np.clip(55 * np.exp(1.7 * rng.normal()), 2.6, 3000)  # periods
     turn = np.clip(5 / fill * np.exp(0.8 * rng.normal()), 0.001, 5 / count)  # rad a period, with one wheel full
     held = turn / PERIOD * lightest
@@ -54,4 +76,35 @@ def draw_satellite(rng: np.random.Generator) -> Satellite:
         }
         for axis, (heft, strength) in zip(_axes(rng, count), sizes, strict=True)
     ]
-    return Satellite.model_validate({"mass": 1, "inertia": ((inertia + inertia.T) / 2).tolist(), "wheels": wheels})
+    return _satellite(inertia, wheels), PERIOD
+
+
+def draw_real(rng: np.random.Generator, count: int) -> tuple[Satellite, float]:
+    """A satellite with so many wheels, and its period."""
+    mass = _between(rng, 1, 30) if rng.random() < 0.7 else _between(rng, 30, 600)  # kg; most users fly CubeSats
+    inertia = _shape(rng) * 0.004 * mass**1.75 * _between(rng, 0.7, 1.5)
+    lightest, _, heaviest = np.linalg.eigvalsh(inertia)
+    top_rate = np.radians(_between(rng, 2, 90) / mass**0.2)  # with one wheel full
+    max_speed = rng.uniform(400, 1000)
+    rotor = min(heaviest * top_rate / max_speed, lightest / 50)
+    torque = rotor * max_speed / (_between(rng, 1.5, 12) * mass**0.4)  # the divisor is the seconds that fill it
+    coulomb = torque * _between(rng, 0.004, 0.06)
+    wheel = {
+        "inertia": rotor,
+        "max_torque": torque,
+        "max_speed": max_speed,
+        "coulomb_friction": coulomb,
+        "breakaway_friction": coulomb * rng.uniform(1, 2.3),
+        "viscous_friction": torque / max_speed * _between(rng, 0.005, 0.1),
+        "lag": _between(rng, 0.01, 0.15),
+        "delay": _between(rng, 0.01, 0.15),
+    }
+    hall = rng.random() < 0.25
+    wheel |= {"speed_resolution": _between(rng, 0.03, 10)} if hall else {"speed_noise": _between(rng, 0.02, 1)}
+    gyro = {"noise_density": _between(rng, 1.5e-5, 3e-4) / mass**0.55}
+    wheels = [wheel | {"axis": axis.tolist()} for axis in _axes(rng, count)]
+    usable = [period for period in REAL_PERIODS if period * rotor * max_speed / lightest < LARGEST_TURN]
+    return _satellite(inertia, wheels, gyro=gyro), float(rng.choice(usable))
+
+
+FAMILIES = {"ideal": draw_ideal, "real": draw_real}

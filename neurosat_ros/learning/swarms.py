@@ -11,13 +11,14 @@ from neurosat_ros.arrays import Floats
 from neurosat_ros.control.methods import rbf
 from neurosat_ros.control.registry import LAWS
 from neurosat_ros.learning.axis_data import axis_data
+from neurosat_ros.learning.batch import Batch
 from neurosat_ros.learning.packing import Packing
 from neurosat_ros.learning.search import costs
 from neurosat_ros.learning.training import Job
 
 POPULATION = 30
 BOUND = 2.0  # on every weight
-EPISODES = 18
+EPISODES = 24
 OPTIMISERS = {"vultures": AVOA.OriginalAVOA, "pso": PSO.LDW_PSO, "ga": GA.EliteMultiGA}
 Fitness = Callable[[list[dict[str, Floats]]], Floats]
 
@@ -63,8 +64,9 @@ class Swarm:
 def in_closed_loop(job: Job) -> Swarm:
     """Every generation flies the same episodes, since the vultures remember their best."""
     kind = LAWS[job.method]
-    batch = job.curriculum.batch(kind, np.random.default_rng([job.seed, 2]), EPISODES)
-    return Swarm(job, "vultures", lambda candidates: costs(kind, candidates, batch))
+    rng = np.random.default_rng([job.seed, 2])
+    batch = Batch(kind, kind.new_weights(rng), job.curriculum.episodes(kind, rng, EPISODES))
+    return Swarm(job, "vultures", lambda candidates: costs([batch], candidates).mean(axis=1))
 
 
 def by_imitation(job: Job) -> Swarm:

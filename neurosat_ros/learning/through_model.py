@@ -9,7 +9,6 @@ from neurosat_ros.arrays import Floats, tree_map
 from neurosat_ros.control.methods import critic, model_reference
 from neurosat_ros.control.methods.axis_law import Signals, next_signals, start_signals
 from neurosat_ros.control.methods.plant_model import increment
-from neurosat_ros.learning.backprop import tensors
 from neurosat_ros.learning.regression import fit_plant
 from neurosat_ros.learning.training import Job
 
@@ -29,6 +28,10 @@ class Task(NamedTuple):
     load: Any
     gain: Any
     tardiness: Any  # the share of each command that comes a period later than the model says
+
+
+def tensors(tree: Any) -> Any:
+    return tree_map(lambda array: torch.tensor(np.ascontiguousarray(array), dtype=torch.float32), tree)
 
 
 def draw_task(rng: np.random.Generator) -> Task:

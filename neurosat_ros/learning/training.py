@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -12,7 +13,8 @@ import safetensors.numpy
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.control.model_file import ANY_SATELLITE, ModelFile
-from neurosat_ros.errors import UserError
+from neurosat_ros.control.registry import LAWS, OURS, Method
+from neurosat_ros.errors import UserError, suggest
 from neurosat_ros.files import write_whole
 from neurosat_ros.learning.curriculum import Curriculum
 
@@ -45,16 +47,17 @@ class Job:
     start: dict[str, Floats] | None = None  # weights to improve, in place of the method's usual start
 
 
-@dataclass(frozen=True)
-class Recipe:
-    trainer: Callable[[Job], Trainer]
-    rounds: int  # for one satellite
-    family_rounds: int | None = None  # for all satellites, if the method can
-    campaign: str = "lessons"
-    limited: bool = True  # whether a model trained on the family is refused outside it; a few gains are not
-    of_paper: bool = False
-    seed: int = 0
-    cost: str = "cost"  # what the learning curve shows
+def recipe_for(method: str) -> Method:
+    if method not in LAWS:
+        raise UserError(f"unknown method '{method}'; {suggest(method, LAWS)}")
+    if method not in OURS and not LAWS[method].start_gains:
+        raise UserError(f"{method} has no start_gains, so there is nothing to tune")
+    return OURS.get(method, Method(method))
+
+
+def trainer_for(job: Job) -> Trainer:
+    """A trainer is imported when it is used, since some need slow libraries."""
+    return resolve_name(f"neurosat_ros.learning.{recipe_for(job.method).trainer}")(job)
 
 
 def _resume(job: Job, trainer: Resumable, checkpoint: Path) -> list[float]:
@@ -71,10 +74,13 @@ def _resume(job: Job, trainer: Resumable, checkpoint: Path) -> list[float]:
 
 
 def train(
-    job: Job, recipe: Recipe, checkpoint: Path | None = None, report: Callable[[list[float]], object] = len
+    job: Job,
+    checkpoint: Path | None = None,
+    report: Callable[[list[float]], object] = len,
+    trainer: Trainer | None = None,
 ) -> tuple[ModelFile, list[float]]:
     """The model and its learning curve. `report` gets the curve so far after each round."""
-    trainer, curve = recipe.trainer(job), []
+    trainer, recipe, curve = trainer or trainer_for(job), recipe_for(job.method), []
     if checkpoint and checkpoint.exists() and isinstance(trainer, Resumable):
         curve = _resume(job, trainer, checkpoint)
     while len(curve) < job.rounds:
@@ -87,4 +93,5 @@ def train(
             write_whole(checkpoint, safetensors.numpy.save(trainer.snapshot(), notes))
         report(curve)
     coverage = job.curriculum.coverage if job.curriculum.satellite or recipe.limited else ANY_SATELLITE
-    return ModelFile(job.method, trainer.weights, coverage, job.command, job.seed), curve
+    version = LAWS[job.method].version
+    return ModelFile(job.method, trainer.weights, coverage, job.command, job.seed, law_version=version), curve

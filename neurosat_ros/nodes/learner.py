@@ -36,7 +36,7 @@ def _yield_to_all() -> None:
 def _attempt(rows: Floats, nominal: Satellite, source: str, period: float, number: int, out: Path) -> tuple[bool, str]:
     """The first attempt only refits the satellite, which is quick and gives most of the gain. Later ones train."""
     from neurosat_ros.learning.adaptation import adapt
-    from neurosat_ros.learning.recipes import recipe_for
+    from neurosat_ros.learning.training import recipe_for
 
     times, rates, speeds, torques = np.split(rows, np.cumsum([1, 3, len(nominal.wheels)]), axis=1)
     # A row holds the command that came before its sample.

@@ -1,7 +1,7 @@
 """The campaign file: how the episodes of a Monte Carlo study differ from the satellite file, and what they ask.
 
-Sizes are relative to the satellite and the period (see `control.model`), so one file serves any satellite. They add to
-what the satellite file states. A span is [least, most], or one number; each episode draws from it.
+Most sizes are relative to the satellite and the period (see `control.model`), so one file serves any satellite. They
+add to what the satellite file states. A span is [least, most], or one number; each episode draws from it.
 """
 
 from pathlib import Path
@@ -32,17 +32,21 @@ def _above_zero(span: tuple[float, float]) -> tuple[float, float]:
 
 
 Span = Annotated[tuple[u.Number, u.Number], BeforeValidator(_pair), AfterValidator(_ordered)]
+RateSpan = Annotated[tuple[u.Rate, u.Rate], BeforeValidator(_pair), AfterValidator(_ordered)]
 PositiveSpan = Annotated[Span, AfterValidator(_above_zero)]
 Share = Annotated[u.Number, Field(ge=0, le=1)]
+Shape = Literal["steps", "ramps", "sine", "pulses", "steady", "pass"]
 NONE = (0.0, 0.0)
 
 
 class Suite(Block):
+    family: Literal["ideal", "real"] = "ideal"  # what training draws if it is given no satellite
     # The true satellite
     inertia_scale: PositiveSpan = (1.0, 1.0)  # factor on the whole tensor
     inertia_shape: Annotated[u.Number, Field(ge=0, le=0.5)] = 0.0  # largest strain of the mass distribution
     axis_tilt: Annotated[u.Angle, Field(ge=0, le=1)] = 0.0  # largest, of each wheel
     wheel_gain: Span = (1.0, 1.0)
+    friction_scale: PositiveSpan = (1.0, 1.0)  # factor on each wheel's stated friction
     coulomb_friction: Span = NONE  # of full torque
     viscous_friction: Span = NONE  # of full torque, at full speed
     breakaway_friction: Span = NONE  # of full torque
@@ -55,17 +59,19 @@ class Suite(Block):
     stored_momentum: Span = NONE  # of what the wheels hold in every direction
     idle_speed: Share = 0.0  # largest speed in the wheels' null space, of the limit
     disturbance: Span = NONE  # of full torque: a constant, and a sine as large
+    orbital_torque: Span = NONE  # rad/s^2, as a torque over the median moment of inertia: a constant
+    cyclic_torque: Span = NONE  # the same: a sine of 150 to 500 periods
+    tumble: Span = (
+        NONE  # the body's momentum at the start, of what the wheels hold, or can take in a third of an episode
+    )
     dead_wheel: Share = 0.0  # chances an episode; wheels die or stall only where one is spare
     weak_wheel: Share = 0.0
     stalled_wheel: Share = 0.0
     speed_spikes: Annotated[u.Number, Field(ge=0, le=0.05)] = 0.0  # chance a sample and wheel
     # What is asked
-    shapes: Annotated[tuple[Literal["steps", "ramps", "sine", "pulses"], ...], Field(min_length=1)] = (
-        "steps",
-        "ramps",
-        "sine",
-    )
+    shapes: Annotated[tuple[Shape, ...], Field(min_length=1)] = ("steps", "ramps", "sine")
     size: PositiveSpan = (0.7, 7.0)  # reaches
+    rate: RateSpan | None = None  # the size as a true rate, in place of that
     momentum_used: Positive[u.Number] = 0.22  # caps the size, as a share of what the wheels hold
     hold: PositiveSpan = (32.0, 95.0)  # periods between corners
     sine_period: PositiveSpan = (36.0, 350.0)  # periods

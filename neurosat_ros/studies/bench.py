@@ -126,6 +126,8 @@ def gather(folder: Path, study: Study) -> Tally:
     with result(folder / "episodes.csv") as file:
         for path in finished_pieces(folder, study):
             piece = pl.read_parquet(path.read_bytes())
+            if "drift" not in piece:  # format version 1 lacks it
+                piece.insert_column(piece.get_column_index("settled") + 1, pl.lit(None, pl.Float64).alias("drift"))
             as_text(piece).write_csv(file, include_header=not tally.cells)
             tally.add(piece)
     return tally

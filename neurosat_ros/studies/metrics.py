@@ -22,6 +22,7 @@ LOST_SHARE = 0.3  # of the setpoint's rms if that is more
 FIGURES = {
     "rms": "rad/s",
     "settled": "rad/s",
+    "drift": "rad",
     "settling_time": "s",
     "overshoot": "of the step",
     "effort": "of full torque",
@@ -44,9 +45,10 @@ def settled_samples(
     settled = np.ones((len(scenarios), samples), bool)
     for row, scenario, own in zip(settled, scenarios, scales, strict=True):
         waits = dict.fromkeys((0, *corners(scenario.schedule, samples * scenario.period)), SETTLING_PERIODS * unit)
-        for time, step in _steps(scenario):
+        # A tumble takes longer than a slew of its size, as the wheels that can slow it keep changing.
+        for time, step in [*_steps(scenario), (0, 1.5 * np.array(scenario.initial.rate))]:
             slew = np.abs(own.model.inverse @ own.to_axes @ step).max() * own.period
-            waits[time] = max(SETTLING_PERIODS * unit, 10 * unit + 1.5 * slew)
+            waits[time] = max(waits.get(time, 0), SETTLING_PERIODS * unit, 10 * unit + 1.5 * slew)
         for time, wait in waits.items():
             row[round(time / scenario.period) : round((time + wait) / scenario.period)] = False
     return settled
@@ -88,6 +90,7 @@ def measure(controller: Controller, scenarios: Sequence[Scenario], scales: Scale
     return {
         "rms": np.sqrt(squares.mean(axis=1)),
         "settled": settled,
+        "drift": np.linalg.norm((errors * calm.T[..., None]).cumsum(axis=0), axis=2).max(axis=0) * scenarios[0].period,
         "settling_time": responses[:, 0],
         "overshoot": responses[:, 1],
         "effort": _rms(shares),

@@ -81,7 +81,7 @@ def test_a_case_outside_the_training_is_refused_with_the_command():
 
 def with_weights(**changes):
     model = load_model("neural")
-    return type(model)(model.method, model.weights | changes, model.coverage, "", 0).to_bytes()
+    return type(model)(model.method, model.weights | changes, model.coverage, "", 0, None, 2).to_bytes()
 
 
 @pytest.mark.parametrize(
@@ -92,10 +92,11 @@ def with_weights(**changes):
         (pickle.dumps({"a": 1}), "pickle"),
         (safetensors.numpy.save({"a": np.ones(2)}), "metadata"),
         (with_weights(**{"head.bias": np.ones(2)}), r"'head.bias' has shape \(2,\)"),
-        (with_weights(**{"head.bias": np.full(24, np.nan)}), "not finite"),
-        (with_weights().replace(b'"format_version":"1"', b'"format_version":"7"'), "format version 7"),
+        (with_weights(**{"head.bias": np.full(16, np.nan)}), "not finite"),
+        (with_weights().replace(b'"format_version":"2"', b'"format_version":"7"'), "format version 7"),
+        (with_weights().replace(b'"law_version":"2"', b'"law_version":"7"'), "version 7 of neural"),
     ],
-    ids=["truncated", "empty", "pickle", "foreign", "shape", "nan", "version"],
+    ids=["truncated", "empty", "pickle", "foreign", "shape", "nan", "version", "law"],
 )
 def test_a_bad_model_is_refused_with_the_cause(tmp_path, data, message):
     (tmp_path / "model.safetensors").write_bytes(data)

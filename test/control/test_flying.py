@@ -96,7 +96,7 @@ def test_ten_hours_of_holding_a_rate():
     assert rms(hours[-1]) < 1.3 * rms(hours[0])
     assert rms(changes[-7000:]) < 1.3 * rms(changes[1000:8000])
     power = np.abs(np.fft.rfft(hours[-1] - hours[-1].mean(axis=0), axis=0)) ** 2
-    assert power.max() < 0.02 * power.sum()  # a limit cycle would be one line of the spectrum
+    assert power.max() < 0.1 * power.sum()  # a limit cycle would be one line; slow noise has a few dozen
     sizes = []
     tree_map(lambda array: sizes.append(np.abs(array).max()), flight.controller.state)
     assert max(sizes) < 1000

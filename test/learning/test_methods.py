@@ -18,7 +18,7 @@ from neurosat_ros.control.methods.axis_law import start_signals
 from neurosat_ros.control.methods.model_reference import POLE
 from neurosat_ros.control.registry import LAWS
 from neurosat_ros.learning.axis_data import axis_data
-from neurosat_ros.learning.recipes import RECIPES, new_job
+from neurosat_ros.learning.recipes import new_job
 from neurosat_ros.learning.training import train
 from neurosat_ros.spec.campaign import load_campaign
 from neurosat_ros.studies.episodes import Episodes
@@ -46,7 +46,7 @@ SINE = [{"time": 0, "sine": {"amplitude": [0.03, 0.02, 0.03], "period": [6, 7, 8
 
 @cache
 def trained(method, **variant):
-    return train(new_job(method, SATELLITE, 0.1, {}, BUDGETS[method], **variant), RECIPES[method])
+    return train(new_job(method, SATELLITE, 0.1, {}, BUDGETS[method], **variant))
 
 
 def pilot(method, **changes):
@@ -89,7 +89,7 @@ def test_the_plant_model_predicts_increments_of_new_flights():
 
 def test_model_reference_follows_its_reference_through_a_plant_model_that_stays_frozen():
     first, last = (
-        train(new_job("model-reference", SATELLITE, 0.1, {}, 1), RECIPES["model-reference"])[0],
+        train(new_job("model-reference", SATELLITE, 0.1, {}, 1))[0],
         trained("model-reference")[0],
     )
     assert all(np.array_equal(first.weights[key], x) == key.startswith("plant.") for key, x in last.weights.items())
@@ -215,7 +215,7 @@ def test_a_users_own_controller_joins_by_its_entry_point(tmp_path, monkeypatch):
     subprocess.run(install, check=True, capture_output=True)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=os.pathsep)
     assert "sliding-mode" in neurosat("list", cwd=tmp_path)
-    assert "in command: neural" in neurosat(
+    assert "in command: sliding-mode" in neurosat(
         "simulate", "steps", "--controller", "sliding-mode", "--duration", 5, cwd=tmp_path
     )
     neurosat("train", "sliding-mode", "--satellite", "6u", "--rounds", 2, "--out", "tuned", cwd=tmp_path)

@@ -14,7 +14,7 @@ from neurosat_ros.control.methods.elman import INPUTS, Elman
 from neurosat_ros.control.registry import LAWS
 from neurosat_ros.learning.conjugate_gradients import fletcher_reeves
 from neurosat_ros.learning.elman import error_and_gradient
-from neurosat_ros.learning.recipes import RECIPES, new_job
+from neurosat_ros.learning.recipes import new_job
 from neurosat_ros.learning.training import train
 from neurosat_ros.spec.campaign import load_campaign
 from neurosat_ros.studies.episodes import Episodes
@@ -38,7 +38,7 @@ def figures(controller, satellite):
 )
 def test_each_flies_near_the_pid_and_the_learning_does_the_work(method, layout, rounds, variant, tmp_path):
     satellite = craft("12u", layout)
-    model, _ = train(new_job(method, satellite, 0.1, {}, rounds, **variant), RECIPES[method])
+    model, _ = train(new_job(method, satellite, 0.1, {}, rounds, **variant))
     (tmp_path / "model").write_bytes(model.to_bytes())
     learnt, pid = (figures(load_controller(name, satellite), satellite) for name in (tmp_path / "model", "pid"))
     assert learnt["lost"] == 0 and learnt["rms"] < 1.4 * pid["rms"]
@@ -54,9 +54,7 @@ def test_the_papers_own_inverse_control_oscillates_under_delay():
     satellite = craft("12u")
     ours, theirs = (
         figures(
-            make_controller(
-                train(new_job("inverse", satellite, 0.1, {}, 1500, paper=paper), RECIPES["inverse"])[0], satellite, 0.1
-            ),
+            make_controller(train(new_job("inverse", satellite, 0.1, {}, 1500, paper=paper))[0], satellite, 0.1),
             satellite,
         )
         for paper in (False, True)
@@ -153,7 +151,7 @@ def test_the_experiments_write_a_verdict_on_each_claim(tmp_path):
 
 
 def test_an_inverse_model_is_refused_for_other_principal_axes():
-    model, _ = train(new_job("inverse", craft(), 0.1, {}, 2000), RECIPES["inverse"])
+    model, _ = train(new_job("inverse", craft(), 0.1, {}, 2000))
     make_controller(model, craft(), 0.1).warm_up()
     with pytest.raises(UserError, match="other principal axes"):
         make_controller(model, craft(inertia=[0.13, 0.05, 0.1]), 0.1).warm_up()

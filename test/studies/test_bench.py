@@ -124,10 +124,11 @@ def test_the_figures_of_a_known_flight():
     expected = {
         "rms": np.sqrt((errors**2).sum() / 300),
         "settled": 0,
+        "drift": 0,
         "settling_time": 1.4,
         "overshoot": 0.2,
         "lost": 0,
     }
     expected |= {"effort": np.sqrt(14 / 300), "chatter": np.sqrt(5 / 297), "saturation": 0.14}
     assert {key: value[0] for key, value in near.items()} == pytest.approx(expected, abs=1e-9)
-    assert far["lost"][0] == 1
+    assert far["lost"][0] == 1 and far["drift"][0] == pytest.approx(0.1 * 6)  # 0.1 rad/s short, once settled

@@ -1,54 +1,136 @@
-"""Share a wanted change of rate among the wheels, within their torque and speed limits."""
+"""Share a wanted change of rate among the wheels, within their torque and speed limits.
+
+In a tumble the wish is set aside, and each wheel opposes the rate along its own axis, which can only take energy from
+the body. This holds for every law, as they all allocate here.
+"""
 
 from typing import NamedTuple
 
-from neurosat_ros.arrays import Array, clip, dot, namespace, times
-from neurosat_ros.control.model import Model
+import numpy as np
 
-IDLE_SPEED = 0.3  # of the limit: where spare wheels are steered to
-IDLE_TORQUE = 0.08  # share that steers them
+from neurosat_ros.arrays import Array, clip, dot, namespace, solve, times
+from neurosat_ros.control.estimation.response import UNSTATED_LATENCY
+from neurosat_ros.control.model import Model, Reading, gyroscopic
+
+IDLE_SPEED = 0.3  # of the limit: where spare wheels are steered to, unless the file says
+IDLE_TORQUE = 0.08  # normalised: the most that steers them
+IDLE_PACE = 0.02  # of the speed limit, a period: the most, where the wheels fill quickly
+IDLE_SMOOTHING = 0.1  # a period, so that the steering has no steps
 SPEED_LIMIT = 0.99  # of the stated one
-LONG_SLEW = 30.0  # periods of full torque, beyond which a slew keeps its direction rather than hurry
+APPROACH = 0.2  # of the gap to that limit, a period, for a law that does not look past the delay
+LONG_SLEW = (30.0, 40.0)  # periods of full torque, beyond which a slew keeps its direction rather than hurry
 OVERDRIVE = 3.0  # a short slew asks for up to this many times full torque, which fills the envelope's corners
+# A tumble is a body with several times the energy that its reference has, and one of the three signs that follow.
+TUMBLE_ENERGY = (2.0, 4.0)  # times the reference's
+TUMBLE_ERROR = (4.0, 8.0)  # periods of full torque, that no step of the reference has caused
+TUMBLE_TURNING = (0.4, 0.8)  # of full torque, to cancel the gyroscopic torque
+TUMBLE_FULL = (0.9, 0.95)  # of a wheel's speed limit, with an error of
+FULL_ERROR = (0.005, 0.01)  # of what the wheels hold
+DAMPING = 0.8  # of a tumble's rate, a period, with no latency
+PROBE_EVERY, PROBE_LENGTH = 40, 4  # periods: a failed wheel is tried this often and this long,
+PROBE_TORQUE = 0.06  # with this normalised torque, or its breakaway
 
 
 class Plan(NamedTuple):
     """What allocation remembers."""
 
-    idle: Array  # (wheels,) shares that push each wheel towards its idle speed
+    idle: Array  # (wheels,) normalised torque that pushes each wheel towards its idle speed
+    commanded: Array  # (1,) 1 while the error is that of a step of the reference
     straight: Array  # (1,) 1 during a long slew
+    tumbling: Array  # (1,) 1 in a tumble
+    damping: Array  # (wheels,) normalised torque for a tumble
+    clock: Array  # (1,) periods since the last probe began
 
 
 def start_plan(speeds: Array) -> Plan:
-    return Plan(0 * speeds, 0 * speeds[..., :1])
+    one = 0 * speeds[..., :1]
+    return Plan(0 * speeds, one, one, one, 0 * speeds, one)
 
 
-def update_plan(model: Model, plan: Plan, error: Array, speeds: Array) -> Plan:
+def _ramp(value: Array, span: tuple[float, float]) -> Array:
+    return clip((value - span[0]) / (span[1] - span[0]), 0.0, 1.0)
+
+
+def _largest(values: Array) -> Array:
+    xp = namespace(values)
+    return xp.max(xp.abs(values), axis=-1, keepdims=True)
+
+
+def _idle_push(model: Model, speeds: Array) -> Array:
     xp, load = namespace(speeds), speeds / model.top
-    towards = xp.sign(load + 0.01 * model.idle_side) - load / IDLE_SPEED
-    push = towards * clip(0.02 * model.top, 0.0, IDLE_TORQUE)
-    to_go = xp.max(xp.abs(times(model.inverse, error)), axis=-1, keepdims=True)
-    straight = xp.maximum(clip((to_go - LONG_SLEW) / 10, 0.0, 1.0), plan.straight * clip(to_go - 1, 0.0, 1.0))
-    return Plan(plan.idle + 0.1 * (push - plan.idle), straight)
+    nearer_side = IDLE_SPEED * xp.sign(load + 0.01 * model.idle_side)
+    target = xp.where(model.idle_speed == 0, nearer_side, model.idle_speed / model.top)
+    return clip((target - load) / IDLE_SPEED, -3.0, 3.0) * clip(IDLE_PACE * model.top, 0.0, IDLE_TORQUE)
+
+
+def _damping(model: Model, error: Array) -> Array:
+    """Each wheel's torque along the error's part on its axis, as strong as removes it in a period with no overshoot."""
+    along = model.effect.swapaxes(-1, -2) * model.energy[..., None, :]
+    return times(along, error) / (namespace(error).abs(along @ model.effect).sum(-1) + 1e-12)
+
+
+def update_plan(
+    model: Model,
+    plan: Plan,
+    reading: Reading,
+    error: Array,
+    speeds: Array,
+    damping: Array | None = None,
+    pace: Array = 1.0,
+) -> Plan:
+    """`error` and `speeds` are the law's best. A law that looks past the delay can ask for more `damping` a period.
+
+    A law that is slowed by its latency counts a slew in periods of its own `pace`.
+    """
+    xp, to_go = namespace(speeds), _largest(times(model.inverse, error)) / pace
+    unfinished = clip(to_go - 1, 0.0, 1.0)
+    stepped = xp.where(2 * _largest(times(model.inverse, reading.reference.step)) > to_go * pace, 1.0, 0.0)
+    commanded = xp.maximum(stepped, plan.commanded) * unfinished
+
+    has, asked = (dot(rate**2, model.energy)[..., None] for rate in (reading.rate, reading.goal))
+    slowing = _ramp(has / (asked + 1e-12), TUMBLE_ENERGY)
+    straight = xp.maximum(_ramp(to_go, LONG_SLEW) * xp.maximum(1 - slowing, commanded), plan.straight * unfinished)
+    turning = _largest(times(model.inverse, times(gyroscopic(model, reading.rate, speeds), reading.rate)))
+    full = _ramp(_largest(speeds / model.top), TUMBLE_FULL) * _ramp(
+        _largest(times(model.inverse, error) / model.top), FULL_ERROR
+    )
+    signs = xp.concat(
+        [_ramp(to_go, TUMBLE_ERROR) * (1 - commanded), _ramp(turning, TUMBLE_TURNING), full * (1 - commanded)], axis=-1
+    )
+    if damping is None:
+        damping = DAMPING / (1 + 2 * xp.where(model.latency > 0, model.latency, UNSTATED_LATENCY))
+    return Plan(
+        idle=plan.idle + IDLE_SMOOTHING * (_idle_push(model, speeds) - plan.idle),
+        commanded=commanded,
+        straight=straight,
+        tumbling=slowing * _largest(signs),
+        damping=damping * _damping(model, error),
+        clock=xp.where(plan.clock < PROBE_EVERY - 1, plan.clock + 1, 0.0),
+    )
+
+
+def probe(plan: Plan, breakaway: Array) -> Array:
+    """What to send a failed wheel, so that it is noticed when it works again: a small torque, now and then."""
+    xp = namespace(breakaway + plan.idle)
+    way = xp.where(plan.idle < 0, -1.0, 1.0)
+    return xp.where(plan.clock < PROBE_LENGTH, way * clip(1.2 * breakaway, PROBE_TORQUE, 1.0), 0.0)
 
 
 def speed_bounds(model: Model, speeds: Array, approach: Array) -> tuple[Array, Array]:
-    """The least and most share with which a wheel closes only `approach` of the gap to its speed limit a period."""
+    """The least and most torque with which a wheel closes only `approach` of the gap to its speed limit a period."""
     low = clip(approach * (-SPEED_LIMIT * model.top - speeds), -1.0, 1.0)
     return low, clip(approach * (SPEED_LIMIT * model.top - speeds), -1.0, 1.0)
 
 
 def _inverse(effect: Array, weights: Array, damping: float) -> Array:
     """(wheels, 3): the weighted, damped pseudo-inverse."""
-    xp, weighted = namespace(effect), effect * weights[..., None, :]
-    gram = weighted @ effect.swapaxes(-1, -2) + damping * xp.eye(3, dtype=effect.dtype)
-    return xp.linalg.solve(gram, weighted).swapaxes(-1, -2)
+    weighted = effect * weights[..., None, :]
+    return solve(weighted @ effect.swapaxes(-1, -2) + damping * np.eye(3), weighted).swapaxes(-1, -2)
 
 
 def _shortened(holding: Array, moving: Array, limit: Array) -> Array:
-    xp = namespace(holding)
-    room = clip(limit - xp.sign(moving) * holding, 0.1, 10.0)
-    return holding + moving / clip(xp.max(xp.abs(moving) / room, axis=-1, keepdims=True), 1.0, 1e30)
+    room = clip(limit - namespace(holding).sign(moving) * holding, 0.1, 10.0)
+    return holding + moving / clip(_largest(moving / room), 1.0, 1e30)
 
 
 def allocate(
@@ -62,12 +144,12 @@ def allocate(
     effect: Array | None = None,
     weights: Array | None = None,
     preferred: Array | None = None,
-    approach: Array = 0.3,
+    approach: Array = APPROACH,
 ) -> Array:
-    """Shares that change the rate by `hold` + `move`. If they cannot, `move` is shortened along its direction.
+    """Normalised torques that change the rate by `hold` + `move`. If they cannot, `move` is shortened.
 
-    `effect` is the model's unless a better one is known. Of the shares that do it, those nearest to `preferred` are
-    taken, and a wheel of small weight stays near it.
+    `effect` is the model's unless a better one is known. Of the torques that do it, those nearest to `preferred` are
+    taken, and a wheel of small weight stays near it. A wheel that is not `valid` gets none.
     """
     xp = namespace(speeds)
     effect = model.effect * model.gain[..., None, :] if effect is None else effect
@@ -88,4 +170,6 @@ def allocate(
     straight = clip(_shortened(holding, moving, 1.0), low, high)
     wanted = holding + moving + plan.straight * (asked - holding - moving)
     gain, lack = times(real, hasty - straight), times(real, wanted - straight)
-    return straight + clip(dot(gain, lack) / (dot(gain, gain) + 1e-4), 0.0, 1.0)[..., None] * (hasty - straight)
+    best = straight + clip(dot(gain, lack) / (dot(gain, gain) + 1e-4), 0.0, 1.0)[..., None] * (hasty - straight)
+    alive = xp.sign(xp.abs(effect).sum(-2))
+    return best + plan.tumbling * (clip(alive * plan.damping, low, high) - best)

@@ -1,224 +1,330 @@
-"""Learn the satellite in flight: its wheels' gain and friction, their delay, its inertia, and the load on it.
+"""Learn the satellite in flight, with one extended Kalman filter. In each period
 
-Each wheel and each axis has a small Kalman filter; a bank of candidate responses finds lag and delay. What a filter
-cannot know is whether a surprise is noise, a false reading or a real change. That judgement is a `Doubt`, given by a
-fixed rule, which a network may amend.
+    change of a wheel's speed = response * (gain drive - friction direction) - viscous friction
+    change of the rate        = lightness (effect change of speeds + gyroscopic + known torque) + load
+    change of the load        = load slope
+
+where `response *` is the passage through delay and lag, and lightness is the file's inertia over the true one. The
+filter knows that what a wheel gains the body loses. So the gyro also measures the wheels, often far better than their
+tachometers do, and friction is never taken for an outside load.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, clip, dot, namespace, times
-from neurosat_ros.control.guidance.reference import minmod
+from neurosat_ros.arrays import Array, clip, dot, namespace, solve, times
+from neurosat_ros.control.contract import Gains
+from neurosat_ros.control.estimation import kalman, response, stiction
+from neurosat_ros.control.estimation.response import TAPS
+from neurosat_ros.control.estimation.stiction import Stiction
 from neurosat_ros.control.model import Model, Reading, gyroscopic
 
-MEMORY = 10  # periods over which a command takes effect
+# Standard deviations of what the file may have wrong, in a model's units.
+LOAD_DOUBT = 0.015
+LOAD_SLOPE_DOUBT = 3e-4
+GAIN_DOUBT = 0.12
+FRICTION_DOUBT = 0.3  # of the stated friction, and beyond that:
+UNSTATED_FRICTION_DOUBT = 0.015
+LIGHTNESS_DOUBT = 0.1 + 0.12 * np.eye(3)
+# What can be, with a margin where an estimate at its bound would otherwise be biased.
+LOAD, LOAD_SLOPE = (-2.0, 2.0), (-0.05, 0.05)
+GAIN, FRICTION, RESPONSE = (0.02, 1.6), (-0.02, 1.2), (-0.05, 1.05)
+LIGHTNESS, LARGEST_PRODUCT = (0.3, 3.0), 0.45  # on the diagonal; and off it, over the diagonal's geometric mean
+UNSTATED_FRICTION = 0.01  # is expected where the file states none
+SEIZED = 0.15  # normalised torque of friction beyond the stated: more than wear can explain
+NEAR_ZERO = 3.0  # standard deviations of a wheel's speed
+EYE = np.eye(3)
 
 
-def _responses() -> Floats:
-    """(MEMORY, candidates): the part of a command that each period delivers, for a grid of delays and lags."""
-    delay, lag = (grid.ravel() for grid in np.meshgrid(np.arange(0, 4.6, 0.5), [0.02, 0.3, 0.6, 0.95, 1.5]))
-    since = np.maximum(np.arange(-1, MEMORY + 1)[:, None] - delay, 0)
-    taps = np.diff(since + lag * np.expm1(-since / lag), n=2, axis=0)
-    return np.asarray(taps / taps.sum(axis=0))
+class States(NamedTuple):
+    """The filter's state vector, in parts."""
 
-
-def _axis_covariance(load: float, across: float, more_along: float) -> Floats:
-    return np.array([np.diag([load, *(across + more_along * row)]) ** 2 for row in np.eye(3)])
-
-
-class Tables(NamedTuple):
-    """Constants, kept together so that training can turn them into tensors once."""
-
-    responses: Array = _responses()
-    latencies: Array = np.arange(MEMORY) @ _responses()
-    undelivered: Array = np.tril(np.ones((MEMORY, MEMORY)), -1)  # taps to what is left of a command after each period
-    pairs: Array = np.arange(MEMORY) * np.arange(-1, MEMORY - 1) / 2
-    eye: Array = np.eye(3)
-    # A wheel's terms are its gain, Coulomb friction and viscous friction at full speed.
-    wheel_start: Array = np.diag([0.12, 0.02, 0.02]) ** 2
-    wheel_widest: Array = np.diag([0.4, 0.06, 0.05]) ** 2
-    wheel_low: Array = np.array([0.02, -0.02, -0.2])
-    wheel_high: Array = np.array([1.6, 1.2, 0.5])
-    # An axis's terms are its load, and its row of (the file's inertia over the true one) - 1, over `Model.leverage`.
-    axis_start: Array = _axis_covariance(0.015, 0.1, 0.12)
-    axis_widest: Array = _axis_covariance(0.08, 0.2, 0.2)
-    axis_low: Array = np.hstack([np.full((3, 1), -2.0), np.eye(3) * 0.3 - 1])
-    axis_high: Array = np.hstack([np.full((3, 1), 2.0), np.eye(3) * 1.0 + 1])
-
-
-class Filter(NamedTuple):
-    """Follows a level that changes each period by `terms` . regressors, and learns the terms."""
-
-    level: Array  # (channels,)
-    terms: Array  # (channels, terms)
-    variance: Array  # (channels,) of the level
-    cross: Array  # (channels, terms) covariance of level and terms
-    covariance: Array  # (channels, terms, terms)
-    noise: Array  # (channels,) variance of a reading
-    surprise: Array  # (channels,) the last innovation, in standard deviations
-
-
-class News(NamedTuple):
-    """What a reading says to a filter, before it is believed."""
-
-    regressors: Array
-    innovation: Array
-    surprise: Array
-    lasting: Array  # 0 to 1: the last reading was surprising in the same way
-    unsure: Array  # variance of the prediction that comes from outside the filter
-
-
-class Doubt(NamedTuple):
-    reading: Array  # (channels,) factor on the reading's variance
-    level: Array  # (channels,) variance added to the level
-    terms: Array  # (channels, terms) how much is forgotten of each, as a rate a period
+    rate: Array  # (3,) reaches
+    speeds: Array  # (wheels,) ticks
+    load: Array  # (3,) reaches a period, from outside torques
+    load_slope: Array  # (3,) its change a period
+    gain: Array  # (wheels,) delivered over commanded torque
+    friction: Array  # (wheels,) Coulomb friction, normalised
+    response: Array  # (TAPS,)
+    inertia: Array  # (9,) lightness less the identity, over `Model.leverage`, by rows
 
 
 class Estimate(NamedTuple):
-    wheels: Filter
-    axes: Filter
-    commands: Array  # (wheels, MEMORY) newest first
-    evidence: Array  # (candidates,) log-likelihoods
-    odds: Array  # (candidates,) probabilities
-    youth: Array  # (1,) falls from 1 to 0; the noise is learnt quickly at first
+    mean: Array  # the States, end to end
+    covariance: Array  # packed
+    stiction: Stiction
+    drives: Array  # (wheels, TAPS + 1) the commands that act on a turning wheel, newest first
+    directions: Array  # (wheels, TAPS + 1) in which friction opposes each
+    known: Array  # (3,) the known torque of the period that has begun
+
+    @property
+    def states(self) -> States:
+        return split(self.mean)
+
+    @property
+    def variances(self) -> States:
+        return split(kalman.variances(self.covariance))
 
 
-def _odds(model: Model, tables: Tables, evidence: Array) -> Array:
-    xp = namespace(evidence)
-    expected = xp.where(model.latency > 0, model.latency + 0.3, model.latency + 1.3)
-    score = evidence - 0.4 * (tables.latencies - expected) ** 2
-    weights = xp.exp(score - xp.max(score, axis=-1, keepdims=True))
-    return weights / weights.sum(-1)[..., None]
+class Motion(NamedTuple):
+    """What the model expected of the last period."""
+
+    speeds: Array  # (wheels,) their change
+    drive: Array  # (wheels,) the command that was delivered
+    direction: Array  # (wheels,) in which friction opposed it
+    near_zero: Array  # (wheels,) 0 to 1: how likely sticking was to matter
+    rate: Array  # (3,) its change by the wheels and known torques
+    turning: Array  # (3,) its gyroscopic change
+    nutation: Array  # (1,) the square of the angle by which the gyroscopic torque turned the rate
 
 
-def _start_filter(level: Array, terms: Array, covariance: Array) -> Filter:
-    noise = 0 * level + 0.02**2
-    return Filter(level, terms, noise, 0 * terms, covariance + 0 * terms[..., None], noise, 0 * level)
+@cache
+def places(wheels: int) -> States:
+    """Where each part lies in the state vector."""
+    ends = np.cumsum([3, wheels, 3, 3, wheels, wheels, TAPS, 9])
+    return States(*np.split(np.arange(ends[-1]), ends[:-1]))
 
 
-def start_estimate(model: Model, tables: Tables, reading: Reading) -> Estimate:
-    xp, zero = namespace(reading.rate), 0 * reading.speeds
-    terms = xp.stack([zero + model.gain, zero + clip(model.coulomb, 0.01, 1.0), zero + 0.01], axis=-1)
-    evidence = zero[..., :1] * tables.latencies
-    return Estimate(
-        wheels=_start_filter(reading.speeds, terms, tables.wheel_start),
-        axes=_start_filter(reading.rate, 0 * reading.rate[..., None] * tables.axis_low, tables.axis_start),
-        commands=xp.stack([zero] * MEMORY, axis=-1),
-        evidence=evidence,
-        odds=_odds(model, tables, evidence),
-        youth=zero[..., :1] + 1,
+def split(vector: Array) -> States:
+    wheels = (vector.shape[-1] - 18 - TAPS) // 3
+    return States(*(vector[..., part[0] : part[-1] + 1] for part in places(wheels)))
+
+
+def join(states: States) -> Array:
+    return namespace(states.rate).concat(list(states), axis=-1)
+
+
+def start_estimate(model: Model, reading: Reading, rate_noise: Array, speed_noise: Array) -> Estimate:
+    """From the file and the first reading, whose variances are given."""
+    xp, axes, wheels, one = namespace(reading.rate), 0 * reading.rate, 0 * reading.speeds, 0 * reading.rate[..., :1]
+    friction = xp.where(model.coulomb > 0, model.coulomb, UNSTATED_FRICTION) + wheels
+    mean = States(
+        reading.rate, reading.speeds, axes, axes, model.gain + wheels, friction, model.response + one, np.zeros(9) + one
+    )
+    variances = States(
+        rate=rate_noise,
+        speeds=speed_noise,
+        load=axes + LOAD_DOUBT**2,
+        load_slope=axes + LOAD_SLOPE_DOUBT**2,
+        gain=wheels + GAIN_DOUBT**2,
+        friction=wheels + (FRICTION_DOUBT * model.coulomb) ** 2 + UNSTATED_FRICTION_DOUBT**2,
+        response=np.zeros(TAPS) + one,
+        inertia=LIGHTNESS_DOUBT.ravel() ** 2 + one,
+    )
+    every = np.eye(join(mean).shape[-1])
+    taps = every[places(wheels.shape[-1]).response]
+    covariance = every * join(variances)[..., None] + taps.T @ model.response_covariance @ taps
+    history = xp.stack([wheels] * (TAPS + 1), axis=-1)
+    return Estimate(join(mean), kalman.pack(covariance), stiction.start_stiction(wheels), history, history, axes)
+
+
+def lightness(model: Model, states: States) -> Array:
+    """(3, 3): the true change of rate that a torque makes, over the file's."""
+    return EYE + states.inertia.reshape(*states.inertia.shape[:-1], 3, 3) * model.leverage
+
+
+def _over(light: Array, rate: Array) -> Array:
+    """The inverse of `light` times `rate`, by one Jacobi step, which cannot divide by zero."""
+    diagonal = light[..., np.arange(3), np.arange(3)]
+    return rate / diagonal + (rate - times(light, rate / diagonal)) / diagonal
+
+
+def spin(model: Model, light: Array, rate: Array, speeds: Array) -> Array:
+    """`gyroscopic`, with the inertia as learnt."""
+    return gyroscopic(model, _over(light, rate), speeds)
+
+
+def viscous(model: Model, speeds: Array) -> Array:
+    return model.viscous / model.top * speeds
+
+
+def _net(estimate: Estimate) -> Array:
+    """(wheels, TAPS + 1): the change of speed that each recent command makes."""
+    x = estimate.states
+    return x.gain[..., None] * estimate.drives - x.friction[..., None] * estimate.directions
+
+
+def latency(states: States) -> Array:
+    return states.response.sum(-1)[..., None]
+
+
+def under_way(model: Model, estimate: Estimate) -> Array:
+    """(wheels,): the change of speed that the commands already sent will yet make."""
+    x = estimate.states
+    return response.pending(x.response, _net(estimate)) - latency(x) * viscous(model, x.speeds)
+
+
+def _pushed(history: Array, newest: Array) -> Array:
+    return namespace(newest).concat([newest[..., None], history[..., :-1]], axis=-1)
+
+
+def remember(k: Gains, model: Model, estimate: Estimate, applied: Array) -> Estimate:
+    """Add the last command to the history."""
+    x, before = estimate.states, estimate.stiction
+    arriving = x.speeds + under_way(model, estimate)
+    drive, direction, starts = stiction.slide(model, before, arriving, applied, x.gain, x.friction)
+    return estimate._replace(
+        stiction=stiction.attempted(k, before, starts, applied, latency(x)),
+        drives=_pushed(estimate.drives, drive),
+        directions=_pushed(estimate.directions, direction),
     )
 
 
-def _news(old: Filter, regressors: Array, change: Array, unsure: Array) -> News:
-    innovation = change - dot(regressors, old.terms)
-    spread = old.noise + old.variance + unsure + dot(regressors, times(old.covariance, regressors))
-    surprise = innovation / namespace(change).sqrt(spread)
-    twice = clip(minmod(surprise, old.surprise) / 3, -10.0, 10.0) ** 4
-    return News(regressors, innovation, surprise, twice / (1 + twice), unsure)
+class _Wheels(NamedTuple):
+    """The wheels' change of speed in a period, and its derivatives."""
+
+    change: Array
+    drive: Array
+    direction: Array
+    near_zero: Array
+    by_speed: Array
+    by_response: Array  # (wheels, TAPS)
+
+    def linearised(self, rows: States) -> Array:
+        """(rows, wheels). Near zero a wheel may stick, and what it then does says nothing of its parameters."""
+        drive, direction, by_speed = (each[..., None, :] for each in (self.drive, self.direction, self.by_speed))
+        learnt = drive * rows.gain - direction * rows.friction + rows.response @ self.by_response.swapaxes(-1, -2)
+        return (1 - self.near_zero[..., None, :]) * learnt + by_speed * rows.speeds
 
 
-def _correct(old: Filter, news: News, doubt: Doubt, reading: Array, widest: Array, youth: Array) -> Filter:
-    xp = namespace(reading)
-    kept = 1 / (1 + doubt.terms)
-    covariance = widest + (old.covariance - widest) * (kept[..., None] * kept[..., None, :])
-    cross = old.cross * kept + times(covariance, news.regressors)
-    variance = xp.abs(old.variance + dot(news.regressors, old.cross * kept + cross)) + doubt.level + news.unsure
-    total = variance + old.noise * doubt.reading
-    distrust, learning = 1 - variance / total, cross / total[..., None]
-    excess = clip(news.innovation**2 / (variance + old.noise), 0.0, 4.0) - 0.85
-    return Filter(
-        level=reading - distrust * news.innovation,
-        terms=old.terms + learning * news.innovation[..., None],
-        variance=variance * distrust,
-        cross=cross * distrust[..., None],
-        covariance=covariance - cross[..., None] * cross[..., None, :] / total[..., None, None],
-        noise=clip(old.noise * (1 + (0.03 + 0.3 * youth) * excess), 0.001**2, 0.5**2),
-        surprise=news.surprise,
+def _predict_wheels(model: Model, estimate: Estimate) -> _Wheels:
+    xp, x = namespace(estimate.mean), estimate.states
+    drive, direction = (response.delivered(x.response, each) for each in (estimate.drives, estimate.directions))
+    # A wheel that has long been stuck is at zero, if its friction could have brought it there.
+    idle = clip(1 - response.delivered(x.response, xp.sign(xp.abs(estimate.directions))), 0.0, 1.0) ** 4
+    grip, deviation = clip(x.friction, 0.0, 1.0), xp.sqrt(xp.abs(estimate.variances.speeds))
+    slowing = idle * estimate.stiction.stuck * grip / (grip + xp.abs(x.speeds) + deviation) + model.viscous / model.top
+    change = x.gain * drive - x.friction * direction
+    change = change - slowing * x.speeds - viscous(model, change / 2)
+
+    blur = (NEAR_ZERO * deviation) ** 2 + clip(change**2, 0.0, stiction.LARGEST_BREAKAWAY**2) + stiction.TINY
+    near_zero = (blur / (blur + xp.minimum(x.speeds**2, (x.speeds + change) ** 2))) ** 2
+    weakly_driven = clip(2 - xp.abs(drive) / (model.breakaway + stiction.LARGEST_BREAKAWAY / 2), 0.0, 1.0)
+    return _Wheels(change, drive, direction, near_zero * weakly_driven, -slowing, response.changes(_net(estimate)))
+
+
+def predict(model: Model, estimate: Estimate, known: Array) -> tuple[Estimate, Motion]:
+    """Go on by one period, without process noise. `known` is for the period after it."""
+    x, wheels = estimate.states, _predict_wheels(model, estimate)
+    light, push = lightness(model, x), times(model.effect, wheels.change) + estimate.known
+    straight = times(light, push) + x.load + x.load_slope / 2
+    middle = x.rate + straight / 2
+    turn = spin(model, light, middle, x.speeds + wheels.change / 2)
+    rotation = solve(EYE - light @ turn / 2, light @ turn)  # the trapezoidal rule, which adds no energy
+    turning = times(rotation, middle)
+
+    # The gyroscopic torque depends on the inertia twice: as every torque does, and through the body's momentum.
+    by_momentum = light @ times(model.coupling.swapaxes(-1, -2), middle[..., None, :])
+    by_torque, by_body = (
+        each[..., None, :] * model.leverage for each in (push + times(turn, middle), _over(light, middle))
     )
+    diagonal = light[..., None, np.arange(3), np.arange(3)]
+
+    def transition(matrix: Array) -> Array:
+        rows = split(matrix)
+        change, inertia = wheels.linearised(rows), rows.inertia.reshape(*matrix.shape[:-1], 3, 3)
+        momentum = (rows.rate - dot(inertia, by_body[..., None, :, :])) / diagonal - _each(model.effect, rows.speeds)
+        body = _each(light @ model.effect, change) + _each(rotation, rows.rate) + _each(by_momentum, momentum)
+        body = body + dot(inertia, by_torque[..., None, :, :]) + rows.load + rows.load_slope / 2
+        return join(rows._replace(rate=rows.rate + body, speeds=rows.speeds + change, load=rows.load + rows.load_slope))
+
+    mean = x._replace(rate=x.rate + straight + turning, speeds=x.speeds + wheels.change, load=x.load + x.load_slope)
+    nutation = namespace(known).abs((rotation * rotation.swapaxes(-1, -2)).sum(-1).sum(-1))[..., None] / 2
+    after = estimate._replace(
+        mean=join(mean), covariance=kalman.propagate(estimate.covariance, transition), known=known
+    )
+    return after, Motion(wheels.change, wheels.drive, wheels.direction, wheels.near_zero, push, turning, nutation)
 
 
-def sliding(start: Array, end: Array) -> Array:
-    """The mean sign of a wheel's speed as it goes from one to the other."""
-    xp = namespace(start)
-    return (start + end) / xp.sqrt((xp.abs(start) + xp.abs(end)) ** 2 + 0.01)
+def _each(matrix: Array, rows: Array) -> Array:
+    """`matrix` times each of the `rows`."""
+    return rows @ matrix.swapaxes(-1, -2)
 
 
-def remember(estimate: Estimate, applied: Array) -> Estimate:
-    commands = namespace(applied).concat([applied[..., None], estimate.commands[..., :-1]], axis=-1)
-    return estimate._replace(commands=commands)
+def restart_speeds(estimate: Estimate, which: Array, speeds: Array) -> Estimate:
+    x = estimate.states
+    return estimate._replace(mean=join(x._replace(speeds=namespace(speeds).where(which, speeds, x.speeds))))
 
 
-def wheel_news(model: Model, tables: Tables, estimate: Estimate, speeds: Array) -> tuple[News, Array]:
-    """Also returns what each candidate response expects of each wheel, (wheels, candidates)."""
-    xp, old = namespace(speeds), estimate.wheels
-    candidates = estimate.commands @ tables.responses
-    expected = times(candidates, estimate.odds)
-    gain = old.terms[..., 0]
-    unsure = gain**2 * xp.abs(times(candidates**2, estimate.odds) - expected**2)
-    regressors = xp.stack([expected, -sliding(old.level, old.level + gain * expected), -old.level / model.top], axis=-1)
-    return _news(old, regressors, speeds - old.level, unsure), candidates
+class Noise(NamedTuple):
+    """Variances, for one kind of measurement: each wheel's speed, or the rate about each axis."""
+
+    reading: Array  # (channels,) of the measurement
+    level: Array  # (channels,) process noise on what it measures
+    terms: Array  # (channels, 2 or 3) and on a wheel's gain and friction, or an axis's load, its slope and inertia
 
 
-def wheel_doubt(estimate: Estimate, news: News, tuning: Array) -> Doubt:
-    """One wild reading is ignored; a second like it means that the wheel has changed."""
-    wild = clip(news.surprise**2 - 9, 0.0, 1e4) * (1 - news.lasting)
-    level = tuning[..., 1:2] * estimate.wheels.noise + tuning[..., 2:3] * news.lasting * news.innovation**2
-    forget = tuning[..., None, 3:6] + tuning[..., None, 6:9] * news.lasting[..., None]
-    return Doubt(1 + tuning[..., 0:1] * wild, level, forget)
+# Forgetting stops at these standard deviations.
+WIDEST_WHEEL = np.array([0.4, 0.1])
+WIDEST_AXIS = np.array([0.1, 0.01, 0.25])
 
 
-def learn_wheels(
-    model: Model, tables: Tables, estimate: Estimate, news: News, candidates: Array, doubt: Doubt, reading: Reading
-) -> Estimate:
-    xp, old, valid = namespace(reading.speeds), estimate.wheels, reading.valid
-    news = news._replace(regressors=news.regressors * valid[..., None], innovation=news.innovation * valid)
-    wheels = _correct(old, news, doubt, reading.speeds, tables.wheel_widest, estimate.youth)
-    wheels = wheels._replace(terms=clip(wheels.terms, tables.wheel_low, tables.wheel_high))
-
-    # Only a command that changes tells the candidates apart, and only then is old evidence let go.
-    departures = old.terms[..., :1] * (candidates - news.regressors[..., :1])
-    weights = valid / ((old.noise + old.variance) * doubt.reading + 0.02**2)
-    misses = ((news.innovation[..., None] - departures) ** 2 * weights[..., None]).sum(-2)
-    contrast = dot((departures**2).mean(-1), weights)[..., None]
-    telling = contrast / (contrast + 8)
-    evidence = estimate.evidence - telling * (0.02 * estimate.evidence + 2 * xp.log(misses + 4 + 0.02 * contrast))
-    evidence = evidence - xp.max(evidence, axis=-1, keepdims=True)
-    return estimate._replace(wheels=wheels, evidence=evidence, odds=_odds(model, tables, evidence))
+def _short_of(widest: Array, variance: Array, added: Array) -> Array:
+    return clip(widest**2 - variance, 0.0, 1e30) * added / (widest**2 + added)
 
 
-def forget_seizure(model: Model, estimate: Estimate, speeds: Array) -> Estimate:
-    """Once a seized wheel has stopped, the friction that braked it would make its predicted speed swing about zero."""
-    xp, terms = namespace(speeds), estimate.wheels.terms
-    seized = (xp.abs(speeds) < 0.3) & (terms[..., 1] > model.coulomb + 0.15)
-    friction = xp.where(seized, model.coulomb + 0.02 + 0 * speeds, terms[..., 1])
-    terms = xp.stack([terms[..., 0], friction, terms[..., 2]], axis=-1)
-    return estimate._replace(wheels=estimate.wheels._replace(terms=terms))
+def measure_speeds(model: Model, estimate: Estimate, reading: Reading, noise: Noise) -> Estimate:
+    xp, at, now = namespace(reading.speeds), places(reading.speeds.shape[-1]), estimate.variances
+    terms = _short_of(WIDEST_WHEEL, xp.stack([now.gain, now.friction], axis=-1), noise.terms)
+    # What a wheel does unexpectedly, it does to the body too.
+    turned = xp.concat(
+        [lightness(model, estimate.states) @ model.effect, np.eye(len(at.speeds)) + 0 * noise.level[..., None]], axis=-2
+    )
+    block = kalman.pack((turned * noise.level[..., None, :]) @ turned.swapaxes(-1, -2))
+    covariance = kalman.add_leading(estimate.covariance, block)
+    forgotten = xp.concat([terms[..., 0], terms[..., 1], 0 * now.speeds], axis=-1)
+    covariance = kalman.add_variances(covariance, forgotten, np.concatenate([at.gain, at.friction, at.speeds]))
+    unread = 1e12 * (1 - reading.valid)
+    mean, covariance = kalman.update(estimate.mean, covariance, at.speeds, reading.speeds, noise.reading + unread)
+    return estimate._replace(mean=mean, covariance=covariance)
 
 
-def axis_news(model: Model, before: Estimate, after: Estimate, rate: Array, known: Array) -> News:
-    """`before` and `after` the wheels' reading. The wheels' change of speed is what turned the body."""
-    xp, old = namespace(rate), before.axes
-    turning = times(gyroscopic(model, old.level, before.wheels.level), (old.level + rate) / 2)
-    expected = times(model.effect, clip(after.wheels.level - before.wheels.level, -2.0, 2.0)) + turning
-    # At rest `expected` is mostly noise, from which the filter would learn that the wheels do nothing.
-    size = dot(expected, expected)[..., None]
-    clear = expected * size / (size + 0.03**2 + 8 * after.wheels.noise.mean(-1)[..., None])
-    regressors = xp.concat([1 + 0 * rate[..., None], clear[..., None, :] * model.leverage], axis=-1)
-    unsure = 0.1 * times(model.effect**2, after.wheels.variance)
-    return _news(old, regressors, rate - old.level - expected - known, unsure)
+RESPONSE_DRIFT = 1e-7  # variance a period, so that a change of latency is followed
 
 
-def axis_doubt(estimate: Estimate, news: News, tuning: Array) -> Doubt:
-    xp, lasting = namespace(news.lasting), news.lasting
-    level = tuning[..., 1:2] * estimate.axes.noise + tuning[..., 2:3] * lasting * news.innovation**2
-    load, inertia = (tuning[..., n : n + 1] + tuning[..., n + 1 : n + 2] * lasting for n in (3, 5))
-    return Doubt(0 * lasting + tuning[..., 0:1], level, xp.stack([load, inertia, inertia, inertia], axis=-1))
+def measure_rate(estimate: Estimate, reading: Reading, noise: Noise) -> Estimate:
+    xp, at, now = namespace(reading.rate), places(reading.speeds.shape[-1]), estimate.variances
+    load, slope, inertia = (noise.terms[..., n] for n in range(3))
+    added = [
+        noise.level,
+        _short_of(WIDEST_AXIS[0], now.load, load),
+        _short_of(WIDEST_AXIS[1], now.load_slope, slope),
+        _short_of(WIDEST_AXIS[2], now.inertia, inertia[..., np.arange(9) // 3]),
+        _short_of(WIDEST_AXIS[2], now.response, RESPONSE_DRIFT),
+    ]
+    states = np.concatenate([at.rate, at.load, at.load_slope, at.inertia, at.response])
+    covariance = kalman.add_variances(estimate.covariance, xp.concat(added, axis=-1), states)
+    mean, covariance = kalman.update(estimate.mean, covariance, at.rate, reading.rate, noise.reading)
+    return estimate._replace(mean=mean, covariance=covariance)
 
 
-def learn_axes(tables: Tables, estimate: Estimate, news: News, doubt: Doubt, rate: Array) -> Estimate:
-    axes = _correct(estimate.axes, news, doubt, rate, tables.axis_widest, estimate.youth)
-    axes = axes._replace(terms=clip(axes.terms, tables.axis_low, tables.axis_high))
-    return estimate._replace(axes=axes, youth=clip(0.93 * estimate.youth, 1e-9, 1.0))
+def _possible_inertia(model: Model, inertia: Array) -> Array:
+    """In units of energy, a true lightness is positive definite. So a reversed wheel cannot be learnt as one."""
+    xp, rows = namespace(inertia), inertia.reshape(*inertia.shape[:-1], 3, 3)
+    diagonal = clip(1 + rows[..., np.arange(3), np.arange(3)], *LIGHTNESS)
+    ratios = (diagonal / model.energy)[..., :, None] * (diagonal * model.energy)[..., None, :]
+    most = LARGEST_PRODUCT * xp.sqrt(ratios) / (model.leverage + stiction.TINY)
+    return xp.where(EYE > 0, diagonal[..., None] - 1, clip(rows, -most, most)).reshape(inertia.shape)
+
+
+def conclude(k: Gains, model: Model, estimate: Estimate, resolution: Array) -> Estimate:
+    """Keep the parameters within what can be, and judge which wheels stick. `resolution` is a variance of speed."""
+    xp, x = namespace(resolution), estimate.states
+    deviation = xp.sqrt(xp.abs(estimate.variances.speeds) + stiction.FINEST_SPEED * resolution)
+    # Once a seized wheel has stopped, the friction that braked it says nothing of how it will turn again.
+    seized = (xp.abs(x.speeds) < x.friction) & (x.friction > model.breakaway + SEIZED)
+    x = x._replace(
+        load=clip(x.load, *LOAD),
+        load_slope=clip(x.load_slope, *LOAD_SLOPE),
+        gain=clip(xp.where(seized, 0.0, x.gain), *GAIN),
+        friction=clip(xp.where(seized, model.coulomb + UNSTATED_FRICTION, x.friction), *FRICTION),
+        response=clip(x.response, *RESPONSE),
+        inertia=_possible_inertia(model, x.inertia),
+    )
+    estimate = estimate._replace(mean=join(x))
+    coming, friction = under_way(model, estimate), clip(x.friction, 0.0, 1e30)
+    return estimate._replace(
+        stiction=stiction.watch(k, model, estimate.stiction, x.speeds, coming, deviation, x.gain, friction)
+    )

@@ -12,8 +12,11 @@ from typing import ClassVar, NamedTuple
 from neurosat_ros.arrays import Array, Floats, clip, sigmoid, times
 from neurosat_ros.control.actuation.allocation import Plan, allocate, start_plan, update_plan
 from neurosat_ros.control.contract import Law, gains
-from neurosat_ros.control.estimation.health import Health, start_health, watch_health
+from neurosat_ros.control.estimation.health import Health, plausible_change, start_health, watch_health
 from neurosat_ros.control.model import Model, Reading, gyroscopic
+
+LEAST_USE = 0.02  # of a failed wheel's effect is still counted on
+FAILING = 1 / 12  # of its command: the range of delivery over which a wheel goes from working to failed
 
 
 class State(NamedTuple):
@@ -29,6 +32,10 @@ class State(NamedTuple):
 class FeedbackLinearization(Law):
     name = "feedback-linearization"
     latency = 1.7
+    tachometers = True
+    # `ahead` and `lagging` are the periods of the last command and of the motor's torque that are still to come, and
+    # `prompt` and `brisk` the parts of a command that pass the delay and the lag at once. `correct` and `observe` are
+    # the observer's gains, and `band` the largest innovation that it takes in. For the rest, see `watch_health`.
     start_gains: ClassVar[Mapping[str, Floats]] = gains(
             kp=0.35, feed=0.95, lead=2.3, ahead=0.7, lagging=0.7, prompt=0.15, brisk=0.8, correct=0.8, observe=0.12,
             band=0.1, learn=0.2, smooth=0.5, floor=0.03, failed=0.45,
@@ -50,11 +57,11 @@ class FeedbackLinearization(Law):
         k = self.weights
         arriving = state.earlier + clip(k["prompt"], 0.0, 1.0) * (reading.applied - state.earlier)
         motor = state.motor + clip(k["brisk"], 0.0, 1.0) * (arriving - state.motor)
-        delivered = clip(reading.speeds - state.speeds, -1.5, 1.5)
+        delivered = plausible_change(model, reading.speeds - state.speeds)
         health = watch_health(
             state.health, motor * reading.valid, delivered, clip(k["smooth"], 0.0, 1.0), k["learn"], k["floor"]
         )
-        working = 0.02 + 0.98 * sigmoid(12 * (health.gain - k["failed"]))
+        working = LEAST_USE + (1 - LEAST_USE) * sigmoid((health.gain - k["failed"]) / FAILING)
         effect = model.effect * (model.gain * working)[..., None, :]
 
         speeds = state.speeds + delivered
@@ -72,10 +79,8 @@ class FeedbackLinearization(Law):
             - (k["ahead"] + k["lagging"]) * (turning + disturbance - reference.acceleration)
         )
         hold = k["feed"] * reference.acceleration + k["lead"] * reference.jerk - turning - disturbance
-        plan = update_plan(model, state.plan, error, speeds)
-        shares = allocate(
-            model, plan, hold, k["kp"] * error, speeds, reading.valid, effect=effect + 0 * rate[..., None], approach=0.2
-        )
+        plan = update_plan(model, state.plan, reading, error, speeds)
+        shares = allocate(model, plan, hold, k["kp"] * error, speeds, reading.valid, effect=effect)
         return shares, State(plan, rate, disturbance, speeds, reading.applied, motor, health)
 
     def health(self, state: State) -> Array:

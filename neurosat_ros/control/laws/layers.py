@@ -4,16 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, clip, namespace, sigmoid
+from neurosat_ros.arrays import Array, Floats, namespace, sigmoid
 
 Weights = Mapping[str, Array]
-
-
-def compress(signals: list[Array]) -> Array:
-    """Stack signals as features, with the small values spread out and the large ones drawn in."""
-    xp = namespace(signals[0])
-    features = clip(xp.stack(signals, axis=-1), -20.0, 20.0)
-    return features / xp.sqrt(xp.abs(features) + 0.02)
 
 
 def dense(weights: Weights, name: str, inputs: Array) -> Array:

@@ -1,166 +1,224 @@
-"""The default controller: two recurrent networks that steer an estimator and set the gains of a predictive law.
+"""The default controller: the self-tuning regulator, steered by two recurrent networks.
 
-The wheel network is shared by all wheels and the axis network by the three axes, and neither sees a unit, so one set
-of weights flies any satellite. Each period they decide how far to believe each reading and what to forget
-(`estimator.Doubt`), how much to use each wheel, and the gain on each signal of the forecast.
+The wheel network is shared by all wheels, and the axis network by the three axes. Each period they amend the Kalman
+filter's noise, the gain on each signal of the forecast, and how each wheel is used and started. With all their outputs
+at zero, this is `self-tuning`.
+
+No input has a unit or a sign: each is a size over the sensor's noise, or a product of two signed values. So one set of
+weights flies any satellite, and a mirrored manoeuvre is flown as the mirror image.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, clip, dot, namespace, sigmoid, times
-from neurosat_ros.control.actuation.allocation import start_plan, update_plan
-from neurosat_ros.control.contract import Law
-from neurosat_ros.control.estimation import estimator
-from neurosat_ros.control.estimation.estimator import Doubt, Estimate, News, Tables
-from neurosat_ros.control.estimation.forecast import Forecast, forecast
-from neurosat_ros.control.laws import self_tuning
-from neurosat_ros.control.laws.layers import compress, dense, gru, new_dense, new_gru
-from neurosat_ros.control.model import Derivatives, Model, Reading
+from neurosat_ros.arrays import Array, Floats, dot, namespace, times
+from neurosat_ros.control.actuation import friction
+from neurosat_ros.control.estimation import noise
+from neurosat_ros.control.estimation.estimator import Motion, Noise, latency
+from neurosat_ros.control.estimation.forecast import Forecast
+from neurosat_ros.control.estimation.noise import Innovation
+from neurosat_ros.control.laws.layers import dense, gru, new_dense, new_gru
+from neurosat_ros.control.laws.self_tuning import Demand, SelfTuning, State
+from neurosat_ros.control.model import Model, Reading
 
-WHEEL_UNITS = 12
-AXIS_UNITS = 32
-SHARED_UNITS = 6  # of the axis network, averaged over the axes and fed back
-HEAD_UNITS = 24
-SLEW_GAIN = 0.4  # the same on every axis, so that a long slew keeps its direction
+WHEEL_UNITS, AXIS_UNITS, HEAD_UNITS = 16, 20, 16
+SHARED_UNITS = 4  # of each network, which the axis network reads: the mean over the axes, and over an axis's wheels
+NOISE_RANGE = 8.0  # the networks may move each noise by e to this power, either way
+GAIN_RANGE = 2.0  # and each gain
 
 
-class State(NamedTuple):
-    core: self_tuning.State
-    wheel_memory: Array  # (wheels, WHEEL_UNITS)
-    axis_memory: Array  # (3, AXIS_UNITS)
+class Memory(NamedTuple):
+    wheels: Array  # (wheels, WHEEL_UNITS)
+    axes: Array  # (3, AXIS_UNITS)
     move: Array  # (3,) the last feedback
-    load_trend: Array  # (3,) reaches a period, a period
 
 
-def _amend(doubt: Doubt, outputs: Array) -> Doubt:
-    """The network may move each of the rule's doubts by a factor of up to e^6 either way."""
-    factors = namespace(outputs).exp(6 * outputs / (2 + namespace(outputs).abs(outputs)))
-    return Doubt(doubt.reading * factors[..., 0], doubt.level * factors[..., 1], doubt.terms * factors[..., 2:])
+def _signed(value: Array) -> Array:
+    """Nearly the sign of a value that is well beyond 2, and half the value of a small one."""
+    return value / (2 + namespace(value).abs(value))
 
 
-class Neural(Law):
+def _factor(output: Array, widest: float) -> Array:
+    return namespace(output).exp(widest * _signed(output))
+
+
+def _features(ratios: list[Array], others: list[Array]) -> Array:
+    """`ratios` are positive and span decades, so their logarithms are taken."""
+    xp, zero = namespace(others[0]), 0 * others[0]
+    logarithms = xp.log(xp.abs(xp.stack([each + zero for each in ratios], axis=-1)) + 1e-12) / 5
+    return xp.concat([logarithms, xp.stack([each + zero for each in others], axis=-1)], axis=-1)
+
+
+def _amended(rule: Noise, outputs: Array) -> Noise:
+    factors = _factor(outputs, NOISE_RANGE)
+    return Noise(rule.reading * factors[..., 0], rule.level * factors[..., 1], rule.terms * factors[..., 2:])
+
+
+class Neural(SelfTuning):
     name = "neural"
-    latency = 2.8
-    noise = 0.08
-    tables = Tables()
 
     @classmethod
     def new_weights(cls, rng: np.random.Generator, wheels: int = 3) -> dict[str, Floats]:
+        quiet = 0.02  # outputs start near zero
         return {
-            "wheel_tuning": np.log(self_tuning.WHEEL_TUNING),
-            "axis_tuning": np.log(self_tuning.AXIS_TUNING),
-            **new_gru(rng, "wheel", 11, WHEEL_UNITS),
-            **new_dense(rng, "wheel.output", WHEEL_UNITS, 10, 0.02),
-            **new_gru(rng, "axis", 16 + SHARED_UNITS, AXIS_UNITS),
-            **new_dense(rng, "axis.output", AXIS_UNITS, 6, 0.02),
-            **new_dense(rng, "head", AXIS_UNITS + 6, HEAD_UNITS),
-            **new_dense(rng, "head.output", HEAD_UNITS, 11, 0.02),
+            **cls.start_gains,
+            **new_gru(rng, "wheel", 23, WHEEL_UNITS),
+            **new_dense(rng, "wheel.noise", WHEEL_UNITS, 4, quiet),
+            **new_dense(rng, "wheel.use", WHEEL_UNITS, 2, quiet),
+            **new_dense(rng, "wheel.start", WHEEL_UNITS + 4, 3, 0.0),
+            **new_gru(rng, "axis", 20 + 2 * SHARED_UNITS, AXIS_UNITS),
+            **new_dense(rng, "axis.noise", AXIS_UNITS, 5, quiet),
+            **new_dense(rng, "head", AXIS_UNITS + 5, HEAD_UNITS),
+            **new_dense(rng, "head.gains", HEAD_UNITS, 11, quiet),
         }
 
     def start(self, model: Model, reading: Reading) -> State:
-        xp, zero = namespace(reading.rate), 0 * reading.rate
-        estimate = estimator.start_estimate(model, self.tables, reading)
-        core = self_tuning.State(estimate, start_plan(reading.speeds))
-        wheels, axes = xp.stack([0 * reading.speeds] * WHEEL_UNITS, axis=-1), xp.stack([zero] * AXIS_UNITS, axis=-1)
-        return State(core, wheels, axes, zero, zero)
+        wheels, axes = (
+            0 * reading.speeds[..., None] * np.ones(WHEEL_UNITS),
+            0 * reading.rate[..., None] * np.ones(AXIS_UNITS),
+        )
+        return super().start(model, reading)._replace(memory=Memory(wheels, axes, 0 * reading.rate))
 
-    def _read_wheels(self, model: Model, estimate: Estimate, news: News, memory: Array) -> Array:
-        xp, old = namespace(memory), estimate.wheels
-        signals = [
-            news.surprise / 5,
-            news.innovation,
-            news.regressors[..., 0],
-            estimate.commands[..., 0],
-            old.terms[..., 0] - 1,
-            10 * old.terms[..., 1],
-            old.level / (xp.abs(old.level) + 0.5),
-            old.level / model.top,
-            xp.log(old.noise) / 4 + 2,
-            10 * news.unsure,
-            20 * old.covariance[..., 0, 0],
+    def amend_speed_noise(
+        self, model: Model, state: State, reading: Reading, seen: Innovation, motion: Motion, rule: Noise
+    ) -> tuple[Noise, State]:
+        xp, sensors, stiction = namespace(reading.rate), state.sensors, state.estimate.stiction
+        x, doubt, finest = state.estimate.states, state.estimate.variances, noise.resolution(model, sensors)
+        surprise, way = _signed(seen.surprise), _signed(4 * motion.direction)
+        by_gyro = times(
+            model.effect.swapaxes(-1, -2), sensors.rate.surprise / xp.sqrt(sensors.rate.variance)
+        ) * xp.sqrt(finest)
+        ratios = [
+            1 + seen.surprise**2,
+            0.1 + seen.bias**2 / noise.WHITE_BIAS,
+            1 + x.speeds**2 / (4 * finest) / (1 + x.speeds**2 / (1e4 * finest)),
+            1 + motion.speeds**2 / finest,
+            1 + x.friction**2 / finest,
+            finest**0.5 / noise.UNSTATED_NOISE,
+            sensors.speeds.variance / finest,
+            doubt.speeds / finest,
+            doubt.friction / finest + 1e-4,
+            stiction.breakaway / (xp.abs(x.friction) + 1e-3) + 0.1,
         ]
-        return gru(self.weights, "wheel", compress(signals), memory)
+        others = [
+            4 * surprise * _signed(sensors.speeds.surprise),
+            2 * surprise * way,
+            2 * seen.bias * way,
+            2 * surprise * _signed(motion.speeds / xp.sqrt(finest)),
+            2 * _signed(reading.speeds / xp.sqrt(sensors.speeds.variance)) * way,
+            2 * _signed(by_gyro) * way,
+            motion.near_zero,
+            stiction.stuck,
+            xp.sign(stiction.attempt),
+            _signed(2 * xp.abs(motion.drive) / (stiction.breakaway + 1e-4)),
+            x.gain - 1,
+            xp.abs(motion.drive),
+            _signed(2 * model.lag) + xp.sign(model.coulomb) - 1,
+        ]
+        wheels = gru(self.weights, "wheel", _features(ratios, others), state.memory.wheels)
+        return _amended(rule, dense(self.weights, "wheel.noise", wheels)), state._replace(
+            memory=state.memory._replace(wheels=wheels)
+        )
 
-    def _read_axes(self, model: Model, state: State, estimate: Estimate, news: News, reading: Reading) -> Array:
-        rate, reference = reading.rate, reading.reference
-        xp, old, zero = namespace(rate), estimate.axes, 0 * rate
-        signals = [
-            news.surprise / 5,
-            3 * news.innovation,
-            reading.goal - rate,
+    def amend_rate_noise(
+        self, model: Model, state: State, reading: Reading, seen: Innovation, motion: Motion, rule: Noise
+    ) -> tuple[Noise, State]:
+        xp, sensors, memory, reference = namespace(reading.rate), state.sensors, state.memory, reading.reference
+        x, doubt, variance = state.estimate.states, state.estimate.variances, sensors.rate.variance
+        surprise, deviation = _signed(seen.surprise), xp.sqrt(variance)
+        sizes = [
+            reading.goal - x.rate,
             reference.acceleration,
-            5 * reference.jerk,
             reference.step,
-            dot(news.regressors[..., 1:], self.tables.eye),
-            times(model.effect, estimate.commands[..., 0]),
-            state.move,
-            5 * old.terms[..., 0],
-            100 * state.load_trend,
-            dot(old.terms[..., 1:], self.tables.eye),
-            xp.log(old.noise) / 4 + 2,
-            xp.log(model.stretch) / 2 + zero,
-            (estimate.odds @ self.tables.latencies)[..., None] / 2 - 1 + zero,
-            10 * times(model.effect**2, estimate.wheels.variance) ** 0.5,
+            motion.rate,
+            motion.turning,
+            10 * x.load,
         ]
-        shared = state.axis_memory[..., :SHARED_UNITS].mean(-2)[..., None, :] + zero[..., None]
-        return gru(self.weights, "axis", xp.concat([compress(signals), shared], axis=-1), state.axis_memory)
+        ratios = [
+            1 + seen.surprise**2,
+            0.1 + seen.bias**2 / noise.WHITE_BIAS,
+            *(1 + size**2 / variance for size in sizes),
+            deviation / noise.UNSTATED_NOISE,
+            doubt.rate / variance + 1e-3,
+            100 * doubt.load / variance + 1e-3,
+            model.stretch**2,
+        ]
+        others = [
+            4 * surprise * _signed(sensors.rate.surprise),
+            4 * surprise * _signed(6 * sensors.rate.bias),
+            2 * surprise * _signed(motion.rate / deviation),
+            2 * _signed(6 * seen.bias) * _signed(x.load_slope / xp.sqrt(xp.abs(doubt.load_slope) + 1e-30)),
+            sensors.unrest / 4,
+            latency(x) / 2 - 0.5,
+            sensors.youth,
+            xp.sign(model.gyro_noise) - 0.5,
+        ]
+        parts = model.effect**2 * reading.valid[..., None, :]
+        of_wheels = (parts / (parts.sum(-1)[..., None] + 1e-9)) @ memory.wheels[..., :SHARED_UNITS]
+        of_axes = memory.axes[..., :SHARED_UNITS].mean(-2)[..., None, :] + 0 * of_wheels
+        axes = gru(
+            self.weights, "axis", xp.concat([_features(ratios, others), of_wheels, of_axes], axis=-1), memory.axes
+        )
+        return _amended(rule, dense(self.weights, "axis.noise", axes)), state._replace(
+            memory=memory._replace(axes=axes)
+        )
 
-    def _command(self, state: State, ahead: Forecast, innovation: Array, reference: Derivatives) -> tuple[Array, Array]:
-        """The change of rate that keeps up with the setpoint, and the one that removes the error."""
-        xp, straight = namespace(innovation), state.core.plan.straight
-        early = ahead.coming - ahead.latency * reference.acceleration
-        size = xp.sqrt(dot(ahead.error, ahead.error) + 1e-6)[..., None] + 0 * early
-        seen = compress([ahead.error, xp.abs(ahead.error), size, early, ahead.turning, xp.abs(ahead.turning)])
-        hidden = xp.tanh(dense(self.weights, "head", xp.concat([state.axis_memory, seen], axis=-1)))
-        gains = dense(self.weights, "head.output", hidden)
+    def amend_demand(
+        self, model: Model, state: State, reading: Reading, ahead: Forecast, rule: Demand
+    ) -> tuple[Demand, State]:
+        xp, k, memory, reference = namespace(reading.rate), self.weights, state.memory, reading.reference
+        variance, estimate, angle = state.sensors.rate.variance, state.estimate, k["k_angle"] * state.angle
+        early, error = ahead.coming - ahead.latency * reference.acceleration, _signed(ahead.error / xp.sqrt(variance))
+        ratios = [
+            1 + ahead.error**2 / variance,
+            1 + 100 * angle**2 / variance,
+            1 + 10 * dot(ahead.error, ahead.error)[..., None],
+        ]
+        others = [2 * error * _signed(10 * angle / xp.sqrt(variance)), 2 * error * _signed(early / xp.sqrt(variance))]
+        hidden = xp.tanh(dense(k, "head", xp.concat([memory.axes, _features(ratios, others)], axis=-1)))
+        gains = dense(k, "head.gains", hidden)
+
+        slope = estimate.states.load_slope
         forward = [
-            0.1 * reference.acceleration,
-            reference.jerk,
-            3 * reference.snap,
-            0.3 * ahead.turning,
-            5 * state.load_trend,
+            0.03 * reference.acceleration,
+            0.5 * reference.jerk,
+            2 * reference.snap,
+            0.2 * ahead.turning,
+            3 * slope,
         ]
-        backward = [0.2 * early, 0.3 * state.move, 0.3 * innovation, 0.2 * reference.step]
-        hold = ahead.feed + dot(gains[..., 1:6], xp.stack(forward, axis=-1))
-        move = 1.5 * sigmoid(gains[..., 0] - 1) * ahead.error + dot(gains[..., 6:10], xp.stack(backward, axis=-1))
-        move = move + 0.1 * gains[..., 10] * xp.tanh(ahead.error)
-        return hold + straight * (ahead.feed - hold), move + straight * (SLEW_GAIN * ahead.error - move)
-
-    def advance(self, model: Model, state: State, reading: Reading) -> tuple[Array, State]:
-        xp, weights, tables = namespace(reading.rate), self.weights, self.tables
-        before = estimator.remember(state.core.estimate, reading.applied)
-        news, candidates = estimator.wheel_news(model, tables, before, reading.speeds)
-        wheel_memory = self._read_wheels(model, before, news, state.wheel_memory)
-        wheel = dense(weights, "wheel.output", wheel_memory)
-        doubt = _amend(estimator.wheel_doubt(before, news, xp.exp(weights["wheel_tuning"])), wheel[..., :5])
-        estimate = estimator.learn_wheels(model, tables, before, news, candidates, doubt, reading)
-
-        news = estimator.axis_news(model, before, estimate, reading.rate, reading.known)
-        axis_memory = self._read_axes(model, state, estimate, news, reading)
-        doubt = estimator.axis_doubt(estimate, news, xp.exp(weights["axis_tuning"]))
-        doubt = _amend(doubt, dense(weights, "axis.output", axis_memory))
-        estimate = estimator.learn_axes(tables, estimate, news, doubt, reading.rate)
-        load_trend = state.load_trend + 0.1 * (
-            estimate.axes.terms[..., 0] - before.axes.terms[..., 0] - state.load_trend
+        backward = [
+            0.2 * early,
+            0.3 * memory.move,
+            0.2 * reference.step,
+            0.03 * xp.sqrt(variance) * state.sensors.rate.surprise,
+        ]
+        hold = dot(_signed(gains[..., 2:7]), 2 * xp.stack(forward, axis=-1))
+        move = _signed(gains[..., 0]) * ahead.error + (_factor(gains[..., 1], GAIN_RANGE) - 1) * angle
+        move = k["kp"] * move + dot(_signed(gains[..., 7:]), 2 * xp.stack(backward, axis=-1))
+        # A long slew keeps its direction only with the same gain on every axis.
+        hold, move = (
+            ruled + (1 - state.plan.straight) * more for ruled, more in ((rule.hold, hold), (rule.move, move))
         )
 
-        stuck = sigmoid(3 * wheel[..., 9] - 2) / (1 + (estimate.wheels.level / 0.2) ** 2)  # its commands will be lost
-        ahead = forecast(model, tables, estimate._replace(commands=estimate.commands * (1 - stuck[..., None])), reading)
-        core = self_tuning.State(estimate, update_plan(model, state.core.plan, ahead.error, ahead.speeds))
-        state = State(core, wheel_memory, axis_memory, state.move, load_trend)
-        hold, move = self._command(state, ahead, news.innovation, reading.reference)
-
-        # A wheel near zero may stick: the network adjusts its friction, and may add a kick in the asked direction.
-        slow = 1 / (1 + (ahead.speeds / 0.2) ** 2)
-        ahead = ahead._replace(friction=ahead.friction * (1 + slow * wheel[..., 5]) + 0.02 * slow * wheel[..., 6])
-        shares = self_tuning.drive_wheels(
-            model, core, ahead, hold, move, reading.valid, 2 * sigmoid(2 * wheel[..., 7]) + 0.01
+        finest, turn = noise.resolution(model, state.sensors), times(model.inverse, move)
+        jump, behind = friction.jump(model, estimate), times(model.inverse, 10 * angle)
+        sizes = _features(
+            [1 + jump**2 / finest, 1 + turn**2 / finest, 1 + behind**2 / finest], [estimate.stiction.stuck]
         )
-        shares = clip(shares + 0.05 * slow * wheel[..., 8] * xp.tanh(30 * shares), -1.0, 1.0)
-        core = core._replace(estimate=estimator.forget_seizure(model, estimate, reading.speeds))
-        return shares, state._replace(core=core, move=clip(move, -1.0, 1.0))
-
-    def health(self, state: State) -> Array:
-        return state.core.estimate.wheels.terms[..., 0]
+        use, start = (
+            dense(k, "wheel.use", memory.wheels),
+            dense(k, "wheel.start", xp.concat([memory.wheels, sizes], axis=-1)),
+        )
+        start = _factor(start, GAIN_RANGE)
+        stiction = estimate.stiction._replace(
+            breakaway=estimate.stiction.breakaway * start[..., 0] ** 0.25, readiness=start[..., 2]
+        )
+        loss = rule.friction * (
+            1
+            + _signed(use[..., 1])
+            / (1 + ahead.speeds**2 / (estimate.states.friction**2 * 25 + variance.mean(-1)[..., None]))
+        )
+        demand = Demand(hold, move, _factor(use[..., 0], GAIN_RANGE), rule.band * start[..., 1], loss)
+        memory = memory._replace(move=xp.minimum(xp.maximum(move, -1.0), 1.0))
+        return demand, state._replace(estimate=estimate._replace(stiction=stiction), memory=memory)

@@ -1,84 +1,163 @@
-"""A self-tuning regulator: it learns gain, delay, friction and inertia, and acts as if what it has learnt were true.
+"""A self-tuning regulator: it learns gain, delay, friction, inertia and load, and acts as if they were true.
 
-    change of rate = kp * forecast error + feed-forward - forecast drift
+    change of rate = kp (forecast error + k_angle angle) + feed-forward - forecast drift
 
-A dead wheel is one whose gain has been learnt to be zero.
+The angle is what small errors of rate have added up to. A dead wheel is one whose gain has been learnt to be zero.
 """
 
 from collections.abc import Mapping
-from typing import ClassVar, NamedTuple
-
-import numpy as np
+from typing import Any, ClassVar, NamedTuple
 
 from neurosat_ros.arrays import Array, Floats, clip, namespace, times
-from neurosat_ros.control.actuation.allocation import Plan, allocate, start_plan, update_plan
-from neurosat_ros.control.contract import Law
-from neurosat_ros.control.estimation import estimator
-from neurosat_ros.control.estimation.estimator import Estimate, Tables
+from neurosat_ros.control.actuation import friction
+from neurosat_ros.control.actuation.allocation import DAMPING, Plan, allocate, probe, start_plan, update_plan
+from neurosat_ros.control.contract import Law, gains
+from neurosat_ros.control.estimation import estimator, noise, stiction
+from neurosat_ros.control.estimation.estimator import Estimate, Motion, Noise
 from neurosat_ros.control.estimation.forecast import Forecast, forecast
+from neurosat_ros.control.estimation.noise import Innovation, Sensors
 from neurosat_ros.control.model import Model, Reading
 
-PROBE = 0.15  # share with which a failed wheel is still tried, so that it is noticed when it turns again
-WHEEL_TUNING = np.array([3.0, 0.02, 0.3, 2e-5, 2e-4, 1e-4, 0.5, 0.1, 0.01])  # see estimator.wheel_doubt
-AXIS_TUNING = np.array([1.0, 0.01, 0.3, 1e-4, 0.05, 1e-6, 0.02])  # see estimator.axis_doubt
+GAINS = gains(
+    kp=0.79,  # of the forecast error, a period
+    feed=0.99,  # of the feed-forward
+    lead=0.02,  # of the change of rate that is under way; it hastens a lagging motor
+    k_angle=0.02,  # a period
+    angle_by_noise=4.9,  # an error adds to the angle if it is within this many deviations of the gyro,
+    angle_by_friction=0.05,  # and this many periods of breakaway torque
+)
+GAINS |= noise.GAINS | stiction.GAINS | friction.GAINS
+ANGLE_KEPT = 0.9995  # a period; gyro noise would otherwise walk it away
+LARGEST_ANGLE = 30.0  # periods of the largest error that adds to it
+APPROACH = 0.6  # of the gap to a wheel's speed limit, a period
+FAILED_BELOW, WORKING_ABOVE = 0.1, 0.25  # of a wheel's learnt gain
 
 
 class State(NamedTuple):
     estimate: Estimate
+    sensors: Sensors
     plan: Plan
+    angle: Array  # (3,) reaches times periods
+    memory: Any  # of a law that builds on this one
 
 
-def drive_wheels(
-    model: Model, state: State, ahead: Forecast, hold: Array, move: Array, valid: Array, weights: Array | None = None
-) -> Array:
-    """Allocate with the wheels as they have been learnt, their friction made up for."""
-    xp, gain = namespace(hold), state.estimate.wheels.terms[..., 0]
-    failed = clip(2 - 5 * gain, 0.0, 1.0)
-    return allocate(
-        model,
-        state.plan,
-        hold - ahead.drift + times(ahead.effect, ahead.friction * valid),
-        move,
-        ahead.speeds,
-        valid,
-        effect=ahead.effect * gain[..., None, :],
-        weights=weights,
-        preferred=state.plan.idle + ahead.friction + failed * (PROBE * xp.tanh(100 * state.plan.idle) - ahead.friction),
-        approach=0.6,
-    )
+class Demand(NamedTuple):
+    """What the law asks for in one period."""
+
+    hold: Array  # (3,) change of rate that keeps up with the reference
+    move: Array  # (3,) and that removes the error
+    weights: Array  # (wheels,) how readily each wheel is used
+    band: Array  # (wheels,) ticks; a wheel at rest that is to move by less is left alone
+    friction: Array  # (wheels,) normalised torque that makes up for it
 
 
 class SelfTuning(Law):
+    """The three methods that begin with `amend` are where `neural` differs."""
+
     name = "self-tuning"
-    latency = 2.6
-    tables = Tables()
-    start_gains: ClassVar[Mapping[str, Floats]] = {
-        "wheel_tuning": WHEEL_TUNING,
-        "axis_tuning": AXIS_TUNING,
-        "kp": np.array([0.4]),
-        "feed": np.array([1.0]),
-        "lead": np.array([0.05]),
-    }
+    version = 2
+    latency = 2.8
+    noise = 0.08
+    start_gains: ClassVar[Mapping[str, Floats]] = GAINS
 
     def start(self, model: Model, reading: Reading) -> State:
-        estimate = estimator.start_estimate(model, self.tables, reading)
-        return State(estimate, start_plan(reading.speeds))
+        sensors = noise.start_sensors(model, reading)
+        estimate = estimator.start_estimate(model, reading, sensors.rate.variance, sensors.speeds.variance)
+        return State(estimate, sensors, start_plan(reading.speeds), 0 * reading.rate, ())
+
+    def amend_speed_noise(
+        self, model: Model, state: State, reading: Reading, seen: Innovation, motion: Motion, rule: Noise
+    ) -> tuple[Noise, State]:
+        return rule, state
+
+    def amend_rate_noise(
+        self, model: Model, state: State, reading: Reading, seen: Innovation, motion: Motion, rule: Noise
+    ) -> tuple[Noise, State]:
+        return rule, state
+
+    def amend_demand(
+        self, model: Model, state: State, reading: Reading, ahead: Forecast, rule: Demand
+    ) -> tuple[Demand, State]:
+        return rule, state
+
+    def _estimate(self, model: Model, state: State, reading: Reading) -> State:
+        k, sensors = self.weights, state.sensors
+        estimate = estimator.remember(k, model, state.estimate, reading.applied)
+        estimate, motion = estimator.predict(model, estimate, reading.known)
+        finest, doubt = noise.resolution(model, sensors), estimate.variances.rate
+
+        unforeseen = noise.unforeseen_speeds(k, estimate, motion, finest)
+        jumped = noise.jumped(sensors.speeds, reading.speeds - estimate.states.speeds)
+        estimate = estimator.restart_speeds(estimate, jumped, reading.speeds)
+        missed = (reading.speeds - estimate.states.speeds) * reading.valid
+        speeds = noise.innovation(sensors.speeds, missed, estimate.variances.speeds + unforeseen)
+        rule = noise.speed_noise(k, model, sensors, speeds, motion, unforeseen)
+        chosen, state = self.amend_speed_noise(model, state._replace(estimate=estimate), reading, speeds, motion, rule)
+        estimate = estimator.measure_speeds(model, estimate, reading, chosen)
+
+        state = state._replace(estimate=estimate)
+        unforeseen = noise.unforeseen_rate(k, model, sensors, motion, reading, doubt)
+        rate = noise.innovation(sensors.rate, reading.rate - estimate.states.rate, estimate.variances.rate + unforeseen)
+        chosen, state = self.amend_rate_noise(
+            model, state, reading, rate, motion, noise.rate_noise(k, sensors, rate, motion, unforeseen)
+        )
+        estimate = estimator.conclude(k, model, estimator.measure_rate(estimate, reading, chosen), finest)
+        sensors = noise.learn_sensors(k, model, sensors, speeds, rate, reading.valid)
+        return state._replace(estimate=estimate, sensors=sensors)
+
+    def _angle(self, model: Model, state: State, reading: Reading) -> Array:
+        """A large error is a manoeuvre's, and to make up for its angle would be an overshoot."""
+        xp, k, estimate = namespace(reading.rate), self.weights, state.estimate
+        slow = estimate.stiction.breakaway / (1 + xp.abs(estimate.states.speeds))
+        band = k["angle_by_noise"] * xp.sqrt(state.sensors.rate.variance) + k["angle_by_friction"] * times(
+            xp.abs(model.effect), slow
+        )
+        small = 1 / (1 + clip((reading.goal - estimate.states.rate) / band, -1e3, 1e3) ** 4)
+        return clip(
+            ANGLE_KEPT * state.angle + small * (reading.goal - reading.rate),
+            -LARGEST_ANGLE * band,
+            LARGEST_ANGLE * band,
+        )
+
+    def _demand(self, model: Model, state: State, reading: Reading, ahead: Forecast) -> Demand:
+        xp, k, estimate = namespace(reading.rate), self.weights, state.estimate
+        early = ahead.coming - ahead.latency * reading.reference.acceleration
+        move = k["kp"] * (ahead.error + k["k_angle"] * state.angle) + k["lead"] * early
+        blur = xp.minimum(xp.sqrt(noise.resolution(model, state.sensors)), estimate.stiction.breakaway)
+        band = k["band_by_noise"] * blur + k["band_by_jump"] * friction.jump(model, estimate)
+        return Demand(
+            k["feed"] * ahead.feed, move, 1 + 0 * band, band, friction.sliding_friction(model, estimate, ahead.speeds)
+        )
+
+    def _drive(self, model: Model, state: State, reading: Reading, ahead: Forecast, demand: Demand) -> Array:
+        """Allocate with the wheels as they have been learnt, their friction made up for."""
+        estimate, plan, gain = state.estimate, state.plan, state.estimate.states.gain
+        working = clip((gain - FAILED_BELOW) / (WORKING_ABOVE - FAILED_BELOW), 0.0, 1.0)
+        loss = demand.friction
+        trial = probe(plan, estimate.stiction.breakaway)
+        spare = (plan.idle + loss) / clip(gain, stiction.WEAKEST_GAIN, 2.0)
+        command = allocate(
+            model,
+            plan,
+            demand.hold - ahead.drift + times(ahead.effect, loss),
+            demand.move,
+            ahead.speeds,
+            reading.valid,
+            effect=ahead.effect * (gain * working)[..., None, :],
+            weights=demand.weights,
+            preferred=trial + working * (spare - trial),
+            approach=APPROACH,
+        )
+        amended = friction.through_zero(model, estimate, ahead.speeds, command, demand.band)
+        return clip(command + working * reading.valid * (1 - plan.tumbling) * (amended - command), -1.0, 1.0)
 
     def advance(self, model: Model, state: State, reading: Reading) -> tuple[Array, State]:
-        k, tables = self.weights, self.tables
-        before = estimator.remember(state.estimate, reading.applied)
-        news, candidates = estimator.wheel_news(model, tables, before, reading.speeds)
-        doubt = estimator.wheel_doubt(before, news, k["wheel_tuning"])
-        estimate = estimator.learn_wheels(model, tables, before, news, candidates, doubt, reading)
-        news = estimator.axis_news(model, before, estimate, reading.rate, reading.known)
-        doubt = estimator.axis_doubt(estimate, news, k["axis_tuning"])
-        estimate = estimator.learn_axes(tables, estimate, news, doubt, reading.rate)
-
-        reference = reading.reference
-        ahead = forecast(model, tables, estimate, reading)
-        state = State(estimate, update_plan(model, state.plan, ahead.error, ahead.speeds))
-        move = k["kp"] * ahead.error + k["lead"] * (ahead.coming - ahead.latency * reference.acceleration)
-        return drive_wheels(model, state, ahead, k["feed"] * ahead.feed, move, reading.valid), state
+        state = self._estimate(model, state, reading)
+        ahead = forecast(model, state.estimate, reading)
+        plan = update_plan(model, state.plan, reading, ahead.error, ahead.speeds, DAMPING)
+        state = state._replace(plan=plan, angle=self._angle(model, state, reading))
+        demand, state = self.amend_demand(model, state, reading, ahead, self._demand(model, state, reading, ahead))
+        return self._drive(model, state, reading, ahead, demand), state
 
     def health(self, state: State) -> Array:
-        return state.estimate.wheels.terms[..., 0]
+        return state.estimate.states.gain

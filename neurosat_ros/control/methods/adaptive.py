@@ -77,6 +77,6 @@ class Adaptive(Law):
         )
         under_way = times(effect, k["ahead"] * reading.applied + k["lagging"] * motor)
         error = reading.goal - reading.rate - under_way - (k["ahead"] + k["lagging"]) * (drift - reference.acceleration)
-        plan = update_plan(model, state.plan, error, reading.speeds)
-        shares = allocate(model, plan, feed - drift, k["kp"] * error, reading.speeds, reading.valid, approach=0.2)
+        plan = update_plan(model, state.plan, reading, error, reading.speeds)
+        shares = allocate(model, plan, feed - drift, k["kp"] * error, reading.speeds, reading.valid)
         return shares, State(plan, reading.rate, reading.applied, motor, first, second)

@@ -102,7 +102,7 @@ class AxisLaw(Law):
     def advance(self, model: Model, state: State, reading: Reading) -> tuple[Array, State]:
         senses = sense(model, state.senses, reading)
         command, memory = self.act(senses.signals, state.memory)
-        plan = update_plan(model, state.plan, senses.signals.error, reading.speeds)
-        return allocate(model, plan, -senses.turning, command, reading.speeds, reading.valid, approach=0.2), State(
+        plan = update_plan(model, state.plan, reading, senses.signals.error, reading.speeds)
+        return allocate(model, plan, -senses.turning, command, reading.speeds, reading.valid), State(
             senses, plan, memory
         )

@@ -66,7 +66,5 @@ class Elman(Law):
         inputs, senses = sense(model, state.senses, reading)
         hidden = namespace(inputs).tanh(dense(self.weights, "hidden", inputs) + state.context @ self.weights["context"])
         command = dense(self.weights, "output", hidden)
-        plan = update_plan(model, state.plan, reading.goal - reading.rate, reading.speeds)
-        return allocate(model, plan, 0 * command, command, reading.speeds, reading.valid, approach=0.2), State(
-            senses, plan, hidden
-        )
+        plan = update_plan(model, state.plan, reading, reading.goal - reading.rate, reading.speeds)
+        return allocate(model, plan, 0 * command, command, reading.speeds, reading.valid), State(senses, plan, hidden)

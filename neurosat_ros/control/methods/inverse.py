@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, clip, namespace, sigmoid, times
-from neurosat_ros.control.actuation.allocation import speed_bounds
+from neurosat_ros.control.actuation.allocation import APPROACH, speed_bounds
 from neurosat_ros.control.contract import Law
 from neurosat_ros.control.laws.layers import Weights, dense
 from neurosat_ros.control.model import Model, Reading, gyroscopic
@@ -79,6 +79,6 @@ class Inverse(Law):
         inputs = wanted / excess
         if len(self.weights["hidden.weight"]) != 3:
             inputs = speed_inputs(model, reading.speeds, reading.speeds + times(model.inverse, inputs))
-        shares = clip(invert(self.weights, inputs), *speed_bounds(model, reading.speeds, approach=0.2)) * reading.valid
+        shares = clip(invert(self.weights, inputs), *speed_bounds(model, reading.speeds, APPROACH)) * reading.valid
         integral = clip(state.integral + integrate * clip(error, -0.2, 0.2) * (excess == 1), -0.5, 0.5)
         return shares, State(integral)

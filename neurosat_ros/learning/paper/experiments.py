@@ -1,16 +1,17 @@
 """Rerun the paper's experiments. The networks are trained with the paper's own settings."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.loading import load_controller, make_controller
 from neurosat_ros.control.methods.inverse import invert
+from neurosat_ros.control.registry import OURS
 from neurosat_ros.learning import elman, inverse
 from neurosat_ros.learning.paper.tracking import TESTING_SEEDS, Track, flight, track, tuned_pid
-from neurosat_ros.learning.recipes import RECIPES, new_job
+from neurosat_ros.learning.recipes import new_job
 from neurosat_ros.learning.training import train
 from neurosat_ros.spec.satellite import Satellite
 
@@ -49,8 +50,8 @@ class Experiments:
         return max(1, round(self._effort * full))
 
     def _elman(self, period: float, units: int, points: int) -> Controller:
-        job = new_job("elman", self._craft, period, EXACT, self._rounds(RECIPES["elman"].rounds), paper=True)
-        model, curve = train(job, replace(RECIPES["elman"], trainer=lambda job: elman.ElmanTrainer(job, units, points)))
+        job = new_job("elman", self._craft, period, EXACT, self._rounds(OURS["elman"].rounds), paper=True)
+        model, curve = train(job, trainer=elman.ElmanTrainer(job, units, points))
         if period == TRAINING_PERIOD:
             new = elman.lessons(job, np.random.default_rng(1), elman.POINTS)
             self._results.teacher = float(np.mean(new[1] ** 2) ** 0.5)
@@ -60,10 +61,8 @@ class Experiments:
         return make_controller(model, self._craft, period)
 
     def _inverse(self) -> None:
-        job = new_job(
-            "inverse", self._craft, TRAINING_PERIOD, EXACT, self._rounds(RECIPES["inverse"].rounds), paper=True
-        )
-        model, self._results.curves["inverse"] = train(job, RECIPES["inverse"])
+        job = new_job("inverse", self._craft, TRAINING_PERIOD, EXACT, self._rounds(OURS["inverse"].rounds), paper=True)
+        model, self._results.curves["inverse"] = train(job)
         inputs, targets = inverse.lessons(job, np.random.default_rng(1))
         self._results.held_out["inverse"] = float(np.mean((invert(model.weights, inputs) - targets) ** 2) ** 0.5)
         self._advance()

@@ -1,0 +1,57 @@
+"""Make up for a wheel's friction, and take it through zero speed without a burst.
+
+A turning wheel is sent its friction on top of what it is to deliver. One that must start or reverse is sent at least
+its breakaway torque, for one period, and is then not slowed until the start has shown. One that is hardly needed is
+left at rest, as the least start would do more harm than the error.
+"""
+
+from neurosat_ros.arrays import Array, clip, namespace
+from neurosat_ros.control.contract import gains
+from neurosat_ros.control.estimation import estimator
+from neurosat_ros.control.estimation.estimator import Estimate
+from neurosat_ros.control.estimation.stiction import TINY, WEAKEST_GAIN, start_load
+from neurosat_ros.control.model import Model
+
+GAINS = gains(
+    band_by_noise=0.97,  # the dead band, in standard deviations with which a wheel is measured,
+    band_by_jump=0.2,  # and in the jumps of speed that a start makes
+)
+BEYOND = 1.001  # times the breakaway: no rounding on the way to the wheel brings it back below
+SAFELY_BELOW = 0.6  # times the breakaway: a wheel that is to stop is sent no more
+
+
+def stated_friction(model: Model, speeds: Array) -> Array:
+    """The normalised torque that the file says each wheel loses, at measured speeds."""
+    blur = 3 * (model.speed_noise + model.speed_resolution) + model.coulomb + TINY
+    return model.coulomb * namespace(speeds).tanh(speeds / blur) + estimator.viscous(model, speeds)
+
+
+def sliding_friction(model: Model, estimate: Estimate, speeds: Array) -> Array:
+    """The normalised torque that each wheel loses at these speeds."""
+    way = namespace(speeds).sign(speeds) * (1 - estimate.stiction.stuck)
+    return estimate.states.friction * way + estimator.viscous(model, speeds)
+
+
+def jump(model: Model, estimate: Estimate) -> Array:
+    """The change of speed that the least start makes."""
+    x = estimate.states
+    return clip(x.gain * estimate.stiction.breakaway - x.friction * start_load(model, estimate.stiction), 0.0, 1e30)
+
+
+def through_zero(model: Model, estimate: Estimate, speeds: Array, command: Array, band: Array) -> Array:
+    """Amend a `command` that holds `sliding_friction`, for the wheels that stick or that it would stop."""
+    xp, x, stiction = namespace(speeds), estimate.states, estimate.stiction
+    gain, loss = clip(x.gain, WEAKEST_GAIN, 2.0), sliding_friction(model, estimate, speeds)
+    speeds, change = speeds * (1 - stiction.stuck), x.gain * command - loss
+    target = speeds + change
+    way = xp.sign(target)
+    # Before it reverses, friction helps.
+    helped = xp.abs(speeds) / (xp.abs(change) + TINY)
+    exact = way * command + (x.friction * (start_load(model, stiction) - 2 * helped) - way * loss) / gain
+    start = way * xp.maximum(exact, BEYOND * stiction.breakaway)
+    most = SAFELY_BELOW * stiction.breakaway
+    stop = xp.where(command * speeds < 0, clip(command, -most, most), command) * (1 - stiction.stuck)
+    amended = xp.where(target * speeds > 0, command, xp.where(xp.abs(target) > band, start, stop))
+    # The jump of a start is uncertain, and to take it back before it has shown could stop the wheel again.
+    unseen = (stiction.waiting > 0) & (change * speeds < 0) & (xp.abs(change) < stiction.breakaway)
+    return xp.where(unseen, loss / gain, amended)
