@@ -15,7 +15,8 @@ import rclpy
 
 from neurosat_ros.msg import AttitudeRate, WheelTorque
 from neurosat_ros.nodes import network
-from neurosat_ros.telemetry.recording import read_flight, read_messages
+from neurosat_ros.telemetry.bag_files import read_messages
+from neurosat_ros.telemetry.recording import read_flight
 
 PERIOD, TRIPS, SECONDS = 0.01, 2000, 120
 

@@ -16,7 +16,7 @@ from neurosat_ros.files import check_unused
 from neurosat_ros.learning.library import ensure_model
 from neurosat_ros.nodes import network
 from neurosat_ros.nodes.launcher.plot import Plot
-from neurosat_ros.nodes.support.placement import INCOMPLETE, Placement, new_record_folder
+from neurosat_ros.nodes.support.placement import FLYING, INCOMPLETE, Placement, new_record_folder
 from neurosat_ros.spec.options import NodeOptions
 from neurosat_ros.spec.parameter_file import read_parameter_file
 from neurosat_ros.telemetry.bag_writer import METADATA
@@ -62,7 +62,7 @@ class Graph:
         self.roles = [role for role in ROLES if not absent.get(role)]
         self.record = Path(options.record).expanduser() if options.record else new_record_folder(options.namespace)
         check_unused(self.record)
-        self.plot = Plot(options, self.scenario, remaps or {}) if options.plot else None
+        self._plot = Plot(options, self.scenario, remaps or {}) if options.plot else None
         self._placement = Placement(uuid.uuid4().hex, os.getpid(), tuple(self.roles), record=str(self.record))
         self.flying, self.status = False, 0  # the first failure's
         self._crashes: dict[str, list[float]] = defaultdict(list)
@@ -85,6 +85,14 @@ class Graph:
         """Of a node that is started now."""
         return self._environment | self._placement._replace(resumed=self.flying).environment()
 
+    def begun(self, line: str) -> bool:
+        """Whether this line of a node's output is the first to say that the run has begun."""
+        first = FLYING in line and not self.flying
+        self.flying |= first
+        if first and self._plot:
+            self._plot.open(self._environment)
+        return first
+
     def after(self, role: str, status: int) -> Sequel:
         """What to do about a node that has ended with `status` while the run was not ending."""
         crashed, now = status > 0 or status in _CRASHES, time.monotonic()
@@ -105,9 +113,11 @@ class Graph:
             self.status = self.status or (128 - status if status < 0 else status)
 
     def conclude(self) -> list[str]:
-        """Once the recorder has ended: draw the plot, and give the lines to show."""
+        """Once all nodes have ended: close rqt, draw the plot, and give the lines to show."""
         from neurosat_ros.telemetry.summary import close_recording  # slow to import, and the start should be quick
 
+        if self._plot:
+            self._plot.close()
         try:
             return close_recording(self.record) if (self.record / METADATA).exists() else []
         except (UserError, OSError) as error:

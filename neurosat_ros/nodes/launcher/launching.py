@@ -1,19 +1,18 @@
 """A graph as launch_ros nodes. It ends only its own processes, so that a file which includes it goes on."""
 
-import signal
 from typing import Any
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import EmitEvent, ExecuteProcess, GroupAction, LogInfo, OpaqueFunction, RegisterEventHandler
-from launch.event_handlers import OnProcessIO, OnShutdown
+from launch.actions import EmitEvent, GroupAction, LogInfo, OpaqueFunction, RegisterEventHandler
+from launch.event_handlers import OnProcessIO
 from launch.events import matches_action
-from launch.events.process import ShutdownProcess, SignalProcess
+from launch.events.process import ShutdownProcess
 from launch_ros.actions import Node
 
 from neurosat_ros.errors import UserError, explain
 from neurosat_ros.nodes.launcher.arguments import declarations, is_included, read_options
 from neurosat_ros.nodes.launcher.graph import Graph, Sequel, outcome
-from neurosat_ros.nodes.support.placement import FLYING, parameter_arguments
+from neurosat_ros.nodes.support.placement import parameter_arguments
 
 
 class _Run:
@@ -23,7 +22,6 @@ class _Run:
         self._scope = context.launch_configurations | {"global_params": [], "ros_namespace": "/"}
         self._scope["ros_remaps"] = list(self._scope.get("ros_remaps", []))
         self._running: dict[str, Any] = {}
-        self._plotter: Any = None
 
     def start(self, role: str) -> list[Any]:
         self._running[role] = node = Node(
@@ -40,20 +38,8 @@ class _Run:
         return [listen, GroupAction([in_scope, node], forwarding=False)]
 
     def _heard(self, event: Any) -> list[Any]:
-        graph = self._graph
-        if graph.flying or FLYING.encode() not in event.text:
-            return []
-        graph.flying, actions = True, [LogInfo(msg="All nodes are ready, and the run has begun.")]
-        if graph.plot and not self._ending:
-            self._plotter = ExecuteProcess(cmd=graph.plot.command(), name="rqt", env=graph.environment())
-            actions += [self._plotter, RegisterEventHandler(OnShutdown(on_shutdown=lambda *_: self._close_plot()))]
-        return actions
-
-    def _close_plot(self) -> list[Any]:
-        plotter, self._plotter = self._plotter, None
-        if plotter is None or plotter.return_code is not None or plotter.process_details is None:
-            return []
-        return [EmitEvent(event=SignalProcess(signal_number=signal.SIGTERM, process_matcher=matches_action(plotter)))]
+        begun = self._graph.begun(event.text.decode(errors="replace"))
+        return [LogInfo(msg="All nodes are ready, and the run has begun.")] * begun
 
     def _ended(self, role: str, status: int, context: LaunchContext) -> list[Any]:
         graph, actions = self._graph, []
@@ -66,8 +52,8 @@ class _Run:
             return [LogInfo(msg=f"The run goes on without the {role}.")]
         else:
             self._ending = True
-            ends = (ShutdownProcess(process_matcher=matches_action(node)) for node in self._running.values())
-            actions += [*(EmitEvent(event=end) for end in ends), *self._close_plot()]
+            for process in self._running.values():
+                actions.append(EmitEvent(event=ShutdownProcess(process_matcher=matches_action(process))))
         if not self._running:
             actions += [LogInfo(msg=line) for line in graph.conclude()]
             actions += [OpaqueFunction(function=self._fail)] * bool(graph.status)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -21,6 +22,7 @@ FIRST_VIEW = 0.02
 
 class Plot:
     def __init__(self, options: NodeOptions, scenario: Scenario, remaps: dict[str, str]) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
         self._program = shutil.which("rqt")
         if not self._program:
             raise UserError("plot: rqt comes with a ROS 2 distribution; without one, use `neurosat plot` afterwards")
@@ -55,9 +57,17 @@ class Plot:
             keys |= {key: {"type": "repr", "repr": repr(value)} for key, value in settings.items()}
         return json.dumps(tree)
 
-    def command(self) -> list[str]:
-        """Start it once the run has begun, since rqt_plot drops a topic that does not exist yet."""
-        self._folder = tempfile.TemporaryDirectory(prefix="neurosat_")  # removed as this process ends
+    def open(self, environment: dict[str, str]) -> None:
+        """Once the run has begun, since rqt_plot drops a topic that does not exist yet."""
+        self._folder = tempfile.TemporaryDirectory(prefix="neurosat_")
         (file := Path(self._folder.name, "neurosat.perspective")).write_text(self.perspective())
         ends_with_starter = ["setpriv", "--pdeathsig", "KILL"] if shutil.which("setpriv") else []
-        return [*ends_with_starter, str(self._program), "--perspective-file", str(file)]
+        words = [*ends_with_starter, "nice", str(self._program), "--perspective-file", str(file)]
+        self._process = subprocess.Popen(words, env=environment, stdin=subprocess.DEVNULL, start_new_session=True)
+
+    def close(self) -> None:
+        """rqt outlives SIGINT and SIGTERM, and has nothing to save."""
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+            self._folder.cleanup()

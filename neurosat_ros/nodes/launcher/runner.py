@@ -11,7 +11,6 @@ from neurosat_ros.nodes.launcher.graph import Graph, Sequel, outcome
 from neurosat_ros.nodes.support.placement import FLYING, command, parameter_arguments
 
 GRACE = 8.0  # s that a node has to end cleanly
-PLOTTER = "rqt"
 
 
 class Runner:
@@ -21,10 +20,10 @@ class Runner:
         self._events: queue.SimpleQueue[tuple[str, str | int | None]] = queue.SimpleQueue()
         self._deadline: float | None = None  # set once the run is ending
 
-    def _start(self, role: str, words: list[str] | None = None) -> None:
+    def _start(self, role: str) -> None:
         # In a session of its own, a node gets each signal once: from here, and not also from the terminal.
         process = subprocess.Popen(
-            words or [*command(role), *parameter_arguments(self._graph.options)],
+            [*command(role), *parameter_arguments(self._graph.options)],
             env=self._graph.environment() | {"RCUTILS_CONSOLE_OUTPUT_FORMAT": "{message}"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -42,8 +41,8 @@ class Runner:
         self._events.put((role, outcome(process.wait())))
 
     def _signal(self, number: int) -> None:
-        for role, process in self._running.items():
-            process.send_signal(signal.SIGKILL if role == PLOTTER else number)
+        for process in self._running.values():
+            process.send_signal(number)
             process.send_signal(signal.SIGCONT)
 
     def _end(self) -> None:
@@ -54,9 +53,7 @@ class Runner:
     def _heard(self, role: str, line: str) -> None:
         graph = self._graph
         if line.startswith(FLYING):
-            if graph.plot and not graph.flying and self._deadline is None:
-                self._start(PLOTTER, graph.plot.command())
-            graph.flying = True
+            graph.begun(line)
             self._progress(float(line.removeprefix(FLYING).split()[0]))
         elif graph.flying or self._deadline is None:  # nodes that all refuse to start say so once
             self._say(f"{role}: {line}")
@@ -64,8 +61,6 @@ class Runner:
     def _ended(self, role: str, status: int) -> None:
         del self._running[role]
         how = f"was ended by {signal.Signals(-status).name}" if status < 0 else f"ended with status {status}"
-        if role == PLOTTER:
-            return
         if self._deadline:
             self._graph.note(status)
         elif (sequel := self._graph.after(role, status)) == Sequel.RESTART:
