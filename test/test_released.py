@@ -41,10 +41,11 @@ def test_each_model_turns_the_body_towards_its_setpoint(name):
     assert -(craft.axes @ np.mean(torques, axis=0))[0] > 1e-3
 
 
-def test_the_study_is_taken_up_again_with_its_figures(tmp_path):
+@pytest.mark.parametrize("models", [("pid", "neural"), (V1 / "shipped/pid.safetensors", V1 / "neural.safetensors")])
+def test_the_study_is_taken_up_again_with_its_figures(tmp_path, models):
     study = shutil.copytree(V1 / "study", tmp_path / "study")
     assert load_model(V1 / "neural.safetensors").digest == "ca6bb04effb9"
     (study / "episodes.csv").unlink()
-    flown = ("--controller", V1 / "shipped/pid.safetensors", "--controller", V1 / "neural.safetensors")
+    flown = ("--controller", models[0], "--controller", models[1])
     neurosat("bench", *flown, "--suite", "dispersed", "--episodes", 20, "--jobs", 1, "--out", study, cwd=tmp_path)
     assert pl.read_csv(study / "episodes.csv").drop("drift").equals(pl.read_csv(V1 / "study/episodes.csv"))

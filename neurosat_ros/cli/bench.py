@@ -4,6 +4,7 @@ import os
 import signal
 import time
 from collections import Counter
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -148,7 +149,8 @@ def bench(
 
     With --scenario, the exit status is 1 if the last-named controller misses a requirement.
     """
-    from neurosat_ros.studies.bench import STUDY, labelled, read_study
+    from neurosat_ros.control.registry import OURS
+    from neurosat_ros.studies.bench import STUDY, finished_pieces, labelled, of_earlier_release, read_study
 
     given = {"satellite": satellite, "wheels": wheels, "suite": suite, "campaign": campaign}
     given |= {"period": period, "duration": duration}
@@ -165,15 +167,25 @@ def bench(
     else:
         flyer, title = _campaign_flyer(sources, given, episodes, seed), f"Controllers on {Path(satellite or '6u').stem}"
 
-    def publish(whole: bool) -> bool:
+    def publish(whole: bool, as_flown: bool = True) -> bool:
         named = title + " (unfinished)" * (not whole)
         if scenario:
             from neurosat_ros.cli import verify
 
-            return verify.publish(folder, flyer, sources, named, shown, whole)
+            return verify.publish(folder, flyer, sources, named, shown, whole and as_flown)
         _publish(folder, flyer.study, named, shown)
         return True
 
+    if earlier := of_earlier_release(folder, flyer.study, {label for label in sources if sources[label] in OURS}):
+        flyer, whole = (
+            replace(flyer, study=earlier),
+            len([*finished_pieces(folder, earlier)]) == len([*earlier.pieces()]),
+        )
+        console.print(f"{folder} was flown by an earlier release, with its weights and suites. Nothing is flown anew.")
+        met = publish(whole, as_flown=False)
+        if not whole:
+            raise UserError(f"{folder}: cannot be finished with today's weights; choose another folder to fly it all")
+        raise typer.Exit(0 if met else MISSED)
     try:
         _fly(folder, flyer, jobs, scheduler)
     except KeyboardInterrupt:

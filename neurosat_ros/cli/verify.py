@@ -27,7 +27,7 @@ def _show(titles: list[str], rows: list[list[str]]) -> None:
     console.width = width
 
 
-def publish(folder: Path, flyer: Flyer, sources: dict[str, str], title: str, shown: Shown, whole: bool) -> bool:
+def publish(folder: Path, flyer: Flyer, sources: dict[str, str], title: str, shown: Shown, with_margins: bool) -> bool:
     """Returns whether the last controller meets all requirements."""
     study, results = flyer.study, Results(flyer.study)
     if not any(finished_pieces(folder, study)):
@@ -41,7 +41,7 @@ def publish(folder: Path, flyer: Flyer, sources: dict[str, str], title: str, sho
     write_result(folder / "summary.csv", as_text(verdicts).write_csv().encode())
     number = results.worst[last][1]
     write_result(folder / "worst.yaml", scenario_text(study, number).encode())
-    margins = {label: measure_margins(study.scenario, crew) for label, crew in flyer.crews.items() if whole}
+    margins = {label: measure_margins(study.scenario, crew) for label, crew in flyer.crews.items() if with_margins}
     flown = ["--controller", sources[last], "--mode", flyer.crews[last].mode]
     again = [shlex.join(["neurosat", "simulate", str(folder / "worst.yaml"), *flown, "--picture", "worst.png"])]
     write_result(folder / "report.html", page(title, results, margins, again, shown).encode())

@@ -21,6 +21,7 @@ from neurosat_ros.studies.tally import Tally
 from neurosat_ros.studies.verification.study import Verification
 
 STUDY = "study.yaml"
+FIRST_SUITES = ["nominal", "dispersed", "wheel_failure", "rough", "slews"]  # of `standard`, in format version 1
 
 
 def labelled(given: list[str]) -> dict[str, str]:
@@ -36,6 +37,22 @@ def read_study(folder: Path) -> Study | Verification:
     if "scenario" in data:
         return validate(Verification, data, folder / STUDY, flown=True)
     return validate(Study, data, folder / STUDY)
+
+
+def of_earlier_release(folder: Path, study: Study | Verification, shipped: set[str]) -> Study | Verification | None:
+    """The study in that folder, if the same command made it when the package was older.
+
+    The controllers labelled `shipped` then had other weights, or the campaign had fewer suites.
+    """
+    if not (folder / STUDY).exists():
+        return None
+    old, new = (stored := read_study(folder)).plain(), study.plain()
+    if old == new or list(stored.controllers) != list(study.controllers):
+        return None
+    new["controllers"] |= {label: stored.controllers[label] for label in shipped}
+    if isinstance(stored, Study) and isinstance(study, Study) and list(stored.campaign.suites) == FIRST_SUITES:
+        new["campaign"]["suites"] = {name: new["campaign"]["suites"].get(name) for name in FIRST_SUITES}
+    return stored if old == new else None
 
 
 def open_folder(folder: Path, study: Study | Verification) -> None:

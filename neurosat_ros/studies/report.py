@@ -15,7 +15,8 @@ from neurosat_ros.studies.verification.words import FEW
 
 _NOTES = f"""Figures are means over episodes, with 95% confidence intervals. Every controller flew the same episodes,
 alone, with no fallback. Errors are of the true rate. <b>Settled</b> leaves out at least {SETTLING_PERIODS} periods
-after each corner of the setpoint; its <b>ratio</b> is to the first controller's. <b>Settling</b> is the time to stay
+after each corner of the setpoint; its <b>ratio</b> is to the first controller's. <b>Drift</b> is the largest angle
+that the settled error adds up to. <b>Settling</b> is the time to stay
 within {BAND:.0%} of a step. <b>Effort</b> is the rms command and <b>chatter</b> its rms change between periods. An
 episode is <b>lost</b> if its settled error exceeds both {LOST_SHARE:.0%} of the setpoint and {LOST:g} of the change
 that full torque makes in a period. A * marks a figure from fewer than {FEW} episodes."""
@@ -27,6 +28,7 @@ def _columns(shown: Shown) -> dict[str, tuple[str, float]]:
         "rms": (f"rms {shown.rate.name}", shown.rate.size),
         "settled": (f"settled {shown.rate.name}", shown.rate.size),
         "settled_ratio": ("settled ratio", 1),
+        "drift": (f"drift {shown.angle.name}", shown.angle.size),
         "settling_time": ("settling s", 1),
         "overshoot": ("overshoot %", 100),
         "effort": ("effort %", 100),

@@ -8,7 +8,7 @@ import pytest
 from scipy.integrate import solve_ivp
 from scipy.spatial.transform import Rotation
 
-from neurosat_ros import load_satellite
+from neurosat_ros import load_satellite, simulate
 from neurosat_ros.studies.identification import identify
 from neurosat_ros.studies.identification.report import describe
 from neurosat_ros.telemetry.measured import Telemetry
@@ -128,3 +128,11 @@ def test_a_slip_in_the_log_is_named(rates, speeds, cause):
 
 def test_a_second_between_the_clocks_is_taken_out():
     assert_true_inertia(identify([Telemetry(TIMES[10:], flight().rates[10:], flight().wheel_speeds[:-10])], NOMINAL))
+
+
+def test_the_table_preset_is_flown_and_identified(tmp_path):
+    flight = simulate("turntable", true_satellite={"inertia": 0.01})
+    assert np.degrees(flight.rate[95]) == pytest.approx([0, 0, 30], abs=0.3)
+    flight.table["time", "wz", "wheel_0"].write_csv(tmp_path / "log.csv")
+    found = identify(read_telemetry([tmp_path], None, table := load_satellite("table")), table)
+    assert found.satellite.inertia[2][2] == pytest.approx(0.01, rel=0.01)

@@ -148,7 +148,8 @@ def draw_test(test: HeldOut, shown: Shown = USUAL) -> Figure:
     (unit, size), windows = shown.rate, test.prediction.windows
     windows, rates = windows._replace(rates=windows.rates * size), test.prediction.rates * size
     title = "Rates predicted from wheel speeds, on data left out of the fit"
-    figure, panels = new_figure(4, f"{title}\n{_tried(test, shown)}")
+    axes = np.flatnonzero(np.ptp(windows.rates, axis=(0, 1)))  # a table has one
+    figure, panels = new_figure(len(axes) + 1, f"{title}\n{_tried(test, shown)}")
     stamps = windows.times[windows.real]
     times, closed = close_gaps(stamps, always=len(set(windows.record)) > 1 or not test.separate)
     ends = np.cumsum(windows.real.sum(axis=1))[:-1]
@@ -160,12 +161,13 @@ def draw_test(test: HeldOut, shown: Shown = USUAL) -> Figure:
     # One scale, from the readings: a still axis would be all noise, and a wild prediction would flatten the rest.
     margin = 0.1 * np.ptp(windows.rates) + 1e-9
     limits = (windows.rates.min() - margin, windows.rates.max() + margin)
-    for n, colour in enumerate(AXIS_COLOURS):
-        panels[n].plot(times, measured[:, n], ".", markersize=4, color=colour, label="measured")
-        panels[n].set(ylabel=f"rate {'xyz'[n]} ({unit})", ylim=limits)
-        panels[n].plot(times, predicted[:, n], color="black", linewidth=0.9, label="predicted")
-        panels[3].plot(times, measured[:, n] - predicted[:, n], color=colour, linewidth=0.9, label="xyz"[n])
-    panels[3].set(ylabel=f"error ({unit})", xlabel="time (s)" + ", with the gaps closed" * closed)
+    for panel, n in zip(panels, axes, strict=False):
+        colour = AXIS_COLOURS[n]
+        panel.plot(times, measured[:, n], ".", markersize=4, color=colour, label="measured")
+        panel.set(ylabel=f"rate {'xyz'[n]} ({unit})", ylim=limits)
+        panel.plot(times, predicted[:, n], color="black", linewidth=0.9, label="predicted")
+        panels[-1].plot(times, measured[:, n] - predicted[:, n], color=colour, linewidth=0.9, label="xyz"[n])
+    panels[-1].set(ylabel=f"error ({unit})", xlabel="time (s)" + ", with the gaps closed" * closed)
     for panel in panels:
         add_legend(panel)
     return figure

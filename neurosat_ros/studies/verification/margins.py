@@ -18,6 +18,7 @@ GAINS = np.arange(0, 24.1, 0.5)  # dB
 DELAYS = np.concatenate([np.arange(0, 4, 0.25), np.arange(4, 10, 0.5), np.arange(10, 21)])  # the law's periods
 PERIODS = 900  # of the law, of which the last third is judged
 KNOCK = 1.0  # reaches
+TURNING = 0.2  # of their limit: the wheels' speed at the start, as stopped ones could stick and so seem at rest
 RESTLESS = 0.2  # reaches rms; a loop has failed if it still swings by so much, and
 NOISIER = 5.0  # by so many times what the noise makes of the nominal loop
 
@@ -48,8 +49,9 @@ def measure_margins(scenario: Scenario, crew: Crew) -> Margins:
         min(KNOCK * reach, 0.3 * craft.rate_limit) * np.array([0.6, -0.5, 0.6]) @ craft.free_axes @ craft.free_axes.T
     )
     hold = {"time": 0, "attitude": [0, 0, 0, 1]} if scenario.points else {"time": 0}
+    start = {"rate": knock.tolist(), "wheel_speeds": (TURNING * craft.per_wheel("max_speed")).tolist()}
     plan = Scenario.model_validate(
-        {"satellite": craft, "period": period, "duration": 1, "setpoints": [hold], "initial": {"rate": knock.tolist()}}
+        {"satellite": craft, "period": period, "duration": 1, "setpoints": [hold], "initial": start}
     ).model_copy(update={"duration": samples * period})
     delays = DELAYS * period * pace
     delays = delays[delays + truth.per_wheel("delay").max() <= MAX_DELAY]
