@@ -27,7 +27,7 @@ def _in_command(flight: Flight) -> list[str]:
     for start, end, commander in flight.spells():
         totals[flight.called(commander)] += end - start
     totals.setdefault("pid", 0.0)
-    parts = (f"{name} {seconds:.4g} s" for name, seconds in totals.items() if seconds or name == "pid")
+    parts = (f"{name} {round(seconds, 2):g} s" for name, seconds in totals.items() if seconds or name == "pid")
     return [f"Time in command: {', '.join(parts)}."] if flight.handovers else []
 
 
