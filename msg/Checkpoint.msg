@@ -6,7 +6,8 @@ bool ended  # it ended in good order, so a successor takes over nothing but a st
 
 uint8 state  # as in ControlStatus
 float64[3] setpoint  # rad/s; NaN if there is none
-int64 setpoint_sent  # ns: when the newest rate_setpoint was published, by the middleware's record
+float64[4] attitude_setpoint  # NaN unless it is the newer of the two
+int64 setpoint_sent  # ns: when the newest of them was published, by the middleware's record
 int64 start  # ns: the stamp of the run's first sample
 int64 clock_offset  # ns: stamps less the steady clock, or less /clock
 rcl_interfaces/Parameter[] parameters  # those that can be set in flight

@@ -29,6 +29,9 @@ float64[3] setpoint  # rad/s, body frame; NaN if there is none
 bool setpoint_limited  # it is out of reach, and the nearest rate is held
 bool scripted  # the setpoints come from a scenario, and rate_setpoint is not yours to publish
 float64[3] rate  # rad/s, body frame; NaN if stale
+bool can_point  # the outer loop runs, as it does on hardware with an Imu
+float64[4] attitude_setpoint  # x, y, z, w; NaN unless an attitude is followed
+float64 pointing_error  # rad, from the estimated attitude to that; NaN without either
 
 # In the order of the satellite file.
 string[] wheel_names

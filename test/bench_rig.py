@@ -24,6 +24,7 @@ class Rig:
         self.rate, self.speeds = np.zeros(3), np.zeros(len(satellite.wheels)) + speeds
         self.command, self.commands = self.speeds * (driver.command == "velocity"), []
         self.gyro_noise, self.covariance, self.angles_only, self._angles = 1e-4, 0.0, False, 0 * self.speeds
+        self.attitude, self.orients, self._readings = Rotation.identity(), False, 0
         self.misread_rate = self.misread_speeds = self.miswire = lambda values: values
         self._rng, self._then, self._mounting = (
             np.random.default_rng(0),
@@ -56,6 +57,7 @@ class Rig:
         self.speeds, self._angles = self.speeds + change, self._angles + (self.speeds + change / 2) * step
         turning = np.cross(self.rate, craft.inertia @ self.rate + craft.axes @ (rotor * self.speeds))
         self.rate = self.rate - np.linalg.solve(craft.inertia, craft.axes @ (rotor * change) + turning * step)
+        self.attitude = self.attitude * Rotation.from_rotvec(self.rate * step)
 
     def _sense_rate(self):
         self._move()
@@ -66,7 +68,16 @@ class Rig:
             vector.x, vector.y, vector.z = self._mounting.inv().apply(rate).tolist()
             if vector is not message:
                 message.angular_velocity_covariance[0] = self.covariance
+                self._orient(message)
             self._gyro.publish(message)
+
+    def _orient(self, message):
+        """At 5 Hz, repeated in between, and with a sign that flips."""
+        if self._readings % 40 == 0:
+            self._orientation = (self.attitude * self._mounting).as_quat()
+        self._readings, turn = self._readings + 1, message.orientation
+        turn.x, turn.y, turn.z, turn.w = ((-1) ** (self._readings // 7) * self._orientation).tolist()
+        message.orientation_covariance[0] = 0.0 if self.orients else -1.0
 
     def _sense_speeds(self):
         self._move()

@@ -11,6 +11,7 @@ import typer
 from neurosat_ros.cli.common import SiOption, console
 from neurosat_ros.control.safety.modes import State
 from neurosat_ros.errors import UserError
+from neurosat_ros.spec.base import normalised
 from neurosat_ros.spec.options import Options
 from neurosat_ros.spec.shown import SI, USUAL, Unit
 from neurosat_ros.spec.units import to_si
@@ -19,6 +20,7 @@ Namespace = Annotated[str, typer.Option(help="That of the run.", show_default=Fa
 Network = Annotated[str, typer.Option(help=Options.model_fields["network"].description)]
 Wait = Annotated[float, typer.Option(min=0, help="For an answer, s.")]
 WAIT = 10.0
+QUATERNION = Unit("(x, y, z, w)", 1.0)
 _QUANTITY = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)((?:\S*\s+(?![-+.\d]))*\S*)")  # and its unit
 NEGATIVE_NUMBERS = {"ignore_unknown_options": True}  # or -1 would be taken for an option
 
@@ -48,21 +50,32 @@ def read_rate(words: list[str]) -> list[float]:
         raise UserError(f"rate: {error}") from None
 
 
+def read_attitude(words: list[str]) -> tuple[float, ...]:
+    text = " ".join(words).strip("[]() ")
+    if len(parts := text.replace(",", " ").split()) != 4 or text.count(",") not in (0, 3):
+        raise UserError(f"'{text}': give the four numbers of a quaternion, x y z w, such as: 0 0 0.7071 0.7071")
+    try:
+        return normalised(tuple(to_si(part, "") for part in parts))
+    except ValueError as error:
+        raise UserError(f"attitude: {error}") from None
+
+
 def _shown(values: Iterable[float], unit: Unit) -> str:
     return f"[{', '.join('-' if math.isnan(x) else f'{x * unit.size + 0:.4g}' for x in values)}] {unit.name}"
 
 
 def steer(
     rate: Annotated[list[str], typer.Argument(help="About x, y and z, such as: 0 0 1 deg/s. Without a unit, rad/s.")],
+    attitude: Annotated[bool, typer.Option("--attitude", help="The numbers are a quaternion: x y z w.")] = False,
     namespace: Namespace = "",
     network: Network = "local",
     wait: Wait = WAIT,
 ) -> None:
-    """Give a running graph a rate to hold. Its scenario must be manual."""
-    setpoint = np.array(read_rate(rate))
+    """Give a running graph a rate or an attitude to hold. Its scenario must be manual."""
+    setpoint = np.array(read_attitude(rate) if attitude else read_rate(rate))
     with _connected(namespace, network, wait) as remote:
         remote.steer(setpoint)
-        console.print(f"Setpoint: {_shown(setpoint, USUAL.rate)}")
+        console.print(f"Setpoint: {_shown(setpoint, QUATERNION if attitude else USUAL.rate)}")
 
 
 def arm(namespace: Namespace = "", network: Network = "local", wait: Wait = WAIT) -> None:
@@ -83,6 +96,9 @@ def status(namespace: Namespace = "", network: Network = "local", wait: Wait = W
     with _connected(namespace, network, wait) as remote:
         now = remote.status()
         setpoint = "none" if np.isnan(now.setpoint).all() else _shown(now.setpoint, units.rate)
+        if np.isfinite(now.attitude_setpoint).all():
+            off = f"{now.pointing_error * units.angle.size:.3g} {units.angle.name} off"
+            setpoint = f"{_shown(now.attitude_setpoint, QUATERNION)}, " + (off if now.pointing_error >= 0 else "unread")
         console.print(f"State:      {State(now.state).name.lower()}")
         console.print(f"In command: {now.commander} ({now.reason})")
         console.print(f"Mode:       {now.mode}")

@@ -91,11 +91,11 @@ class ModelHandover(Generic[T]):
         elif self._phase == "leaving" and not self._fading:
             self._phase, self._other = "steady", None
 
-    def step(self, setpoint: Floats, rate: Floats, wheel_speeds: Floats, applied: Floats) -> Floats:
-        """For one satellite, with no batch axis."""
-        torque = self.controller.step(setpoint, rate, wheel_speeds, applied)
+    def step(self, setpoint: Floats, rate: Floats, wheel_speeds: Floats, applied: Floats, *known: Floats) -> Floats:
+        """For one satellite, with no batch axis. `known` are the acceleration and the known torque, if given."""
+        torque = self.controller.step(setpoint, rate, wheel_speeds, applied, *known)
         if self._other:
-            theirs = self._other[1].step(setpoint, rate, wheel_speeds, applied)
+            theirs = self._other[1].step(setpoint, rate, wheel_speeds, applied, *known)
             torque = torque + self._fading / (FADE * self._pace + 1) * (theirs - torque)
             self._fading = max(self._fading - 1, 0)
         return torque

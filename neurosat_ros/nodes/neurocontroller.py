@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from neurosat_ros.control.pointing import law_step
 from neurosat_ros.msg import ControlStatus, WheelTorque
 from neurosat_ros.nodes.support.checkpoints import CheckpointKeeper
 from neurosat_ros.nodes.support.commands import AppliedCommands
@@ -30,6 +31,11 @@ class Neurocontroller(GraphNode):
         self._keeper, self._status = CheckpointKeeper(self), ControlStatus()
         self.create_subscription(ControlStatus, "status", self._on_status, LATCHED)
         self._failing = np.zeros(len(self._joints))
+        self._name_law()
+
+    def _name_law(self) -> None:
+        controller = self._models.handover.controller
+        self.peers.own.law, self.peers.own.law_step = controller.name, law_step(controller.pilot.parameters).item()
 
     def start(self) -> bool:
         self.refuse_twin()
@@ -52,17 +58,18 @@ class Neurocontroller(GraphNode):
         if not self.ready:
             samples.clear()
         while samples and not self._awaits_command():
-            stamp, setpoint, rate, speeds, fresh_start = samples.popleft()
+            stamp, setpoint, rate, speeds, fresh_start, *known = samples.popleft()[:7]
             assert setpoint is not None
             if fresh_start:
                 pilot.reset()
             applied = np.zeros(len(speeds)) if fresh_start else self._applied.before(stamp)
-            self._proposals.publish(torque_message(stamp, pilot.step(setpoint, rate, speeds, applied)))
+            self._proposals.publish(torque_message(stamp, pilot.step(setpoint, rate, speeds, applied, *known)))
             self.stamp = stamp
             pilot.review(setpoint, rate, self._status.commander not in ("pid", "none"))
 
     def chores(self) -> None:
         self._models.attend()
+        self._name_law()
         self.peers.own.model = "" if self._models.busy else self._models.handover.tag.name
         if (health := self._models.handover.controller.health) is not None:
             self._failing = (self._failing + 1) * ((health < FAILED) & self._models.enabled)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+from geometry_msgs.msg import QuaternionStamped
 from std_srvs.srv import Trigger
 
 from neurosat_ros.control.loading import load_fallback
@@ -11,8 +13,10 @@ from neurosat_ros.msg import AttitudeRate
 from neurosat_ros.nodes.support.checkpoints import Checkpoints
 from neurosat_ros.nodes.support.command_loop import CommandLoop
 from neurosat_ros.nodes.support.graph_node import GraphNode
-from neurosat_ros.nodes.support.messages import NEWEST, vector_of
+from neurosat_ros.nodes.support.guidance import Guidance
+from neurosat_ros.nodes.support.messages import NEWEST, quaternion_of, vector_of
 from neurosat_ros.nodes.support.own_watchdog import OwnWatchdog
+from neurosat_ros.nodes.support.placement import guided
 from neurosat_ros.nodes.support.process import run_node
 from neurosat_ros.nodes.support.reporter import WARN, Diagnosis
 from neurosat_ros.nodes.support.status import StatusPublisher
@@ -26,14 +30,21 @@ class PidFallback(GraphNode):
     def __init__(self) -> None:
         super().__init__()
         craft, period, real = self.scenario.satellite, self.scenario.period, self.options.plant != "sim"
-        self._supervisor = Supervisor(load_fallback(self.options.controller, craft, period), craft, self.options.mode)
+        pid = load_fallback(self.options.controller, craft, period)
+        self._supervisor = Supervisor(pid, craft, self.options.mode)
         self._steering = Steering(self._supervisor, at_rest=self.scenario.manual and not real)
-        self._loop = CommandLoop(self, self._steering, self._on_commanded)
-        self._status = StatusPublisher(self, self._steering, self._loop.feed)
+        self._guidance = Guidance(self, self._steering, pid) if guided(self.scenario, self.options.plant) else None
+        if self._guidance:
+            from neurosat_ros.nodes.support.markers import Markers
+
+            self._markers = Markers(self, self._guidance)
+        self._loop = CommandLoop(self, self._steering, self._guidance, self._on_commanded)
+        self._status = StatusPublisher(self, self._steering, self._loop.feed, self._guidance)
         self._checkpoints = Checkpoints(self, self._steering)
         self._watchdog = OwnWatchdog(self) if real and not self.placement.run else None
         if self.scenario.manual:
             self.create_subscription(AttitudeRate, "rate_setpoint", self._on_setpoint, NEWEST)
+            self.create_subscription(QuaternionStamped, "attitude_setpoint", self._on_attitude, NEWEST)
         self.create_service(Trigger, "stop", self._on_stop)
         self.create_service(Trigger, "arm", self._on_arm)
         self.parameters.validate = lambda options: options.enabled_wheels(craft)
@@ -56,10 +67,23 @@ class PidFallback(GraphNode):
 
     def _on_parameters(self) -> None:
         self._supervisor.mode, self._supervisor.authority = self.options.mode, self.options.authority
-        self._supervisor.spin_down, self._steering.timeout = self.options.spin_down, self.options.setpoint_timeout
+        self._steering.spin_down, self._steering.timeout = self.options.spin_down, self.options.setpoint_timeout
         self._status.enabled = self.options.enabled_wheels(self.scenario.satellite)
         self._supervisor.enable(self._status.enabled)
+        if self._guidance:
+            self._guidance.guide.enabled[:] = self._status.enabled
         self._checkpoints.write()
+
+    def _on_attitude(self, message: QuaternionStamped, info: Any) -> None:
+        attitude = quaternion_of(message.quaternion)
+        if not self._guidance:
+            self.reporter.log(
+                WARN, "ignoring attitude_setpoint: only an Imu gives the attitude, so set driver.rate: imu"
+            )
+        elif np.isnan(attitude).any():
+            self.reporter.log(WARN, "ignoring an attitude_setpoint that is zero or not finite")
+        else:
+            self._steering.ask(np.zeros(3), info["source_timestamp"], self.clock.seconds(), attitude)
 
     def _on_setpoint(self, message: AttitudeRate, info: Any) -> None:
         if not self._steering.ask(vector_of(message), info["source_timestamp"], self.clock.seconds()):

@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 import rclpy
+from geometry_msgs.msg import QuaternionStamped
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
-from neurosat_ros.msg import AttitudeRate, ControlStatus
+from neurosat_ros.msg import ControlStatus
 from neurosat_ros.nodes import network
-from neurosat_ros.nodes.support.messages import LATCHED, RELIABLE, rate_message
+from neurosat_ros.nodes.support.messages import LATCHED, RELIABLE, rate_message, set_quaternion, stamped
 
 RETRY = 0.5  # s; a message can be lost until both ends have found each other
 
@@ -57,7 +58,7 @@ class Remote(Node):
         )
         return str(next(future for future in futures if future.done() and future.result().success).result().message)
 
-    def _follows(self, rate: Floats) -> bool:
+    def _follows(self, setpoint: Floats) -> bool:
         status = self.status()
         if status.scripted:
             raise UserError(
@@ -65,16 +66,25 @@ class Remote(Node):
             )
         if status.state == ControlStatus.STOPPED:
             raise UserError(f"the run is stopped ({status.reason}); call `neurosat arm` first")
-        return np.array_equal(status.setpoint, rate)
+        if len(setpoint) == 4:
+            return bool(np.abs(status.attitude_setpoint - setpoint).max() < 1e-9)
+        return np.array_equal(status.setpoint, setpoint) and bool(np.isnan(status.attitude_setpoint).all())
 
-    def steer(self, rate: Floats) -> None:
-        """Returns once pid_fallback says that it has the setpoint."""
-        self._follows(rate)
-        publisher, seen = self.create_publisher(AttitudeRate, "rate_setpoint", RELIABLE), len(self._statuses)
+    def steer(self, setpoint: Floats) -> None:
+        """A rate, or a unit quaternion. Returns once pid_fallback says that it has it."""
+        self._follows(setpoint)
+        if len(setpoint) == 3:
+            topic, message = "rate_setpoint", rate_message(time.time_ns(), setpoint)
+        elif self.status().can_point:
+            topic, message = "attitude_setpoint", stamped(QuaternionStamped(), time.time_ns())
+            set_quaternion(message.quaternion, setpoint)
+        else:
+            raise UserError("this run cannot read the attitude; that takes an Imu, and `driver.rate: imu`")
+        publisher, seen = self.create_publisher(type(message), topic, RELIABLE), len(self._statuses)
         self._until(publisher.get_subscription_count)
         self._until(
-            lambda: len(self._statuses) > seen and self._follows(rate),
-            lambda: publisher.publish(rate_message(time.time_ns(), rate)),
+            lambda: len(self._statuses) > seen and self._follows(setpoint),
+            lambda: publisher.publish(message),
         )
 
 

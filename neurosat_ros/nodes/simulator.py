@@ -8,12 +8,13 @@ import numpy as np
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
-from neurosat_ros.msg import WheelTorque
+from neurosat_ros.msg import ControlSample, WheelTorque
 from neurosat_ros.nodes.support.checkpoints import CheckpointKeeper
 from neurosat_ros.nodes.support.graph_node import GraphNode
 from neurosat_ros.nodes.support.held_speeds import plausible
 from neurosat_ros.nodes.support.messages import RELIABLE
 from neurosat_ros.nodes.support.pacing import LockStep, RealTime
+from neurosat_ros.nodes.support.placement import guided, unloads
 from neurosat_ros.nodes.support.process import run_node
 from neurosat_ros.nodes.support.readings import WheelReadings, waiting_for
 from neurosat_ros.nodes.support.reporter import OK, WARN, Diagnosis
@@ -30,12 +31,17 @@ class SimulatorNode(GraphNode):
         super().__init__()
         self._craft, speed = self.scenario.satellite, self.options.speed
         self._zero = self._torque = np.zeros(len(self._craft.wheels))
-        Simulator([self.scenario]).step(self._zero[None])  # loads the compiled code before the clock runs
-        self._simulator = Simulator([self.scenario])
+        Simulator([self.scenario], guided(self.scenario)).step(
+            self._zero[None]
+        )  # loads the compiled code before the clock runs
+        self._simulator = Simulator([self.scenario], guided(self.scenario))
         self._driver = WheelReadings(self) if self.options.plant == "wheels" else None
         self._pace = LockStep(self, self._advance) if speed == "max" else RealTime(self, speed, self._advance)
         self._topics, self._keeper = StatePublisher(self), CheckpointKeeper(self)
         self.create_subscription(WheelTorque, "wheel_torque", self._on_command, RELIABLE)
+        self._unloaded = 0 if unloads(self.scenario) else np.inf  # the stamp that coils and thrusters last answered
+        if not self._unloaded:
+            self.create_subscription(ControlSample, "sample", self._on_unloading, RELIABLE)
         self.peers.on_beat = self._check_pace
         self._answered = self._shown = self._missed = 0
         self._latencies: deque[float] = deque(maxlen=100)  # s from a rate sample to its command
@@ -61,9 +67,14 @@ class SimulatorNode(GraphNode):
             self._show()
             self._check_pace()
 
+    def _on_unloading(self, message: ControlSample) -> None:
+        self._simulator.unload(message.coils, message.thrusters)
+        self._unloaded = stamp_of(message)
+        self._check_pace()
+
     def _check_pace(self) -> None:
         if self.stamp and not self.ending:
-            self._pace.check(self._answered >= self.stamp)
+            self._pace.check(min(self._answered, self._unloaded) >= self.stamp)
 
     def _show(self) -> None:
         """Nothing in the loop waits for the attitude, so it goes out once the sample has been answered."""
@@ -76,6 +87,7 @@ class SimulatorNode(GraphNode):
         speeds = np.where(self._driver.real, measured, speeds) if self._driver and measured is not None else speeds
         self.stamp = self._epoch + self._simulator.time
         self._pace.sampled()
+        self._topics.pointing(self.stamp, self._simulator)
         self._sent_at = self._topics.sample(self.stamp, setpoint, rate, speeds)
 
     def _begin(self) -> None:
@@ -85,6 +97,7 @@ class SimulatorNode(GraphNode):
                 return
             self._simulator.adopt(self._driver.real, measured)
         self._epoch = time.time_ns() // 10**6 * 10**6  # rqt_plot shows nothing of stamps that begin at zero
+        self._topics.epoch = self._epoch
         self._sample(measured)
 
     def _advance(self) -> None:
@@ -95,6 +108,8 @@ class SimulatorNode(GraphNode):
         self._show()
         self._missed += self._answered < self.stamp
         stale = self.stamp - self._answered >= self._craft.driver.stale_after(self.scenario.period) * 1e9
+        if stale:
+            simulator.unload([], [])
         times, states = simulator.step((self._zero if stale else self._torque)[None], real)
         self._topics.truth(self._epoch + times, states[0])
         if simulator.index > simulator.last_index:

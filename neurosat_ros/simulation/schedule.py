@@ -13,14 +13,6 @@ from neurosat_ros.physics.signals import Nanos, Signal, nanos
 from neurosat_ros.spec.scenario import Scenario
 
 
-def needs_outer_loop(scenario: Scenario) -> bool:
-    """Whether it points, has coils or thrusters to unload with in orbit, or weighs on a bearing whose tilt is read."""
-    craft = scenario.satellite
-    unloads = (scenario.dated and craft.magnetorquers) or (scenario.orbit and craft.thrusters)
-    weighs = craft.bearing and any(craft.bearing.offset) and craft.driver.rate == "imu"
-    return bool(scenario.points or unloads or weighs)
-
-
 def _for_each(keys: Sequence[Hashable], find: Callable[[int], Any]) -> Any:
     """`find(member)` with the batch as its first axis, worked out once for each key."""
     firsts = {key: member for member, key in reversed(list(enumerate(keys)))}

@@ -18,7 +18,7 @@ from neurosat_ros.physics.sensors import AttitudeSensors, Digitiser, Sensors, di
 from neurosat_ros.physics.signals import nanos
 from neurosat_ros.physics.vehicle import QUATERNION, RATE, SPEEDS, dipole_matrix, thrust_matrix
 from neurosat_ros.physics.wheels import accept
-from neurosat_ros.simulation.schedule import Schedule, needs_outer_loop
+from neurosat_ros.simulation.schedule import Schedule
 from neurosat_ros.spec.scenario import Scenario
 
 
@@ -56,7 +56,7 @@ class Script:
     def __init__(self, scenarios: Sequence[Scenario], rough: bool = False, outer_loop: bool = False) -> None:
         faults, command = Faults(scenarios), scenarios[0].truth.driver.command
         plant, self.motion = start_plant(scenarios, faults, rough)
-        first, self.outer_loop = scenarios[0], outer_loop or any(map(needs_outer_loop, scenarios))
+        first, self.outer_loop = scenarios[0], outer_loop or any(each.needs_outer_loop for each in scenarios)
         self._sensors, self._schedule = Sensors(scenarios, faults), Schedule(scenarios, self.outer_loop)
         self._attitude_sensors = AttitudeSensors(scenarios, faults) if self.outer_loop else None
         self._periods, self._drawn = nanos([[each.period] for each in scenarios]), 0

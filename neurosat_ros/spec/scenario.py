@@ -238,6 +238,14 @@ class Scenario(Block):
         return bool(self.orbit and (self.epoch or self.orbit.tle))
 
     @property
+    def needs_outer_loop(self) -> bool:
+        """Whether it points, has coils or thrusters to unload with in orbit, or an Imu on a bearing with an offset."""
+        craft = self.satellite
+        unloads = (self.dated and craft.magnetorquers) or (self.orbit and craft.thrusters)
+        weighs = craft.bearing and any(craft.bearing.offset) and craft.driver.rate == "imu"
+        return bool(self.points or unloads or weighs)
+
+    @property
     def points(self) -> bool:
         """Whether any setpoint asks for an attitude."""
         return any(entry.attitude or entry.point for entry in self.schedule)

@@ -11,10 +11,11 @@ from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
 from neurosat_ros.physics.signals import Nanos
 from neurosat_ros.spec.scenario import Scenario, load_scenario
+from neurosat_ros.spec.tables.channels import QUATERNIONS
 from neurosat_ros.spec.yaml_file import read_yaml
 from neurosat_ros.telemetry.bag_files import read_messages
 from neurosat_ros.telemetry.bag_writer import FORMAT_VERSION, METADATA, OPTIONS, SCENARIO
-from neurosat_ros.telemetry.flight import RATES, Flight, Handover, numbered, state_table, with_control
+from neurosat_ros.telemetry.flight import RATES, Flight, Handover, numbered, state_table, with_control, with_pointing
 from neurosat_ros.telemetry.schemas import stamp_of
 
 
@@ -39,6 +40,14 @@ def _held(series: tuple[Nanos, Floats], times: Nanos) -> Floats:
     return np.vstack([np.zeros(values.shape[1]), values])[np.searchsorted(stamps, times, "right")]
 
 
+def _if_any(rows: list[tuple[int, Any]], times: Nanos) -> Floats | None:
+    """As `_held`, but NaN before the first; None if the rows never hold a number."""
+    if not any(len(values) and np.isfinite(values[0]) for _, values in rows):
+        return None
+    series = _series(rows, max(len(values) for _, values in rows))
+    return np.where(times[:, None] < series[0][0], np.nan, _held(series, times))
+
+
 def _handovers(statuses: list[tuple[int, dict[str, str]]], start: int) -> list[Handover]:
     found: list[Handover] = []
     for time, values in sorted(statuses, key=lambda status: status[0]):
@@ -57,7 +66,11 @@ def _collect(folder: Path) -> dict[str, list[tuple[int, Any]]]:
                 (stamp_of(m), np.concatenate([m.quaternion, m.rate, m.position, m.velocity, m.wheel_speeds]))
             )
         elif name == "sample":
-            rows[name].append((stamp_of(m), np.concatenate([m.setpoint, m.rate, m.wheel_speeds])))
+            guided = getattr(m, "guided", False)  # the first recordings lack it
+            setpoint = m.target_rate if guided else m.setpoint
+            rows[name].append((stamp_of(m), np.concatenate([setpoint, m.rate, m.wheel_speeds])))
+            for key in ("attitude", "target", "coils", "thrusters") if guided else ():
+                rows[key].append((stamp_of(m), getattr(m, key)))
         elif name == "rate_setpoint" and np.isfinite([m.x, m.y, m.z]).all():
             rows[name].append((stamp_of(m), (m.x, m.y, m.z)))
         elif name == "wheel_torque":
@@ -91,6 +104,9 @@ def read_flight(path: Path) -> Flight:
     if options["plant"] == "hardware":
         names = ["time", *RATES, *numbered("wheel", wheels)]
         table = pl.DataFrame(np.column_stack([seconds, samples[:, 3:]]), schema=names, orient="row")
+        if (attitudes := _if_any(rows["attitude"], times)) is not None:
+            table = table.with_columns(pl.DataFrame(attitudes, schema=QUATERNIONS, orient="row"))
+            table = table.select("time", *QUATERNIONS, *names[1:])
     else:
         table = state_table(scenario, seconds, states)
     if len(sampled):
@@ -98,4 +114,6 @@ def read_flight(path: Path) -> Flight:
     else:
         setpoints = _held(_series(rows["rate_setpoint"], 3), times)
     torques = _held(_series(rows["wheel_torque"], wheels), times)
-    return Flight(scenario, with_control(table, setpoints, torques), _handovers(rows["diagnostics"], times[0]))
+    pointing = (_if_any(rows[key], times) for key in ("target", "coils", "thrusters"))
+    table = with_pointing(with_control(table, setpoints, torques), scenario.satellite, *pointing)
+    return Flight(scenario, table, _handovers(rows["diagnostics"], times[0]))

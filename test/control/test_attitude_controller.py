@@ -55,6 +55,13 @@ def test_a_gyros_bias_is_learnt_from_a_slow_tracker():
     assert size(left[-50:]).max() < 5e-4
 
 
+def test_a_table_turns_about_its_one_axis():
+    wheel = craft("3u").wheels[2].plain()
+    table = craft("3u", bearing={"axis": [0, 0, 1]}).replace(wheels=[wheel])
+    (left, *_), _ = point("neural", table, [[0, 0, 2.0]], 20)
+    assert size(left[-1]) < 0.002
+
+
 def test_a_bad_sample_gets_no_torque_and_the_next_is_flown():
     pointer, target = load_attitude_controller("neural", craft("3u")), [0.1, 0, 0, 1]
     assert np.allclose(pointer.step(target, STILL, [0, 0, 0, 0], STILL, STILL), 0, atol=2e-4)

@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 import numpy as np
+from geometry_msgs.msg import QuaternionStamped
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile
 
@@ -11,8 +12,9 @@ from neurosat_ros.control.safety.modes import State
 from neurosat_ros.msg import AttitudeRate, Checkpoint
 from neurosat_ros.nodes.support.clock import STEADY
 from neurosat_ros.nodes.support.graph_node import CHORES, GraphNode
-from neurosat_ros.nodes.support.messages import LATCHED, NEWEST, vector_of
-from neurosat_ros.nodes.support.steering import Memory, Steering
+from neurosat_ros.nodes.support.messages import LATCHED, NEWEST, quaternion_of, vector_of
+from neurosat_ros.nodes.support.placement import guided
+from neurosat_ros.nodes.support.steering import NO_ATTITUDE, Memory, Steering
 
 COPIES = 10  # the most nodes that keep one
 
@@ -22,11 +24,14 @@ class CheckpointKeeper:
 
     def __init__(self, node: GraphNode) -> None:
         self._peers, self._setpoint, self._sent = node.peers, np.zeros(3), 0
+        self._attitude = NO_ATTITUDE
         self._kept: Checkpoint | None = None
         self._copies = node.create_publisher(Checkpoint, "checkpoint_copy", LATCHED)
         node.create_subscription(Checkpoint, "checkpoint", self._on_checkpoint, LATCHED)
         if node.scenario.manual:
             node.create_subscription(AttitudeRate, "rate_setpoint", self._on_setpoint, NEWEST)
+            if guided(node.scenario, node.options.plant):
+                node.create_subscription(QuaternionStamped, "attitude_setpoint", self._on_attitude, NEWEST)
             node.create_timer(CHORES, self._add_setpoint, clock=STEADY)  # so that a fast stream is not multiplied
 
     def _on_checkpoint(self, checkpoint: Checkpoint) -> None:
@@ -36,11 +41,16 @@ class CheckpointKeeper:
 
     def _on_setpoint(self, message: AttitudeRate, info: Any) -> None:
         if self._kept and not self._kept.ended and np.isfinite(vector_of(message)).all():
-            self._setpoint, self._sent = vector_of(message), info["source_timestamp"]
+            self._setpoint, self._attitude, self._sent = vector_of(message), NO_ATTITUDE, info["source_timestamp"]
+
+    def _on_attitude(self, message: QuaternionStamped, info: Any) -> None:
+        if self._kept and not self._kept.ended and np.isfinite(attitude := quaternion_of(message.quaternion)).all():
+            self._setpoint, self._attitude, self._sent = np.zeros(3), attitude, info["source_timestamp"]
 
     def _add_setpoint(self) -> None:
         if self._kept and self._sent > self._kept.setpoint_sent:
             self._kept.setpoint, self._kept.setpoint_sent = self._setpoint, self._sent
+            self._kept.attitude_setpoint = self._attitude
             self._copies.publish(self._kept)
         self._sent = 0
 
@@ -64,14 +74,16 @@ class Checkpoints:
         if not self._node.ready:
             self.found = max(copy, self.found or copy, key=lambda each: (each.revision, each.setpoint_sent))
         elif copy.process == os.getpid() and copy.setpoint_sent > self._steering.sent:
-            self._steering.ask(copy.setpoint, copy.setpoint_sent, self._node.clock.seconds())
+            self._steering.ask(copy.setpoint, copy.setpoint_sent, self._node.clock.seconds(), copy.attitude_setpoint)
 
     def restore(self) -> None:
         """A restarted node that finds no checkpoint cannot know that it was not stopped, so it is."""
         found, node = self.found, self._node
         if found and not found.ended:
             node.set_parameters([Parameter.from_parameter_msg(each) for each in found.parameters])
-            self._steering.restore(Memory(State(found.state), found.setpoint, found.setpoint_sent))
+            self._steering.restore(
+                Memory(State(found.state), found.setpoint, found.setpoint_sent, found.attitude_setpoint)
+            )
             self.start, node.clock.offset = found.start, found.clock_offset
         elif found.state == State.STOPPED if found else node.placement.resumed:
             self._steering.stop()
@@ -79,13 +91,14 @@ class Checkpoints:
 
     def write(self, ended: bool = False) -> None:
         """If anything has changed."""
-        node, (state, setpoint, sent) = self._node, self._steering.memory
+        node, (state, setpoint, sent, attitude) = self._node, self._steering.memory
         values = [getattr(node.options, name) for name in node.parameters.settable]
-        content = (state, setpoint.tobytes(), sent, self.start, node.clock.offset, values, ended)
+        content = (state, setpoint.tobytes(), attitude.tobytes(), sent, self.start, node.clock.offset, values, ended)
         if node.ready and content != self._written:
             self._written, self._revision = content, self._revision + 1
             checkpoint = Checkpoint(run=node.placement.run, process=os.getpid(), revision=self._revision, ended=ended)
             checkpoint.state, checkpoint.setpoint, checkpoint.setpoint_sent = int(state), setpoint, sent
+            checkpoint.attitude_setpoint = attitude
             checkpoint.start, checkpoint.clock_offset = self.start, node.clock.offset
             checkpoint.parameters = [
                 each.to_parameter_msg() for each in node.get_parameters(list(node.parameters.settable))

@@ -9,8 +9,9 @@ from neurosat_ros.msg import ControlSample
 from neurosat_ros.nodes.support.answers import Answers
 from neurosat_ros.nodes.support.commands import CommandPublisher
 from neurosat_ros.nodes.support.graph_node import GraphNode
+from neurosat_ros.nodes.support.guidance import Guidance
 from neurosat_ros.nodes.support.messages import stamped
-from neurosat_ros.nodes.support.placement import relayed
+from neurosat_ros.nodes.support.placement import relayed, unloads
 from neurosat_ros.nodes.support.samples import DriverFeed, Sample, SimulatorFeed
 from neurosat_ros.nodes.support.steering import NONE, Steering
 
@@ -18,13 +19,16 @@ FOLLOWERS = ("neurocontroller", "recorder")
 
 
 class CommandLoop:
-    def __init__(self, node: GraphNode, steering: Steering, on_closed: Callable[[], None]) -> None:
-        self._node, self._steering, self._on_closed = node, steering, on_closed
+    def __init__(
+        self, node: GraphNode, steering: Steering, guidance: Guidance | None, on_closed: Callable[[], None]
+    ) -> None:
+        self._node, self._steering, self._guidance, self._on_closed = node, steering, guidance, on_closed
         craft, self._plant = node.scenario.satellite, node.options.plant
         self.feed = (DriverFeed if self._plant == "hardware" else SimulatorFeed)(node, self.proceed)
         self.commands = CommandPublisher(node, "simulator", "watchdog", *FOLLOWERS)
         self._answers = Answers(node, self.proceed)
-        self._relay = node.peers.publisher(ControlSample, "sample", *FOLLOWERS) if relayed(node.scenario) else None
+        listeners = (*FOLLOWERS, *["simulator"] * unloads(node.scenario))
+        self._relay = node.peers.publisher(ControlSample, "sample", *listeners) if relayed(node.scenario) else None
         self.sample = Sample(0, None, NONE, np.full(len(craft.wheels), np.nan), True)  # the newest
         self._open = self._commanded = False  # its answer is awaited; its command has gone
         self._sampled_at = np.inf
@@ -45,12 +49,16 @@ class CommandLoop:
     def _begin(self, sample: Sample) -> None:
         self.sample, self._node.stamp, self._sampled_at = sample, sample.stamp, self._node.clock.seconds()
         setpoint = self._steering.setpoint_for(sample.setpoint, self._sampled_at)
-        if self._relay:
+        if self._guidance:
+            sample, message = self._guidance.follow(sample, setpoint)
+            setpoint = NONE if sample.setpoint is None else sample.setpoint
+        elif self._relay:
             message = ControlSample(setpoint=np.nan_to_num(setpoint), rate=sample.rate)
+        if self._relay:
             message.wheel_speeds = sample.wheel_speeds.tolist()
             self._relay.publish(stamped(message, sample.stamp))
         self._answers.expect()
-        self._steering.prepare(setpoint, sample.rate, sample.wheel_speeds, sample.fresh_start)
+        self._steering.prepare(setpoint, *sample[2:7], sample.spin_down)
         self._open, self._commanded = True, False
         if self._node.options.speed != "max" and not self._steering.supervisor.network_in_command[0]:
             self._command()

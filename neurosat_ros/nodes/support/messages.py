@@ -1,5 +1,6 @@
 """Between messages and arrays, and the qualities of service that the nodes agree on."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from neurosat_ros.arrays import Floats
 from neurosat_ros.msg import AttitudeRate, WheelTorque
 
+SHORTEST_QUATERNION = 1e-6
 DEPTH = 400  # the most that Fast DDS keeps by default
 RELIABLE = QoSProfile(depth=DEPTH)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -43,6 +45,17 @@ def torque_message(stamp: int, torque: Floats, frame: str = "") -> WheelTorque:
 
 def vector_of(message: Any) -> Floats:
     return np.array([message.x, message.y, message.z])
+
+
+def quaternion_of(message: Any) -> Floats:
+    """Of unit length; NaN if it is no attitude, such as the zeros of a driver that has none."""
+    parts = message.x, message.y, message.z, message.w
+    size = math.hypot(*parts)
+    return np.array(parts) / size if SHORTEST_QUATERNION < size < math.inf else np.full(4, np.nan)
+
+
+def set_quaternion(message: Any, quaternion: Floats) -> None:
+    message.x, message.y, message.z, message.w = quaternion.tolist()
 
 
 def by_joint(names: Sequence[str], values: Sequence[float], joints: Sequence[str]) -> Floats:

@@ -35,7 +35,20 @@ class Placement(NamedTuple):
 
 def relayed(scenario: Scenario) -> bool:
     """Whether pid_fallback makes the samples, and passes them on to the others on the topic `sample`."""
-    return scenario.manual
+    return scenario.manual or guided(scenario)
+
+
+def guided(scenario: Scenario, plant: str = "sim") -> bool:
+    """Whether pid_fallback runs the outer loop. In a manual run it does wherever the attitude can be read."""
+    if plant == "hardware":
+        return scenario.satellite.driver.rate == "imu"
+    return scenario.manual or scenario.needs_outer_loop or any(entry.spin_down for entry in scenario.schedule)
+
+
+def unloads(scenario: Scenario) -> bool:
+    """Whether the simulator takes commands for coils or thrusters from the topic `sample`."""
+    craft = scenario.satellite
+    return bool((scenario.dated and craft.magnetorquers) or ((scenario.orbit or scenario.points) and craft.thrusters))
 
 
 def parameter_arguments(options: NodeOptions) -> list[str]:

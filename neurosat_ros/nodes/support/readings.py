@@ -10,8 +10,9 @@ from neurosat_ros.arrays import Floats
 from neurosat_ros.msg import AttitudeRate
 from neurosat_ros.nodes.support.encoder import MOST_READINGS, Encoder
 from neurosat_ros.nodes.support.graph_node import GraphNode
-from neurosat_ros.nodes.support.messages import SENSOR, by_joint, vector_of
-from neurosat_ros.physics.quaternions import to_inertial
+from neurosat_ros.nodes.support.messages import SENSOR, by_joint, quaternion_of, vector_of
+from neurosat_ros.nodes.support.steering import NO_ATTITUDE
+from neurosat_ros.physics.quaternions import inverse, product, to_inertial, turned
 from neurosat_ros.telemetry.schemas import SIMULATED, stamp_of
 
 SLOPE_SPAN = 0.7  # periods of readings that a wheel's slope is taken over
@@ -87,6 +88,7 @@ class GyroReadings:
         self._window: deque[Floats] = deque(maxlen=MOST_READINGS)
         self._rate = self._mean = np.full(3, np.nan)
         self._count = 0  # of the readings in that mean
+        self._unmounting, self._orientation, self._oriented = inverse(np.array(driver.mounting)), NO_ATTITUDE, -np.inf
         node.create_subscription(
             Imu if driver.rate == "imu" else AttitudeRate, driver.rate_topic, self._on_rate, SENSOR
         )
@@ -99,6 +101,20 @@ class GyroReadings:
             self._window.append(
                 np.full(3, np.nan) if empty else vector_of(message.angular_velocity if imu else message)
             )
+            if imu and message.orientation_covariance[0] != NO_DATA:
+                self._on_orientation(quaternion_of(message.orientation))
+
+    def _on_orientation(self, orientation: Floats) -> None:
+        """An Imu that works out its orientation less often than it sends repeats the last, which is then no news."""
+        if np.isfinite(orientation[0]) and not any((orientation == sign * self._orientation).all() for sign in (1, -1)):
+            self._orientation, self._oriented = orientation, self._heard
+
+    def take_attitude(self) -> Floats:
+        """After `take`: the body's, carried forward to the present; NaN if no new one has come."""
+        age, self._oriented = self._taken - self._oriented, -np.inf
+        if age >= self._stale_after:
+            return NO_ATTITUDE
+        return np.asarray(turned(product(self._orientation, self._unmounting), self._rate * age))
 
     def missing(self) -> list[str]:
         return [self.topic] * (self._heard < 0)

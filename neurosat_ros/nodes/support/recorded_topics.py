@@ -3,15 +3,15 @@
 from typing import Any, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PoseStamped, QuaternionStamped
 from rclpy.qos import QoSProfile
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray
 
-from neurosat_ros.msg import AttitudeRate, ControlSample, ControlStatus, TrueState, WheelTorque
+from neurosat_ros.msg import AttitudeRate, ControlSample, ControlStatus, PointingSample, TrueState, WheelTorque
 from neurosat_ros.nodes.support.messages import RELIABLE, SENSOR_LOG
-from neurosat_ros.nodes.support.placement import relayed
+from neurosat_ros.nodes.support.placement import guided, relayed
 from neurosat_ros.spec.options import Options
 from neurosat_ros.spec.scenario import Scenario
 
@@ -33,6 +33,10 @@ def recorded_topics(options: Options, scenario: Scenario) -> dict[str, Recorded]
     }
     if relayed(scenario):
         topics["sample"] = Recorded(ControlSample)
+    if scenario.manual:
+        topics["attitude_setpoint"] = Recorded(QuaternionStamped, timed=False)
+    if plant != "hardware" and guided(scenario):
+        topics["pointing"] = Recorded(PointingSample)
     if plant != "hardware":
         simulated = {"rate": AttitudeRate, "wheel_states": JointState, "true_state": TrueState}
         topics |= {

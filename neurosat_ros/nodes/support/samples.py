@@ -8,12 +8,13 @@ import numpy as np
 from sensor_msgs.msg import JointState
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.msg import AttitudeRate, ControlSample
+from neurosat_ros.msg import AttitudeRate, ControlSample, PointingSample
 from neurosat_ros.nodes.support.clock import LONGEST_GAP
 from neurosat_ros.nodes.support.graph_node import GraphNode
 from neurosat_ros.nodes.support.messages import NEWEST, SENSOR, by_joint, vector_of
-from neurosat_ros.nodes.support.placement import relayed
+from neurosat_ros.nodes.support.placement import guided, relayed
 from neurosat_ros.nodes.support.readings import GyroReadings, WheelReadings
+from neurosat_ros.nodes.support.steering import NO_ATTITUDE, NONE
 from neurosat_ros.telemetry.schemas import SIMULATED, stamp_of
 
 MOST_UNJOINED = 100  # stamps of which only some topics have come
@@ -25,6 +26,12 @@ class Sample(NamedTuple):
     rate: Floats
     wheel_speeds: Floats
     fresh_start: bool  # time has jumped, as when a simulator is started again or a bag loops
+    acceleration: Floats = NONE  # of the setpoint, where it is known
+    known_torque: Floats = np.zeros(3)
+    attitude: Floats = NO_ATTITUDE  # a new reading
+    field: Floats = NONE
+    target: Floats = NO_ATTITUDE  # a scenario's; the setpoint is then its rate
+    spin_down: bool = False
 
 
 class Feed:
@@ -34,9 +41,10 @@ class Feed:
         self.samples: deque[Sample] = deque(maxlen=NEWEST.depth)
         self._on_sample, self._longest_gap, self._last = on_sample, LONGEST_GAP * node.scenario.period * 1e9, 0
 
-    def _offer(self, stamp: int, setpoint: Floats | None, rate: Floats, speeds: Floats) -> None:
+    def _offer(self, stamp: int, setpoint: Floats | None, rate: Floats, speeds: Floats, **more: Any) -> None:
         if stamp != self._last:
-            self.samples.append(Sample(stamp, setpoint, rate, speeds, not 0 < stamp - self._last < self._longest_gap))
+            jumped = not 0 < stamp - self._last < self._longest_gap
+            self.samples.append(Sample(stamp, setpoint, rate, speeds, jumped, **more))
             self._last = stamp
             self._on_sample()
 
@@ -49,10 +57,13 @@ class SimulatorFeed(Feed):
     def __init__(self, node: GraphNode, on_sample: Callable[[], None], qos: Any = NEWEST) -> None:
         super().__init__(node, on_sample)
         self._joints, self._manual = node.scenario.satellite.joint_names, node.scenario.manual
-        self._parts: dict[int, dict[str, Floats]] = {}
+        self._parts: dict[int, dict[str, Any]] = {}
+        self._guided = guided(node.scenario)
         self._mixed = node.options.plant == "wheels"  # a driver's states, perhaps best-effort, come on the same topic
         if not self._manual:
             node.create_subscription(AttitudeRate, "rate_setpoint", lambda m: self._join(m, "goal", vector_of(m)), qos)
+        if self._guided:
+            node.create_subscription(PointingSample, "pointing", self._on_pointing, qos)
         node.create_subscription(JointState, "wheel_states", self._on_wheels, SENSOR if self._mixed else qos)
         node.create_subscription(AttitudeRate, "rate", lambda m: self._join(m, "rate", vector_of(m)), qos)
 
@@ -60,13 +71,17 @@ class SimulatorFeed(Feed):
         if message.header.frame_id == SIMULATED or not self._mixed:
             self._join(message, "speeds", by_joint(message.name, message.velocity, self._joints))
 
-    def _join(self, message: Any, key: str, value: Floats) -> None:
+    def _on_pointing(self, m: PointingSample) -> None:
+        more = {"attitude": m.attitude, "field": m.field, "target": m.target, "spin_down": m.spin_down}
+        self._join(m, "more", more | {"acceleration": m.target_acceleration})
+
+    def _join(self, message: Any, key: str, value: Any) -> None:
         stamp = stamp_of(message)
         parts = self._parts.setdefault(stamp, {})
         parts[key] = value
-        if len(parts) == 3 - self._manual:
+        if len(parts) == 3 - self._manual + self._guided:
             del self._parts[stamp]
-            self._offer(stamp, parts.get("goal"), parts["rate"], parts["speeds"])
+            self._offer(stamp, parts.get("goal"), parts["rate"], parts["speeds"], **parts.get("more", {}))
         elif len(self._parts) > MOST_UNJOINED:
             del self._parts[next(iter(self._parts))]
 
@@ -77,7 +92,8 @@ class RelayedFeed(Feed):
         node.create_subscription(ControlSample, "sample", self._on_relayed, qos)
 
     def _on_relayed(self, message: ControlSample) -> None:
-        self._offer(stamp_of(message), message.setpoint, message.rate, np.array(message.wheel_speeds))
+        more = {"acceleration": message.acceleration, "known_torque": message.known_torque} if message.guided else {}
+        self._offer(stamp_of(message), message.setpoint, message.rate, np.array(message.wheel_speeds), **more)
 
 
 class DriverFeed(Feed):
@@ -97,7 +113,8 @@ class DriverFeed(Feed):
         stamp, speeds = self._clock.stamp(), self._wheels.speeds()
         if abs(stamp - self._last) >= self._shortest_gap:  # a timer that was held up fires twice in quick succession
             unusable = self._needs_all and self._wheels.missing()
-            self._offer(stamp, None, self._gyro.take(), speeds * np.nan if unusable else speeds)
+            rate = self._gyro.take()
+            self._offer(stamp, None, rate, speeds * np.nan if unusable else speeds, attitude=self._gyro.take_attitude())
 
 
 def follower_feed(node: GraphNode, on_sample: Callable[[], None], qos: Any = NEWEST) -> Feed:

@@ -1,18 +1,23 @@
 """The simulator's topics."""
 
 import time
+from typing import Any
 
+import numpy as np
 from geometry_msgs.msg import PoseStamped
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.msg import AttitudeRate, TrueState
+from neurosat_ros.msg import AttitudeRate, PointingSample, TrueState
 from neurosat_ros.nodes.support.graph_node import GraphNode
-from neurosat_ros.nodes.support.messages import rate_message, stamped, to_time
-from neurosat_ros.nodes.support.placement import relayed
+from neurosat_ros.nodes.support.messages import rate_message, set_quaternion, stamped, to_time
+from neurosat_ros.nodes.support.placement import guided, relayed
+from neurosat_ros.nodes.support.steering import NONE
+from neurosat_ros.physics.environment import sky_of
 from neurosat_ros.physics.signals import Nanos
 from neurosat_ros.physics.vehicle import POSITION, QUATERNION, RATE, SPEEDS, VELOCITY
+from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.telemetry.schemas import SIMULATED
 
 
@@ -23,9 +28,27 @@ class StatePublisher:
         self._setpoints = None if node.scenario.manual else publisher(AttitudeRate, "rate_setpoint", *listeners)
         self._wheels = publisher(JointState, "wheel_states", *listeners)
         self._rates = publisher(AttitudeRate, "rate", *listeners)
+        self._pointing = publisher(PointingSample, "pointing", *listeners) if guided(node.scenario) else None
+        self._sky = sky_of(node.scenario) if node.scenario.orbit else None
+        self.epoch = 0  # the stamp of the first sample
         self._attitudes = publisher(PoseStamped, "attitude", "recorder")
         self._truths = publisher(TrueState, "true_state", "recorder")
         self._clocks = publisher(Clock, "clock", "recorder")
+
+    def pointing(self, stamp: int, simulator: Simulator) -> None:
+        if self._pointing:
+            seen: Any = simulator.measurement
+            target = simulator.target
+            message = PointingSample(target=target.attitude[0], target_acceleration=target.acceleration[0])
+            message.attitude, message.field = seen.attitude[0], NONE if seen.field is None else seen.field[0]
+            message.spin_down = bool(np.any(target.spin_down))
+            self._pointing.publish(stamped(message, stamp))
+
+    def _in_orbit(self, stamps: Nanos, states: Floats) -> Floats:
+        if self._sky:
+            states, around = states.copy(), self._sky.at((stamps - self.epoch) / 1e9)
+            states[:, POSITION], states[:, VELOCITY] = around.position, around.velocity
+        return states
 
     def sample(self, stamp: int, setpoint: Floats, rate: Floats, speeds: Floats) -> float:
         """Returns the steady time at which the rate was sent."""
@@ -40,15 +63,15 @@ class StatePublisher:
 
     def attitude(self, stamp: int, state: Floats) -> None:
         pose = stamped(PoseStamped(), stamp)
-        turn, place = pose.pose.orientation, pose.pose.position
-        turn.x, turn.y, turn.z, turn.w = state[QUATERNION].tolist()
-        place.x, place.y, place.z = state[POSITION].tolist()
+        place = pose.pose.position
+        set_quaternion(pose.pose.orientation, state[QUATERNION])
+        place.x, place.y, place.z = self._in_orbit(np.array([stamp]), state[None])[0, POSITION].tolist()
         pose.header.frame_id = "inertial"
         self._attitudes.publish(pose)
         self._clocks.publish(Clock(clock=to_time(stamp)))
 
     def truth(self, stamps: Nanos, states: Floats) -> None:
-        for stamp, state in zip(stamps.tolist(), states, strict=True):
+        for stamp, state in zip(stamps.tolist(), self._in_orbit(stamps, states), strict=True):
             truth = TrueState(quaternion=state[QUATERNION], rate=state[RATE], wheel_speeds=state[SPEEDS].tolist())
             truth.position, truth.velocity = state[POSITION], state[VELOCITY]
             self._truths.publish(stamped(truth, stamp))

@@ -7,6 +7,7 @@ from neurosat_ros.control.safety.modes import State
 from neurosat_ros.control.safety.status import Cause
 from neurosat_ros.msg import AttitudeRate, ControlStatus
 from neurosat_ros.nodes.support.graph_node import GraphNode
+from neurosat_ros.nodes.support.guidance import Guidance
 from neurosat_ros.nodes.support.messages import LATCHED, rate_message, stamped
 from neurosat_ros.nodes.support.readings import waiting_for
 from neurosat_ros.nodes.support.reporter import ERROR, OK, REPEAT, WARN, Diagnosis
@@ -20,8 +21,8 @@ _TIMED_OUT = "no rate_setpoint came within setpoint_timeout, so the body is held
 
 
 class StatusPublisher:
-    def __init__(self, node: GraphNode, steering: Steering, feed: Feed) -> None:
-        self._node, self._steering, self._feed = node, steering, feed
+    def __init__(self, node: GraphNode, steering: Steering, feed: Feed, guidance: Guidance | None) -> None:
+        self._node, self._steering, self._feed, self._guidance = node, steering, feed, guidance
         self._statuses = node.create_publisher(ControlStatus, "status", LATCHED)
         self._setpoints = node.create_publisher(AttitudeRate, "setpoint_in_force", LATCHED)
         self._status, self._due = steering.supervisor.status, 0.0
@@ -47,6 +48,7 @@ class StatusPublisher:
             status.limited,
             node.options.mode,
             self.enabled,
+            self._steering.attitude.tobytes(),
             self._steering.setpoint.tobytes(),
         )
         if content == self._published and time.monotonic() < self._due:
@@ -56,6 +58,9 @@ class StatusPublisher:
         message.setpoint, message.setpoint_limited, message.rate = setpoint, bool(status.limited), sample.rate
         message.wheel_names, message.wheel_speeds = node.scenario.satellite.joint_names, sample.wheel_speeds.tolist()
         message.wheel_health, message.wheel_enabled = status.health.tolist(), self.enabled
+        message.attitude_setpoint = self._steering.attitude if sample.setpoint is None else sample.target
+        message.can_point = self._guidance is not None
+        message.pointing_error = self._guidance.error if self._guidance else float("nan")
         self._statuses.publish(stamped(message, sample.stamp))
         if content[-1:] != self._published[-1:]:
             self._setpoints.publish(rate_message(sample.stamp, self._steering.setpoint))
@@ -70,7 +75,8 @@ class StatusPublisher:
         who = "zero torque" if status.commander == "none" else f"{status.commander} in command"
         if missing and status.state != State.STOPPED:
             return Diagnosis(ERROR if armed else WARN, waiting_for(missing, node.options.network), values)
-        if status.state == State.CONTROL and (self._steering.timed_out or status.limited):
-            why = _LIMITED if status.limited else _TIMED_OUT
+        hindrance = self._guidance.hindrance if self._guidance else ""
+        if status.state == State.CONTROL and (self._steering.timed_out or status.limited or hindrance):
+            why = hindrance or (_LIMITED if status.limited else _TIMED_OUT)
             return Diagnosis(WARN, f"{who}: " + f"{status.reason}; " * (level != OK) + why, values)
         return Diagnosis(level, f"{who}: {status.reason}", values)

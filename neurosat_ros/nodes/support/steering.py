@@ -9,13 +9,14 @@ from neurosat_ros.control.contract import LARGEST_READING
 from neurosat_ros.control.safety.modes import Event, State
 from neurosat_ros.control.safety.supervisor import Supervisor
 
-NONE = np.full(3, np.nan)
+NONE, NO_ATTITUDE = np.full(3, np.nan), np.full(4, np.nan)
 
 
 class Memory(NamedTuple):
     state: State
     setpoint: Floats
     setpoint_sent: int
+    attitude: Floats = NO_ATTITUDE
 
 
 class Steering:
@@ -23,20 +24,22 @@ class Steering:
         """With `at_rest` the run begins by holding a zero rate; otherwise it waits for a setpoint."""
         self.supervisor, self.timeout = supervisor, 0.0
         self.setpoint = np.zeros(3) if at_rest else NONE
+        self.attitude = NO_ATTITUDE  # to point at; the setpoint is then its rate
+        self.spin_down = False
         self.sent = 0  # when the newest setpoint was published, whether or not it was followed
         self._heard = -np.inf
         self.timed_out = False
 
-    def ask(self, setpoint: Floats, sent: int, now: float) -> bool:
+    def ask(self, setpoint: Floats, sent: int, now: float, attitude: Floats = NO_ATTITUDE) -> bool:
         """Returns whether it is a usable number. One that comes while stopped is dropped, and not kept for later."""
         usable, self.sent = bool((np.abs(setpoint) < LARGEST_READING).all()), sent
         if usable and self.supervisor.state != State.STOPPED:
-            self.setpoint, self._heard, self.timed_out = setpoint, now, False
+            self.setpoint, self.attitude, self._heard, self.timed_out = setpoint, attitude, now, False
         return usable
 
     def stop(self) -> None:
         self.supervisor.handle(Event.STOP)
-        self.setpoint, self.timed_out = NONE, False
+        self.setpoint, self.attitude, self.timed_out = NONE, NO_ATTITUDE, False
 
     def arm(self) -> None:
         self.supervisor.handle(Event.ARM)
@@ -47,10 +50,20 @@ class Steering:
             self.setpoint, self.timed_out = np.zeros(3), True
         return self.setpoint if scripted is None else scripted
 
-    def prepare(self, setpoint: Floats, rate: Floats, speeds: Floats, fresh_start: bool = False) -> None:
+    def prepare(
+        self,
+        setpoint: Floats,
+        rate: Floats,
+        speeds: Floats,
+        fresh_start: bool = False,
+        acceleration: Floats = NONE,
+        known_torque: Floats | float = 0.0,
+        spin_down: bool = False,
+    ) -> None:
         if fresh_start or self.supervisor.state == State.STANDBY:
             self.supervisor.reset()
-        self.supervisor.prepare(setpoint[None], rate[None], speeds[None])
+        self.supervisor.spin_down = self.spin_down or spin_down
+        self.supervisor.prepare(setpoint[None], rate[None], speeds[None], acceleration, known_torque)
 
     def torque(self) -> Floats | None:
         """None outside the control state."""
@@ -61,7 +74,7 @@ class Steering:
 
     @property
     def memory(self) -> Memory:
-        return Memory(self.supervisor.state, self.setpoint, self.sent)
+        return Memory(self.supervisor.state, self.setpoint, self.sent, self.attitude)
 
     def restore(self, memory: Memory) -> None:
         """A stop or a setpoint that came since this node started is the newer, and stays."""
@@ -69,5 +82,6 @@ class Steering:
             self.stop()
         else:
             self.supervisor.state = memory.state
-            self.setpoint = self.setpoint if self._heard > -np.inf else memory.setpoint
+            if self._heard == -np.inf:
+                self.setpoint, self.attitude = memory.setpoint, memory.attitude
         self.sent = self.sent or memory.setpoint_sent
