@@ -1,6 +1,8 @@
 """Speed beside Basilisk (`pip install bsk`), in one run and on one core: four wheels, a 10 ms step.
 
-python benchmarks/physics.py
+python benchmarks/physics.py [PYTHON]
+
+Given the Python of an environment that has another release of this package, it also compares with that release.
 """
 
 import os
@@ -21,6 +23,7 @@ sys.path.append(str(Path(__file__).parents[1] / "examples" / "basilisk"))
 from basilisk_satellite import BasiliskSatellite
 
 STEP, STEPS, RUNS, RUN = 0.01, 10_000_000, 5000, 60
+ORBIT = 5400  # s
 RATE, SPEED = [0.02, -0.01, 0.03], 100
 SCENARIO = f"""
 satellite: 6u
@@ -30,15 +33,21 @@ sample_period: 0.5
 initial: {{rate: {RATE}, wheel_speeds: {[SPEED] * 4}}}
 commands: [{{time: 0, wheel_torques: [1.3e-4, 1.4e-4, 1.2e-4, 1.5e-4]}}]
 """
+STEPPING = """
+import timeit, numpy as np, neurosat_ros as n
+step = n.load_controller("neural", n.load_satellite("6u"), 0.1).step
+sample = np.array([0.02, 0, 0]), np.zeros(3), np.ones(4)
+print(min(timeit.repeat(lambda: step(*sample), number=300, repeat=20)) / 300)
+"""
 SATELLITE = load_satellite("6u")
 
 
-def neurosat(folder: str, *words: object) -> float:
-    """The seconds that a command takes, start-up included."""
+def neurosat(folder: str, *words: object, python: str = sys.executable) -> float:
+    """The seconds that a command takes, start-up included. What it compiles is kept in the folder."""
+    caches = {"XDG_CACHE_HOME": folder, "NUMBA_CACHE_DIR": folder}
     began = time.perf_counter()
-    subprocess.run(
-        [sys.executable, "-m", "neurosat_ros", *map(str, words)], cwd=folder, check=True, capture_output=True
-    )
+    command = [python, "-m", "neurosat_ros", *map(str, words)]
+    subprocess.run(command, cwd=folder, env=os.environ | caches, check=True, capture_output=True)
     return time.perf_counter() - began
 
 
@@ -52,8 +61,9 @@ def basilisk_steps_a_second(steps: int = 500_000) -> float:
     return steps / (time.perf_counter() - began)
 
 
-def basilisk_run() -> None:
-    """One run under Basilisk's own C controller at 10 Hz."""
+def basilisk_run(duration: float) -> float:
+    """The seconds that one run takes under Basilisk's own C controller at 10 Hz. It records nothing."""
+    began = time.perf_counter()
     plant, count = BasiliskSatellite(SATELLITE, STEP, RATE, SPEED), len(SATELLITE.wheels)
     plant.process.addTask(plant.simulation.CreateNewTask("control", 100_000_000))
     navigation, reference, error = simpleNav.SimpleNav(), inertial3D.inertial3D(), attTrackingError.attTrackingError()
@@ -81,27 +91,43 @@ def basilisk_run() -> None:
     for module in (navigation, reference, error, feedback, allocation):
         plant.simulation.AddModelToTask("control", module)
     plant.start()
-    plant.run_until(RUN)
+    plant.run_until(duration)
     assert np.abs(plant.rate).max() < 1e-3, "its controller did not bring the satellite to rest"
+    return time.perf_counter() - began
 
 
-def basilisk_runs_a_second(runs: int = 60) -> float:
-    began = time.perf_counter()
-    for _ in range(runs):
-        basilisk_run()
-    return runs / (time.perf_counter() - began)
+def beside_basilisk(folder: str) -> None:
+    Path(folder, "long.yaml").write_text(SCENARIO)
+    campaign = ("bench", "--controller", "neural", "--suite", "dispersed", "--duration", RUN, "--jobs", 1)
+    neurosat(folder, "simulate", "sine", "--duration", 1)  # each loop is compiled once after an install
+    neurosat(folder, "simulate", "long.yaml", "--duration", 1, "--csv", "long.csv")
+    neurosat(folder, *campaign, "--episodes", 8, "--out", "first")
+    for orbits in (1, 10):
+        ours, theirs = neurosat(folder, "simulate", "sine", "--duration", orbits * ORBIT), basilisk_run(orbits * ORBIT)
+        print(f"{orbits} orbits in closed loop: {ours:.2f} s; Basilisk {theirs:.1f} s; ratio {theirs / ours:.1f}")
+    ours = RUNS / neurosat(folder, *campaign, "--episodes", RUNS)
+    theirs = 60 / sum(basilisk_run(RUN) for _ in range(60))
+    print(f"Campaign: {ours:.0f} runs of {RUN} s a second; Basilisk {theirs:.1f}; ratio {ours / theirs:.1f}")
+    ours, theirs = STEPS / neurosat(folder, "simulate", "long.yaml", "--csv", "long.csv"), basilisk_steps_a_second()
+    print(f"Open loop: {ours:,.0f} steps a second; Basilisk {theirs:,.0f}; ratio {ours / theirs:.1f}")
+
+
+def first_flight_and_step(python: str) -> tuple[float, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        wait = neurosat(folder, "simulate", "demo", python=python)
+        return wait, float(subprocess.run([python, "-c", STEPPING], cwd=folder, check=True, capture_output=True).stdout)
 
 
 def main() -> None:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "long.yaml").write_text(SCENARIO)
-        neurosat(folder, "simulate", "demo", "--duration", 1)  # the kernels are compiled once after an install
-        ours, theirs = STEPS / neurosat(folder, "simulate", "long.yaml", "--csv", "long.csv"), basilisk_steps_a_second()
-        print(f"Open loop: {ours:,.0f} steps a second; Basilisk {theirs:,.0f}; ratio {ours / theirs:.1f}")
-        options = ("--controller", "neural", "--suite", "dispersed", "--duration", RUN, "--jobs", 1)
-        ours, theirs = RUNS / neurosat(folder, "bench", "--episodes", RUNS, *options), basilisk_runs_a_second()
-        print(f"Campaign: {ours:.0f} runs of {RUN} s a second; Basilisk {theirs:.1f}; ratio {ours / theirs:.1f}")
+        beside_basilisk(folder)
+    for python in sys.argv[1:]:
+        (wait, step), (their_wait, their_step) = map(first_flight_and_step, (sys.executable, python))
+        print(f"First flight: {wait:.1f} s; the other release {their_wait:.1f} s; ratio {wait / their_wait:.2f}")
+        print(
+            f"A step: {step * 1e6:.1f} us; the other release {their_step * 1e6:.1f} us; ratio {their_step / step:.1f}"
+        )
 
 
 if __name__ == "__main__":
