@@ -4,6 +4,7 @@ import math
 import re
 import textwrap
 from collections.abc import Callable, Iterable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,12 @@ from neurosat_ros.compiler.statements import Block, Cell, Statements, Step
 from neurosat_ros.compiler.tracer import Traced, flatten, lift
 
 FEWEST_IN_A_LOOP = 3
+LONG_RUN = 14  # statements, whose entries in a table take as much flash as a loop does
 _HELPERS = {
     "least": "static float least(float a, float b) { return a < b || a != a ? a : b; } /* passes a NaN on */",
     "most": "static float most(float a, float b) { return a > b || a != a ? a : b; }",
+    "at_most": "static inline float at_most(float a, float bound) { return a > bound ? bound : a; }",
+    "at_least": "static inline float at_least(float a, float bound) { return a < bound ? bound : a; }",
     "quick_tanh": """/* The continued fraction, within 3e-7 of tanh(x / 2), and the formula for the double angle. */
 static float quick_tanh(float x)
 {
@@ -26,26 +30,30 @@ static float quick_tanh(float x)
     const float under = 34459425.0f + s * (16216200.0f + s * (945945.0f + s * (13860.0f + s * 45.0f)));
     return 2.0f * over * under / (over * over + under * under);
 }""",
-    "dense": """/* Each of some vectors times a matrix, which is stored by rows. */
-static void dense(float *to, const float *from, const float *matrix, int vectors, int rows, int columns)
-{
-    for (int m = 0; m < vectors; m++, from += rows, to += columns) {
-        int n = 0;
-        for (; n + 4 <= columns; n += 4) {
-            float a = 0.0f, b = 0.0f, c = 0.0f, d = 0.0f;
-            for (int i = 0; i < rows; i++) {
-                const float x = from[i], *w = matrix + i * columns + n;
-                a += x * w[0], b += x * w[1], c += x * w[2], d += x * w[3];
-            }
-            to[n] = a, to[n + 1] = b, to[n + 2] = c, to[n + 3] = d;
-        }
-        for (; n < columns; n++) {
-            to[n] = 0.0f;
-            for (int i = 0; i < rows; i++) to[n] += from[i] * matrix[i * columns + n];
-        }
-    }
-}""",
 }
+_DENSE = """/* Each of {0} vectors times a matrix stored by rows, four columns at a time. The last four may overlap. */
+static void dense_{0}(float *to, const float *from, const float *matrix, int rows, int columns)
+{{
+    for (int next = 0; next < columns; next += 4) {{
+        const int n = next + 4 > columns ? columns - 4 : next;
+        const float *w = matrix + n;
+        float {1};
+        for (const float *x = from; x < from + rows; x++, w += columns) {{
+            {2}
+        }}
+        {3}
+    }}
+}}"""
+
+
+def _dense(vectors: int) -> str:
+    sums = [(f"{letter}{n}", m, n) for m, letter in enumerate("abcd"[:vectors]) for n in range(4)]
+    adding = "\n            ".join(f"{name} += x[{m} * rows] * w[{n}];" for name, m, n in sums)
+    storing = "\n        ".join(f"to[{m} * columns + n + {n}] = {name};" for name, m, n in sums)
+    return _DENSE.format(vectors, ", ".join(f"{name} = 0.0f" for name, _, _ in sums), adding, storing)
+
+
+_HELPERS |= {f"dense_{vectors}": _dense(vectors) for vectors in range(1, 5)}
 
 
 def literal(value: float) -> str:
@@ -62,6 +70,36 @@ def table(kind: str, name: str, entries: Iterable[str]) -> str:
         ", ".join(entries), 118, initial_indent="    ", subsequent_indent="    ", break_on_hyphens=False
     )
     return f"static const {kind} {name}[] = {{\n{text}\n}};"
+
+
+def _entry(column: tuple[Any, ...], tables: dict[str, dict[tuple[str, ...], int]]) -> str:
+    """The i-th of these cells or constants. What follows no rule is added to `tables`, as a column of its kind."""
+
+    def look_up(kind: str, entries: Iterable[str]) -> str:
+        columns = tables.setdefault(kind, {})
+        return f"<{kind}>[{columns.setdefault(tuple(entries), len(columns))}]"
+
+    if not isinstance(column[0], Cell):
+        texts = list(map(literal, column))
+        return texts[0] if len(set(texts)) == 1 else look_up("float", texts)
+    places = np.array([cell.block.start + cell.place for cell in column])
+    array, steps, pattern = column[0].block.array, set(np.diff(places).tolist()), places - places.min()
+    if len(steps) <= 1:
+        return f"{array}[{places[0]}{''.join(f' + {step} * i' for step in steps if step)}]".replace(" 1 * i", " i")
+    scale = int(np.gcd.reduce(pattern))
+    index = look_up("unsigned char" if pattern.max() < 256 * scale else "unsigned short", map(str, pattern // scale))
+    return f"{array}[{places.min()} + {f'{scale} * ' * (scale > 1)}{index}]"
+
+
+def _split(step: Step) -> list[Step]:
+    """A long run whose cells lie at even distances is a loop of its own, as it then needs no table of places."""
+    places = np.array([[x.block.start + x.place for x in row if isinstance(x, Cell)] for row in step.rows])
+    uneven = np.diff(places, n=2, axis=0) != 0
+    ends = [0, *np.flatnonzero(uneven.any(axis=1)) + 2, len(places)]
+    least = LONG_RUN * places.shape[1] / max(1, uneven.any(axis=0).sum())
+    runs = [(start, end) for start, end in pairwise(ends) if least <= end - start]
+    rest = [row for n, row in enumerate(step.rows) if not any(start <= n < end for start, end in runs)]
+    return [Step(step.form, rows) for rows in [*(step.rows[start:end] for start, end in runs), rest] if rows]
 
 
 class Source:
@@ -101,30 +139,18 @@ class Source:
         )
         self.work[name] = 4 * statements.work
 
-    def _named(self, kind: str, entries: Iterable[str]) -> str:
-        return self._tables.setdefault((kind, tuple(entries)), f"t{len(self._tables)}")
-
-    def _column(self, entries: tuple[Any, ...]) -> str:
-        """What the i-th of these cells or constants is."""
-        if not isinstance(entries[0], Cell):
-            texts = list(map(literal, entries))
-            return texts[0] if len(set(texts)) == 1 else f"{self._named('float', texts)}[i]"
-        places = np.array([cell.block.start + cell.place for cell in entries])
-        start, array, steps = places[0], entries[0].block.array, set(np.diff(places).tolist())
-        if len(steps) <= 1:
-            return f"{array}[{start}{''.join(f' + {step} * i' for step in steps if step)}]".replace(" 1 * i", " i")
-        pattern = places - places.min()
-        scale = int(np.gcd.reduce(pattern))
-        name = self._named(
-            "unsigned char" if pattern.max() < 256 * scale else "unsigned short", map(str, pattern // scale)
-        )
-        return f"{array}[{places.min()} + {f'{scale} * ' * (scale > 1)}{name}[i]]"
-
     def _lines(self, step: Step) -> list[str]:
+        if len(parts := _split(step)) > 1:
+            return [line for part in parts for line in self._lines(part)]
         if len(step.rows) < FEWEST_IN_A_LOOP:
-            return [step.form.format(*(self._column((entry,)) for entry in row)) for row in step.rows]
-        statement = step.form.format(*map(self._column, zip(*step.rows, strict=True)))
-        return [f"for (int i = 0; i < {len(step.rows)}; i++) {statement}"]
+            return [step.form.format(*(_entry((each,), {}) for each in row)) for row in step.rows]
+        tables: dict[str, dict[tuple[str, ...], int]] = {}
+        statement = step.form.format(*(_entry(column, tables) for column in zip(*step.rows, strict=True)))
+        for kind, columns in tables.items():  # one table of each kind, as each takes flash and a register to find
+            entries = tuple(entry for row in zip(*columns, strict=True) for entry in row)
+            name = self._tables.setdefault((kind, entries), f"t{len(self._tables)}")
+            statement = statement.replace(f"<{kind}>[", f"{name}[{len(columns)} * i + ")
+        return [f"for (int i = 0; i < {len(step.rows)}; i++) {statement}".replace("[1 * i + 0]", "[i]")]
 
     @property
     def text(self) -> str:

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from neurosat_ros.compiler.graph import FLAGS, ONE, ZERO, Body, Graph
-from neurosat_ros.compiler.tracer import Untraceable
+from neurosat_ros.compiler.graph import FALSE, FLAGS, ONE, ZERO, Body, Graph
+from neurosat_ros.compiler.tracer import MOST_TURNS, Untraceable
 
 SMALL, NEAR = 12, 256  # a small block lies among the first numbers, which a Cortex-M reaches in one instruction
 _FORMS = {
@@ -75,6 +75,8 @@ class Statements:
             _, mapped, operation = self._graph.nodes[operands[0]]
             operands = (mapped[data],)
         form = _FORMS.get(operation, f"{operation}f({{}})")
+        if operation in ("min", "max") and operands[1] in self._graph.values:
+            form = "at_most({}, {})" if operation == "min" else "at_least({}, {})"
         return form.format(*(self._expression(operand, row) for operand in operands))
 
     def _statement(self, node: int, top: bool = False) -> tuple[str, list[Any]]:
@@ -106,10 +108,12 @@ class Statements:
         changed = {
             to: self._statement(node) for to, node in zip(places, nodes, strict=True) if self._cells.get(node) != to
         }
-        clashing = [to for to, (_, row) in changed.items() if any(entry in changed for entry in row)]
+        read = {entry for to, (_, row) in changed.items() for entry in row if entry != to}
+        clashing = [to for to in changed if to in read]
         staged = Block(len(clashing))
         self._emit((Cell(staged, n), changed[to]) for n, to in enumerate(clashing))
-        self._emit((changed | {to: ("{} = {};", [Cell(staged, n)]) for n, to in enumerate(clashing)}).items())
+        self._emit(pair for pair in changed.items() if pair[0] not in read)
+        self._emit((to, ("{} = {};", [Cell(staged, n)])) for n, to in enumerate(clashing))
 
     def _region(self, nodes: list[int], writable: set[int]) -> None:
         """A loop may work in place on a `writable` node that nothing else uses."""
@@ -121,10 +125,10 @@ class Statements:
             elif operation == "dense":
                 given, product = Block(len(operands)), Block(len(operands) // data.rows * data.columns)
                 self._store([Cell(given, n) for n in range(given.size)], operands)
-                form = (
-                    f"dense(&{{}}, &{{}}, pool + {data.start}, {given.size // data.rows}, {data.rows}, {data.columns});"
-                )
-                self.steps.append(Step(form, [[Cell(product, 0), Cell(given, 0)]]))
+                for first in range(0, vectors := given.size // data.rows, 4):
+                    sizes = f"pool + {data.start}, {data.rows}, {data.columns}"
+                    cells = [Cell(product, first * data.columns), Cell(given, first * data.rows)]
+                    self.steps.append(Step(f"dense_{min(4, vectors - first)}(&{{}}, &{{}}, {sizes});", [cells]))
                 results[node] = [Cell(product, n) for n in range(product.size)]
             elif operation == "loop":
                 results[node] = self._loop(operands, data, writable)
@@ -143,7 +147,8 @@ class Statements:
         cells = [self._cells[node] if same else next(spare) for node, same in zip(firsts, in_place, strict=True)]
         self._assign([flag, *cells], operands)
         self._cells.update(zip(body.carried, cells, strict=True))
-        self.steps.append(Step("while ({} != 0.0f) {{", [[flag]]))
+        bounded = f"for (int turn{len(self.steps)} = 0; turn{len(self.steps)}++ < {MOST_TURNS} && {{}} != 0.0f;) {{{{"
+        self.steps.append(Step("if ({} != 0.0f) {{" if body.again == FALSE else bounded, [[flag]]))
         self._region(body.nodes, set(body.carried))
         self._assign([flag, *cells], [body.again, *body.results])
         self.steps.append(Step("}}", [[]]))
@@ -156,7 +161,7 @@ class Statements:
         for number, (form, rows) in enumerate(self.steps):
             for block in {entry.block: None for row in rows for entry in row if isinstance(entry, Cell)}:
                 block.first, block.last, blocks[block] = number if block.first < 0 else block.first, number, None
-            if form.startswith("while"):
+            if form.endswith("{{"):
                 loops.append(number)
             elif form == "}}":
                 began = loops.pop()

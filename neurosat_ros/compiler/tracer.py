@@ -11,7 +11,7 @@ from neurosat_ros.arrays import choose, leaves, tree_map
 from neurosat_ros.compiler.graph import COMPARISONS, FALSE, FLAGS, LOGICAL, NUMERIC, Body, Graph, Matrix
 
 SMALLEST_DENSE = 64  # entries; a smaller matrix is multiplied out term by term
-MOST_UNROLLED = 1000  # turns of a loop
+MOST_TURNS = 1000  # of a loop that is differentiated, or written as C
 
 
 class Untraceable(TypeError):
@@ -90,7 +90,7 @@ class Traced(np.lib.mixins.NDArrayOperatorsMixin):
         """See `arrays.iterate`."""
         graph, flag = self.graph, self.astype(bool)
         if graph.unrolled or flag.nodes.item() == FALSE:
-            for _ in range(MOST_UNROLLED):
+            for _ in range(MOST_TURNS):
                 if flag.nodes.item() == FALSE:
                     return tree
                 following, again = body(tree)
@@ -163,7 +163,7 @@ def _map(name: str, ufunc: np.ufunc, array: Traced) -> Traced:
 
 def _matrix(graph: Graph, array: Any) -> Matrix | None:
     """A large matrix that is constant or shared is multiplied by a loop, which is shorter and faster."""
-    if array.ndim != 2 or min(array.shape) < 3 or array.size < SMALLEST_DENSE:
+    if array.ndim != 2 or min(array.shape) < 4 or array.size < SMALLEST_DENSE:
         return None
     if isinstance(array, Traced) and all(map(graph.values.__contains__, array.nodes.flat)):
         array = np.reshape([graph.values[node] for node in array.nodes.flat], array.shape)
