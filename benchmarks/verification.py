@@ -21,7 +21,6 @@ from neurosat_ros.physics.plant import LONGEST_STEP
 from neurosat_ros.studies.verification.dispersion import draw_episode
 
 sys.path.append(str(Path(__file__).parents[1] / "examples" / "basilisk"))
-from basilisk_orbit import BasiliskOrbit
 
 EPISODES, BASILISK_EPISODES = 1000, 8
 
@@ -38,6 +37,8 @@ def ours(episodes: int) -> tuple[float, float]:
 
 def basilisk(step: float) -> float:
     """Seconds of CPU time an episode, without its start-up."""
+    from basilisk_orbit import BasiliskOrbit  # only now, as a child process would inherit its size
+
     began = time.process_time()
     for number in range(BASILISK_EPISODES):
         episode = draw_episode(load_scenario("imaging"), 0, number)[0]
