@@ -1,24 +1,26 @@
 """The ROS loop beside a bare round trip between two rclpy processes, in one run. Use an idle machine.
 
-python benchmarks/latency.py
+python benchmarks/latency.py [--rounds 5] [--seconds 20]
 """
 
+import argparse
 import multiprocessing
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
-import numpy as np
 import rclpy
+from rclpy.executors import SingleThreadedExecutor
 
 from neurosat_ros.msg import AttitudeRate, WheelTorque
 from neurosat_ros.nodes import network
 from neurosat_ros.telemetry.bag_files import read_messages
 from neurosat_ros.telemetry.recording import read_flight
 
-PERIOD, TRIPS, SECONDS = 0.01, 2000, 120
+PERIOD = 0.01  # s
 
 
 def echo() -> None:
@@ -31,11 +33,10 @@ def echo() -> None:
     rclpy.spin(node)
 
 
-def bare_round_trips() -> list[float]:
+def bare_round_trip(seconds: float) -> float:
     """At the loop's own rate, since a process that has slept wakes more slowly than one that is kept busy."""
     other = multiprocessing.get_context("spawn").Process(target=echo)
     other.start()
-    rclpy.init()
     node, sent, trips = rclpy.create_node("asker", namespace="latency"), [0.0], []
     pings = node.create_publisher(AttitudeRate, "ping", 10)
 
@@ -45,20 +46,19 @@ def bare_round_trips() -> list[float]:
 
     node.create_subscription(WheelTorque, "pong", lambda _: trips.append(time.monotonic() - sent[0]), 10)
     node.create_timer(PERIOD, ask)
-    executor = rclpy.get_global_executor()
+    executor = SingleThreadedExecutor()
     executor.add_node(node)
-    while len(trips) < TRIPS:
+    while len(trips) < seconds / PERIOD:
         executor.spin_once()
     other.kill()
-    rclpy.shutdown()
-    return trips
+    node.destroy_node()
+    return median(trips)
 
 
-def main() -> None:
-    network.enter("local")
-    bare = 1e3 * np.median(bare_round_trips())
+def loop(seconds: float) -> tuple[float, int, int]:
+    """The median time from `rate` to `wheel_torque`, the missed periods, and the PID's takeovers."""
     with tempfile.TemporaryDirectory() as folder:
-        bag, timing = Path(folder, "bag"), ("--period", str(PERIOD), "--duration", str(SECONDS))
+        bag, timing = Path(folder, "bag"), ("--period", str(PERIOD), "--duration", str(seconds))
         run = [sys.executable, "-m", "neurosat_ros", "run", "--scenario", "sine", "--namespace", "latency"]
         subprocess.run([*run, "--record", bag, *timing], check=True, capture_output=True)
         reports = [
@@ -67,13 +67,26 @@ def main() -> None:
         ]
         takeovers = sum(handover.commander == "pid" for handover in read_flight(bag).handovers)
     reports = [report for report in reports if "latency_median" in report]
-    loop, missed = (
-        1e3 * np.median([float(report["latency_median"]) for report in reports]),
-        int(reports[-1]["missed_periods"]),
-    )
-    print(f"Rate to wheel_torque: median {loop:.2f} ms; bare round trip {bare:.2f} ms; ratio {loop / bare:.2f}")
-    periods = float(reports[-1]["time"]) / PERIOD
-    print(f"At {1 / PERIOD:.0f} Hz: {missed} of {periods:,.0f} missed ({missed / periods:.3%}); {takeovers} takeovers")
+    return median(float(report["latency_median"]) for report in reports), int(reports[-1]["missed_periods"]), takeovers
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=5, help="the two take turns, so that both meet the same machine")
+    parser.add_argument("--seconds", type=float, default=20)
+    args = parser.parse_args()
+    network.enter("local")
+    rclpy.init()
+    ratios = []
+    for _ in range(args.rounds):
+        bare, (latency, missed, takeovers) = bare_round_trip(args.seconds), loop(args.seconds)
+        ratios.append(latency / bare)
+        print(
+            f"rate to wheel_torque {1e3 * latency:.2f} ms, bare round trip {1e3 * bare:.2f} ms, ratio {ratios[-1]:.2f}; "
+            f"{missed} of {args.seconds / PERIOD:,.0f} periods missed, {takeovers} takeovers",
+            flush=True,
+        )
+    print(f"Median ratio: {median(ratios):.2f}")
 
 
 if __name__ == "__main__":

@@ -27,6 +27,7 @@ SAVE = 0.5  # s
 
 class Recorder(GraphNode):
     role = "recorder"
+    batch = 0.025  # so that it does not wake just when the loop needs the cores
 
     def __init__(self) -> None:
         super().__init__()
@@ -92,7 +93,9 @@ class Recorder(GraphNode):
 
     def lingers(self) -> bool:
         """For the others' last words, and until its own queues are empty."""
-        return self._bag is not None and bool(self.peers.present or self.clock.seconds() < self._heard_at + 0.05)
+        return self._bag is not None and bool(
+            self.peers.present or self.clock.seconds() < self._heard_at + 2 * self.batch
+        )
 
     def finish(self) -> None:
         self._save(last=True)

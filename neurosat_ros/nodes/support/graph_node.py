@@ -10,6 +10,7 @@ from rclpy.node import Node
 from neurosat_ros.errors import UserError
 from neurosat_ros.msg import Heartbeat
 from neurosat_ros.nodes.support.clock import STEADY, RunClock
+from neurosat_ros.nodes.support.executor import UNHURRIED
 from neurosat_ros.nodes.support.parameters import Parameters
 from neurosat_ros.nodes.support.peers import Peers
 from neurosat_ros.nodes.support.placement import Placement
@@ -27,6 +28,7 @@ _STATES = {Heartbeat.STARTING: "starting", Heartbeat.READY: "ready", Heartbeat.E
 class GraphNode(Node):
     role: ClassVar[str]
     settable: ClassVar[tuple[str, ...]] = ()  # the parameters that may change in flight
+    batch: ClassVar[float] = 0.0  # s for which its messages may wait
 
     def __init__(self) -> None:
         super().__init__(self.role)
@@ -38,7 +40,7 @@ class GraphNode(Node):
         self.peers, self.reporter = Peers(self, self.role, self.placement), Reporter(self, self.placement)
         self.ready, self.ending, self.exit_status = False, False, 0
         self.stamp = 0  # of the newest sample
-        self.create_timer(CHORES, self._chores, clock=STEADY)
+        self.create_timer(CHORES, self._chores, UNHURRIED, clock=STEADY)
 
     @property
     def options(self) -> NodeOptions:

@@ -10,6 +10,7 @@ from rclpy.node import Node
 
 from neurosat_ros.msg import Heartbeat
 from neurosat_ros.nodes.support.clock import STEADY
+from neurosat_ros.nodes.support.executor import UNHURRIED
 from neurosat_ros.nodes.support.messages import RELIABLE
 from neurosat_ros.nodes.support.placement import Placement
 
@@ -29,8 +30,8 @@ class Peers:
         self.beats: Counter[str] = Counter()
         self._needs: list[tuple[Any, tuple[str, ...]]] = []
         self._publisher = node.create_publisher(Heartbeat, "heartbeat", RELIABLE)
-        node.create_subscription(Heartbeat, "heartbeat", self._on_heartbeat, RELIABLE)
-        node.create_timer(BEAT, self.beat, clock=STEADY)
+        node.create_subscription(Heartbeat, "heartbeat", self._on_heartbeat, RELIABLE, callback_group=UNHURRIED)
+        node.create_timer(BEAT, self.beat, UNHURRIED, clock=STEADY)
 
     def beat(self, state: int | None = None) -> None:
         self.own.state = self.own.state if state is None else state

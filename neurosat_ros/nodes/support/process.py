@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 
 import rclpy
 from rclpy.duration import Duration
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from neurosat_ros.errors import UserError
 from neurosat_ros.msg import Heartbeat
 from neurosat_ros.nodes import network
+from neurosat_ros.nodes.support.executor import LeanExecutor
 from neurosat_ros.nodes.support.graph_node import GraphNode
 from neurosat_ros.spec.options import NodeOptions
 from neurosat_ros.spec.parameter_file import nearest_option, read_parameter_file
@@ -46,7 +46,7 @@ def _early_options(role: str, arguments: list[str]) -> NodeOptions:
 
 
 @contextmanager
-def running(kind: type[N], arguments: list[str], teardown: int = 0) -> Iterator[tuple[N, SingleThreadedExecutor]]:
+def running(kind: type[N], arguments: list[str], teardown: int = 0) -> Iterator[tuple[N, LeanExecutor]]:
     """Ctrl-C and SIGTERM only ask the node to end; rclpy's own handlers would close its publishers first."""
     signals: list[int] = []
     nodes: list[N] = []
@@ -69,8 +69,7 @@ def running(kind: type[N], arguments: list[str], teardown: int = 0) -> Iterator[
         nodes.append(node := kind())
         if node.options.network != early.network:
             raise UserError("give `network` once, in one parameter file or as -p network:=ros")
-        node.ending, executor = bool(signals), SingleThreadedExecutor()
-        executor.add_node(node)
+        node.ending, executor = bool(signals), LeanExecutor(node, node.batch)
         try:
             yield node, executor
         finally:
@@ -99,8 +98,8 @@ def run_node(kind: type[GraphNode]) -> int:
     with running(kind, sys.argv, TEARDOWN) as (node, executor):
         gc.freeze()  # a full collection of all that was imported would take longer than a period
         while not node.ending:
-            executor.spin_once()
+            executor.spin_some()
         deadline = time.monotonic() + LONGEST_LINGER
         while node.lingers() and time.monotonic() < deadline:
-            executor.spin_once()
+            executor.spin_some()
     return node.exit_status
