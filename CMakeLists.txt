@@ -37,5 +37,18 @@ if(DEFINED ENV{VIRTUAL_ENV})
   ament_environment_hooks(${CMAKE_BINARY_DIR}/libraries.sh)
 endif()
 
+if(BUILD_TESTING)
+  find_package(ament_cmake_pytest REQUIRED)
+  # Not from the source folder, whose neurosat_ros/ and launch/ would hide the installed ones.
+  file(GLOB_RECURSE tests test/test_*.py)
+  foreach(file IN LISTS tests)
+    file(RELATIVE_PATH name ${CMAKE_SOURCE_DIR}/test ${file})
+    string(REGEX REPLACE "test_|\\.py$" "" name ${name})
+    string(REPLACE "/" "." name ${name})
+    ament_add_pytest_test(${name} ${file} TIMEOUT 1500 WORKING_DIRECTORY ${CMAKE_BINARY_DIR})
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 5)  # all of the file's tests were skipped
+  endforeach()
+endif()
+
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()
