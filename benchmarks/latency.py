@@ -82,7 +82,7 @@ def main() -> None:
         bare, (latency, missed, takeovers) = bare_round_trip(args.seconds), loop(args.seconds)
         ratios.append(latency / bare)
         print(
-            f"rate to wheel_torque {1e3 * latency:.2f} ms, bare round trip {1e3 * bare:.2f} ms, ratio {ratios[-1]:.2f}; "
+            f"Loop {1e3 * latency:.2f} ms, bare round trip {1e3 * bare:.2f} ms, ratio {ratios[-1]:.2f}; "
             f"{missed} of {args.seconds / PERIOD:,.0f} periods missed, {takeovers} takeovers",
             flush=True,
         )

@@ -40,7 +40,8 @@ class Watchdog(GraphNode):
             self._unheard.start()
 
     def start(self) -> bool:
-        return True
+        """After a restart, once it has heard the controller or given up on it."""
+        return not self.placement.resumed or bool(self.stamp) or not self._driven
 
     def _on_command(self, message: WheelTorque) -> None:
         if message.header.frame_id not in (WATCHDOG, SIMULATED):
