@@ -1,6 +1,6 @@
 """Search the outer loop's gains around a rate law, for `control/guidance/tuning.py`.
 
-python benchmarks/tune_pointing.py neural [--generations 25]
+python benchmarks/tune_pointing.py neural [--generations 15]
 
 Each episode of the standard campaign gets a slew, a hold and a sweep. Half the satellite files state their hardware,
 and half state none of it. The cost is a weighted mean of the logarithms of the four figures.
@@ -24,7 +24,7 @@ from neurosat_ros.studies.episodes import Episodes
 
 PERIODS, COMMANDED, HELD, SWEPT, FOLLOWED = 420, 20, 190, 260, 290  # the period at which each part ends or begins
 EPISODES, SEED = 24, 1
-WEIGHTS = {"slew": 2.0, "hold": 0.5, "track": 0.5, "chatter": 1.0}
+WEIGHTS = {"slew": 2.0, "hold": 1.0, "track": 1.0, "chatter": 0.6}
 UNSTATED = {"lag": 0, "delay": 0, "speed_noise": 0, "coulomb_friction": 0, "viscous_friction": 0}
 CASES = [  # satellite, layout, suite, period, whether the file states the hardware
     ("3u", "orthogonal", "dispersed", 0.1, False),
@@ -35,7 +35,9 @@ CASES = [  # satellite, layout, suite, period, whether the file states the hardw
     ("12u", "pyramid", "wheel_failure", 0.2, False),
     ("micro", "tetrahedral", "dispersed", 0.1, False),
     ("micro", "pyramid", "rough", 0.5, False),
+    ("6u", "orthogonal", "late", 0.1, False),
 ]
+LATE = {"delay": [2.2, 3.0]}  # periods, on top of the suite `dispersed`: it keeps a margin of stability
 
 
 def keep(record: Record) -> tuple[np.ndarray, np.ndarray]:
@@ -46,7 +48,8 @@ class Case:
     def __init__(self, law: str, name: str, layout: str, suite: str, period: float, stated: bool) -> None:
         craft, rng = load_satellite(name, layout), np.random.default_rng([SEED, round(1e3 * period), len(suite)])
         craft = craft if stated else craft.replace(wheels=UNSTATED, gyro=None)
-        episodes, hardship = Episodes(craft, period, PERIODS), load_campaign("standard").suites[suite]
+        episodes, suites = Episodes(craft, period, PERIODS), load_campaign("standard").suites
+        hardship = suites.get(suite) or suites["dispersed"].replace(**LATE)
         pointed = {"setpoints": (Setpoint(time=0, attitude=(0, 0, 0, 1)),), "step": period / 2}
         plans = [episodes.draw(hardship.replace(gyro_bias=2), rng).model_copy(update=pointed) for _ in range(EPISODES)]
         self.turn, self.limits = episodes.scales.reach * period, craft.per_wheel("max_torque")
@@ -81,7 +84,7 @@ class Case:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("law")
-    parser.add_argument("--generations", type=int, default=25)
+    parser.add_argument("--generations", type=int, default=15)
     given = parser.parse_args()
     cases = [Case(given.law, *case) for case in CASES]
     start = gains_for(load_controller(given.law, load_satellite("6u")).name)
@@ -100,7 +103,7 @@ def main() -> None:
     search.optimize(lambda point: figures(point) @ list(WEIGHTS.values()), iterations=given.generations)
     for point in (zero, search.result.xfavorite):
         print(", ".join(f"{name} {value:.3g}" for name, value in zip(WEIGHTS, np.exp(figures(point)), strict=True)))
-        print(f"  Gains({', '.join(f'{value.item():.3g}' for value in gains(point))})")
+        print(f"  ({', '.join(f'{value.item():.3g}' for value in gains(point)[1:])})")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import textwrap
 from importlib.util import find_spec
 
 import pytest
@@ -31,3 +32,12 @@ def test_the_python_page(capsys):
     pytest.importorskip("gymnasium")
     exec("\n".join(blocks("python.md", "python")), {})
     assert re.findall(r"mNm \(.*, (\w+)\)", capsys.readouterr().out)[::2] == ["False", "True"]
+
+
+def test_the_pointing_page(tmp_path):
+    scenario, parts = blocks("pointing.md", "yaml")
+    (tmp_path / "mine.yaml").write_text(f"{scenario}true_satellite:\n{textwrap.indent(parts, '  ')}", "utf-8")
+    assert "has 1 magnetorquers" in neurosat("simulate", "mine.yaml", cwd=tmp_path, status=2)
+    (tmp_path / "mine.yaml").write_text(scenario, "utf-8")
+    assert "Pointing error" in neurosat("simulate", "mine.yaml", cwd=tmp_path)
+    exec("\n".join(blocks("pointing.md", "python")), {})

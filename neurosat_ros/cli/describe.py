@@ -14,12 +14,15 @@ from neurosat_ros.errors import UserError, suggest
 from neurosat_ros.spec.base import Block
 from neurosat_ros.spec.campaign import Campaign, load_campaign
 from neurosat_ros.spec.kinds import KINDS, find, presets_by_name
+from neurosat_ros.spec.orbit import EARTH_RADIUS
 from neurosat_ros.spec.presets import locate, preset_names
 from neurosat_ros.spec.satellite import GRAVITY, Bearing, Satellite, Wheel, load_satellite
 from neurosat_ros.spec.scenario import Scenario, load_scenario
 from neurosat_ros.spec.shown import SI, USUAL, Shown
 from neurosat_ros.spec.yaml_file import read_yaml
 
+ORBIT_SHOWN = 10_800  # s
+_UNDATED = "with no epoch there is neither a Sun nor a magnetic field"
 FASTEST_USUAL = 2100  # rad/s, 20,000 rpm
 
 
@@ -95,7 +98,24 @@ def _describe_satellite(craft: Satellite, shown: Shown) -> list[str]:
         lines += _describe_bearing(craft, craft.bearing, torques.min())
     if (blind := craft.blind_axis()) is not None:
         lines.append(f"Open loop only: the wheels cannot turn the body about [{_numbers(blind.round(2))}]")
+    if craft.magnetorquers:
+        strongest = max(coil.max_dipole for coil in craft.magnetorquers)
+        lines.append(f"{len(craft.magnetorquers)} magnetorquers: up to {30 * strongest:.3g} µN m each, in 30 µT")
+    if craft.size and not any(craft.center_of_mass):
+        lines.append("Drag and sunlight do not turn it, as center_of_mass is at the middle of its box")
     return lines + [f"{len(craft.thrusters)} thrusters"] * bool(craft.thrusters)
+
+
+def _describe_orbit(scenario: Scenario) -> str:
+    from neurosat_ros.physics.environment import sky_of
+
+    sky, seconds = sky_of(scenario), np.arange(0, ORBIT_SHOWN, 10.0)
+    around = sky.at(seconds)
+    heights = (np.linalg.norm(around.position, axis=1) - EARTH_RADIUS) / 1e3
+    pole = np.cross(around.position[0], around.velocity[0])
+    tilt = np.degrees(np.arccos(pole[2] / np.linalg.norm(pole)))
+    lit = f"sunlit for {around.sunlit.mean():.0%}, from {sky.epoch:%Y-%m-%d %H:%M:%S} UTC" if sky.epoch else _UNDATED
+    return f"Orbit, in its first 3 h: {heights.min():,.0f} to {heights.max():,.0f} km high, at {tilt:.1f} deg; {lit}"
 
 
 def _describe_scenario(scenario: Scenario, shown: Shown) -> list[str]:
@@ -104,6 +124,7 @@ def _describe_scenario(scenario: Scenario, shown: Shown) -> list[str]:
     length = f"{scenario.duration:g} s" if scenario.duration else "until stopped"
     return [
         f"Scenario: {length}; {control}; {len(scenario.real_faults)} faults",
+        *([_describe_orbit(scenario)] if scenario.orbit else []),
         *_describe_satellite(scenario.satellite, shown),
     ]
 

@@ -37,7 +37,7 @@ def test_slews_take_the_short_way_within_the_rate_limit(name):
 def test_a_slew_is_nearly_as_quick_as_the_torque_allows():
     (left, *_), _ = point("neural", craft("3u"), [[1.0, 0, 0]], 15)
     arrived = 0.1 * np.flatnonzero(size(left[:, 0]) > 0.002).max()
-    assert 1 < arrived / (2 * np.sqrt(0.034 / 0.004)) < 1.5
+    assert 1 < arrived / (2 * np.sqrt(0.034 / 0.004)) < 1.4
 
 
 def test_a_slew_stays_within_the_momentum_that_is_left():

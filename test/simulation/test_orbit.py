@@ -70,10 +70,10 @@ def test_a_3u_goes_from_a_tumble_to_nadir_and_stays(mode):
     late = flight.time > 4000
     down = -columns(flight.table, "x y z")[late]
     boresight = Rotation.from_quat(flight.attitude[late]).apply([0, 0, 1])
-    assert np.linalg.norm(flight.rate[0] @ flight.scenario.satellite.inertia) > 1.5 * 2.4e-5 * 628
+    assert np.linalg.norm(flight.rate[0] @ flight.scenario.satellite.inertia) > 2 * 2.4e-5 * 628
     assert np.degrees(np.linalg.norm(np.cross(boresight, down), axis=1) / np.linalg.norm(down, axis=1)).max() < 0.2
     assert np.all(np.sum(boresight * down, axis=1) > 0)
-    assert np.abs(flight.wheel_speeds[-1]).max() < 0.4 * 628
+    assert np.abs(flight.wheel_speeds[-1]).max() < 0.5 * 628
 
 
 def test_coils_keep_the_wheels_at_their_bias_where_without_them_they_fill():

@@ -19,6 +19,8 @@ from neurosat_ros.physics.quaternions import inverse, length, product, rotation_
 
 CRUISE_MOMENTUM = 0.93  # of the envelope; the rest is left for control
 CRUISE_RATE = 0.9  # of `max_rate`; the rest is left for overshoot
+COASTING = 3.0  # steps for which an acceleration goes on after it is withdrawn; it must not pass `max_rate`
+FAINT = 0.4  # of the wheels' torque: a slower change of the reference is mostly noise, and is hardly fed forward
 LEAST_CRUISE = 0.03  # of the momentum envelope: asked for even of full wheels, so that the error still has a say
 
 
@@ -31,10 +33,6 @@ class Gains(NamedTuple):
     brake: Array  # share of the wheels' torque that a slew counts on for stopping
     push: Array  # and for starting
     smoothing: Array  # of the gap to the wanted acceleration that is closed in a step
-    fade: Array  # share of the wheels' torque below which a change of the reference is noise, and not fed forward
-    damping: Array  # 1/step, of the acceleration against the error's rate near the target
-    integral: Array  # 1/step^2
-    calm: Array  # steps of full acceleration whose angle counts as near the target
 
 
 class Limits(NamedTuple):
@@ -57,11 +55,10 @@ class Target(NamedTuple):
 class Slew(NamedTuple):
     rate: Array  # (3,) rad/s, the reference
     acceleration: Array  # (3,) rad/s^2, its part that is not the target's own
-    integral: Array  # (3,) rad/s
 
 
 def start_slew(rate: Array) -> Slew:
-    return Slew(rate, 0 * rate, 0 * rate)
+    return Slew(rate, 0 * rate)
 
 
 def seen_from(attitude: Array, rate: Array, target: Target) -> tuple[Array, Array, Array]:
@@ -104,13 +101,15 @@ def plan_slew(
     curve = 2 * brake * angle / (xp.sqrt(2 * brake * angle + knee**2) + knee)  # in a form that does not cancel
     closing = xp.minimum(curve, _cruise(limits, faces.momentum, stored, moving, axis))
 
-    near = 1 / (1 + (length(error) / (k.calm * strength * k.step**2)) ** 4)
-    integral = near * (last.integral + k.integral * period / k.step**2 * error)
-    wanted = (moving + axis * closing + integral - last.rate) / period - feed
+    wanted = (moving + axis * closing - last.rate) / period - feed
     share = load(envelope, faces.torque, times(limits.inertia, wanted))
     wanted = wanted * xp.minimum(k.push / share, 1.0)
-    clear = 1 - 1 / (1 + xp.minimum(share / k.fade, 1e3) ** 2)
+    clear = 1 - 1 / (1 + xp.minimum(share / FAINT, 1e3) ** 2)
     smoothing = clip(k.smoothing * period / k.step, 0.0, 1.0)
     acceleration = last.acceleration + smoothing * (clear * wanted - last.acceleration)
-    slew = Slew(last.rate + period * (wanted + feed), acceleration, integral)
-    return slew, feed + acceleration + near * k.damping / k.step * slip
+    reference = last.rate + period * (wanted + feed)
+    speed = length(reference)
+    gathered = COASTING * k.step * dot(acceleration, reference)[..., None] / speed
+    spare = xp.maximum(CRUISE_RATE * limits.max_rate - speed, 1e-6 * limits.max_rate)
+    acceleration = acceleration * spare / xp.maximum(gathered, spare)
+    return Slew(reference, acceleration), feed + acceleration
