@@ -1,6 +1,8 @@
-"""Fly at 100 Hz while nodes are killed and paused at random, and report what that cost. It is not part of CI.
+"""Fly a bench whose driver holds its last command, while nodes are killed and paused at random. It is not part of CI.
 
-python benchmarks/soak.py [--minutes 30] [--blows 120]
+    python benchmarks/soak.py [--minutes 10] [--blows 80]
+
+It fails if a torque stayed in force for longer than the driver's time-out and a period.
 """
 
 import argparse
@@ -16,110 +18,113 @@ from pathlib import Path
 import numpy as np
 import psutil
 import rclpy
-from diagnostic_msgs.msg import DiagnosticArray
 
-from neurosat_ros.msg import WheelTorque
+from neurosat_ros import load_satellite
+from neurosat_ros.msg import AttitudeRate, Heartbeat, WheelTorque
 from neurosat_ros.nodes import network
-from neurosat_ros.telemetry.recording import read_flight, read_messages
-from neurosat_ros.telemetry.schemas import stamp_of
+from neurosat_ros.telemetry.recording import read_flight
 
-PERIOD = 0.01
-# The simulator stands for the satellite, so it is paused but never killed.
-BLOWS = [(node, blow) for node in ("neurocontroller", "pid_fallback", "recorder") for blow in ("kill", "pause")]
-BLOWS.append(("simulator", "pause"))
+sys.path.append(str(Path(__file__).parents[1] / "test"))
+from bench_rig import Rig
+
+PERIOD, SATELLITE = 0.02, "6u"
+NODES = ("neurocontroller", "pid_fallback", "recorder", "watchdog")
+BLOWS = [(node, blow) for node in NODES for blow in ("kill", "pause")]
+AMPLITUDE, CYCLE = np.array([0.04, -0.03, 0.02]), 12.0  # rad/s and s, of the setpoint
 
 
-class Watch:
-    """Hears wheel_torque as a driver would."""
-
-    def __init__(self, run: subprocess.Popen[bytes]) -> None:
-        self.run, self.blow, self.heard = run, ("none", ""), 0.0
-        self.gaps: dict[tuple[str, str], float] = defaultdict(float)
-        self.missed: Counter[tuple[str, str]] = Counter()
+class Bench:
+    def __init__(self) -> None:
+        node, self.blow = rclpy.create_node("soak", namespace="soak"), ("none", "")
+        self.rig, self.ready = Rig(node, load_satellite(SATELLITE)), dict[str, int]()
+        self.oldest: dict[tuple[str, str], float] = defaultdict(float)  # s for which a torque was in force
+        self.gaps: dict[tuple[str, str], float] = defaultdict(float)  # s between two of pid_fallback's commands
         self.memory: dict[str, list[float]] = defaultdict(list)
-        self.ready: dict[str, int] = {}
-        self._stamp = 0
-        node = rclpy.create_node("soak", namespace="soak")
+        self.driven_at = self.commanded_at = 0.0
+        self._setpoints = node.create_publisher(AttitudeRate, "rate_setpoint", 10)
+        node.create_timer(0.1, self._steer)
         node.create_subscription(WheelTorque, "wheel_torque", self._on_torque, 400)
-        node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 100)
+        node.create_subscription(Heartbeat, "heartbeat", self._on_heartbeat, 100)
         rclpy.get_global_executor().add_node(node)
 
+    def _steer(self) -> None:
+        x, y, z = (AMPLITUDE * np.sin(2 * np.pi * time.monotonic() / CYCLE)).tolist()
+        self._setpoints.publish(AttitudeRate(x=x, y=y, z=z))
+
     def _on_torque(self, message: WheelTorque, info: dict[str, int]) -> None:
-        now, stamp = info["source_timestamp"] / 1e9, stamp_of(message)  # so that a pause of this script is no gap
-        if self.heard:
-            self.gaps[self.blow] = max(self.gaps[self.blow], now - self.heard)
-            self.missed[self.blow] += max(round((stamp - self._stamp) / 1e9 / PERIOD) - 1, 0)
-        self.heard, self._stamp = now, stamp
+        now = info["source_timestamp"] / 1e9  # so that a hold-up of this script does not count
+        if self.driven_at:
+            self.oldest[self.blow] = max(self.oldest[self.blow], now - self.driven_at)
+        self.driven_at = now * any(message.torque)
+        if message.header.frame_id != "watchdog":
+            self.gaps[self.blow] = max(self.gaps[self.blow], now - (self.commanded_at or now))
+            self.commanded_at = now
 
-    def _on_diagnostics(self, message: DiagnosticArray) -> None:
-        values = {pair.key: pair.value for pair in message.status[0].values}
-        if message.status[0].name.startswith("/soak/") and values["state"] == "ready":
-            self.ready[values["role"]] = int(values["process"])
+    def _on_heartbeat(self, beat: Heartbeat) -> None:
+        if beat.state == Heartbeat.READY:
+            self.ready[beat.role] = beat.process
 
-    def spin(self, seconds: float) -> None:
+    def spin(self, run: subprocess.Popen[bytes], seconds: float) -> None:
         end = time.monotonic() + seconds
-        while time.monotonic() < end and self.run.poll() is None:
-            rclpy.get_global_executor().spin_once(0.02)
+        while time.monotonic() < end and run.poll() is None:
+            rclpy.get_global_executor().spin_once()
 
-    def nodes(self) -> dict[str, psutil.Process]:
+    def nodes(self, run: subprocess.Popen[bytes]) -> dict[str, psutil.Process]:
         with suppress(psutil.Error):
-            children = {child.pid: child for child in psutil.Process(self.run.pid).children()}
+            children = {child.pid: child for child in psutil.Process(run.pid).children()}
             return {role: children[pid] for role, pid in self.ready.items() if pid in children}
         return {}
 
-    def strike(self, rng: random.Random) -> None:
-        self.blow, nodes = rng.choice(BLOWS), self.nodes()
+    def strike(self, run: subprocess.Popen[bytes], blow: tuple[str, str], pause: float) -> None:
+        self.blow, nodes = blow, self.nodes(run)
         for role, node in nodes.items():
             self.memory[role].append(node.memory_info().rss / 2**20)
-        victim = nodes[self.blow[0]]
-        if self.blow[1] == "kill":
-            victim.kill()
+        if blow[1] == "kill":
+            nodes[blow[0]].kill()
         else:
-            victim.suspend()
-            self.spin(rng.uniform(0.05, 1))
-            victim.resume()
+            nodes[blow[0]].suspend()
+            self.spin(run, pause)
+            nodes[blow[0]].resume()
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=30)
-    parser.add_argument("--blows", type=int, default=120)
+    parser.add_argument("--minutes", type=float, default=10)
+    parser.add_argument("--blows", type=int, default=80)
     args = parser.parse_args()
     network.enter("local")
     rclpy.init()
-    rng, seconds, struck = random.Random(0), 60 * args.minutes, Counter()
+    rng, seconds, struck, bench = random.Random(0), 60 * args.minutes, Counter[tuple[str, str]](), Bench()
     with tempfile.TemporaryDirectory() as folder:
         bag, timing = Path(folder, "bag"), ("--period", str(PERIOD), "--duration", str(seconds))
-        command = [sys.executable, "-m", "neurosat_ros", "run", "--scenario", "sine", "--namespace", "soak"]
-        watch = Watch(subprocess.Popen([*command, "--record", bag, *timing], stdout=subprocess.DEVNULL))
-        while not watch.heard and watch.run.poll() is None:
-            watch.spin(0.1)
+        command = [sys.executable, "-m", "neurosat_ros", "run", "--plant", "hardware", "--satellite", SATELLITE]
+        run = subprocess.Popen([*command, "--namespace", "soak", "--record", bag, *timing], stdout=subprocess.DEVNULL)
+        while not bench.driven_at and run.poll() is None:
+            bench.spin(run, 0.1)
         began = time.monotonic()
         for n in range(args.blows):
-            watch.spin(began + (n + 0.5) * seconds / (args.blows + 1) - time.monotonic())
-            while len(watch.nodes()) < 4 and watch.run.poll() is None:
-                watch.spin(0.1)
-            watch.strike(rng)
-            struck[watch.blow] += 1
-        watch.spin(began + seconds - 1 - time.monotonic())
-        watch.blow = ("none", "")  # the zero that ends a run comes after a gap of its own
-        watch.spin(seconds)
+            bench.spin(run, began + (n + 0.5) * seconds / (args.blows + 1) - time.monotonic())
+            while len(bench.nodes(run)) < len(NODES) and run.poll() is None:
+                bench.spin(run, 0.1)
+            if run.poll() is None:
+                bench.strike(run, rng.choice(BLOWS), rng.uniform(0.05, 1))
+                struck[bench.blow] += 1
+        bench.spin(run, seconds)
         flight = read_flight(bag)
-        recorded = sum(1 for _ in read_messages(bag, lambda connection: connection.topic == "/soak/rate"))
 
-    samples = round(seconds / PERIOD) + 1
-    print(f"Exit status {watch.run.returncode}. {samples - recorded:,} of {samples:,} samples are not in the bag.")
-    errors = flight.table["setpoint_x"] - flight.table["wx"]
-    print(f"Error about x: median {errors.abs().median():.2g} rad/s, largest {errors.abs().max():.2g} rad/s")
+    errors = np.abs(flight.setpoint - flight.rate)[:, 0]
+    print(f"Exit status {run.returncode} after {flight.time[-1]:.1f} s; the last command is {bench.rig.command}.")
+    print(f"Error about x: median {np.nanmedian(errors):.2g} rad/s, largest {np.nanmax(errors):.2g} rad/s")
     for blow in BLOWS:
-        print(
-            f"{' '.join(blow):24}{struck[blow]:4} times: {watch.missed[blow]:6,} missed periods, "
-            f"longest gap {watch.gaps[blow]:.3f} s"
-        )
-    for role, sizes in sorted(watch.memory.items()):
+        figures = f"oldest torque {bench.oldest[blow]:.3f} s, longest gap {bench.gaps[blow]:.3f} s"
+        print(f"{' '.join(blow):24}{struck[blow]:4} times: {figures}")
+    for role, sizes in sorted(bench.memory.items()):
         thirds = ", ".join(f"{np.median(part):.0f}" for part in np.array_split(sizes, 3))
         print(f"{role:24}memory by thirds of the run: {thirds} MiB; largest {max(sizes):.0f}")
+    limit = bench.rig.satellite.driver.stale_after(PERIOD) + PERIOD
+    print(f"Oldest torque: {max(bench.oldest.values()):.3f} s, against a limit of {limit:.3f} s")
+    return int(run.returncode != 0 or bench.rig.command.any() or max(bench.oldest.values()) > limit)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

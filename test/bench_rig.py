@@ -97,9 +97,9 @@ def set_up(probe, layout=None, speeds=0.0, **driver):
     return Rig(probe.node, satellite, speeds)
 
 
-def holds(probe, read, goal):
+def holds(probe, read, goal, within=1.5e-3):
     """Until the rate has stayed at the goal for a second."""
     errors = []
     probe.wait_for(
-        lambda: errors.append(np.abs(read() - goal).max()) or (len(errors) > 50 and max(errors[-50:]) < 1.5e-3), 40
+        lambda: errors.append(np.abs(read() - goal).max()) or (len(errors) > 50 and max(errors[-50:]) < within), 40
     )

@@ -85,7 +85,7 @@ class Learner(GraphNode):
     def _collect(self) -> None:
         try:
             (accepted, self._outcome), self._said_level = self._work.get(), OK
-        except (UserError, OSError) as error:
+        except (UserError, OSError, ModuleNotFoundError) as error:
             accepted, self._outcome, self._said_level = False, f"learnt nothing: {explain(error)}", WARN
         if accepted:
             offer = Parameter("controller", value=str(self._out)).to_parameter_msg()

@@ -114,6 +114,8 @@ class PidFallback(GraphNode):
         self._status.publish(self._loop.sample)
 
     def chores(self) -> None:
+        if self._checkpoints.start:
+            self._loop.began(self._checkpoints.start)
         self._loop.check()
         self._announce()
         if self._watchdog:

@@ -31,9 +31,6 @@ class SimulatorNode(GraphNode):
         super().__init__()
         self._craft, speed = self.scenario.satellite, self.options.speed
         self._zero = self._torque = np.zeros(len(self._craft.wheels))
-        Simulator([self.scenario], guided(self.scenario)).step(
-            self._zero[None]
-        )  # loads the compiled code before the clock runs
         self._simulator = Simulator([self.scenario], guided(self.scenario))
         self._driver = WheelReadings(self) if self.options.plant == "wheels" else None
         self._pace = LockStep(self, self._advance) if speed == "max" else RealTime(self, speed, self._advance)

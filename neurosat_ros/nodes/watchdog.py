@@ -60,7 +60,7 @@ class Watchdog(GraphNode):
             self._repeats.cancel()
             return
         self._zeros_left -= 1
-        stamp = self.stamp + round((self.clock.seconds() - self._heard_at) * 1e9) if self.stamp else self.clock.stamp()
+        stamp = self.stamp + round((self.clock.seconds() - self._heard_at) * 1e9) if self.stamp else 0
         unread = np.full(len(self.scenario.satellite.wheels), np.nan)
         self._commands.send(stamp, None, self._wheels.speeds() if self._wheels else unread)
 

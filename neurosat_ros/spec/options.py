@@ -42,7 +42,7 @@ class Options(Block):
     record: str = Field("", description="The folder to create for the recording. [runs/DATE-TIME]")
     namespace: RosName = Field("", description="A ROS namespace, which holds one satellite.")
     plot: bool = Field(False, description="Whether to open rqt_plot.")
-    learn: bool = Field(False, description="Whether to adapt the controller in flight. It needs the train extra.")
+    learn: bool = Field(False, description="Whether to adapt the controller in flight.")
     network: Literal["local", "ros"] = Field(
         "local", description="local (this machine only) or ros (your own DDS settings)."
     )

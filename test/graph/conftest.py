@@ -107,8 +107,8 @@ class Probe:
                 values = {pair.key: pair.value for pair in status.values}
                 self.statuses[values["role"]].append(values | {"level": status.level[0], "message": status.message})
 
-    def watch_rates(self):
-        self.node.create_subscription(AttitudeRate, "rate", lambda m: self.rates.append([m.x, m.y, m.z]), 10)
+    def watch_rates(self, qos=10):
+        self.node.create_subscription(AttitudeRate, "rate", lambda m: self.rates.append([m.x, m.y, m.z]), qos)
 
     def status(self, key, role="pid_fallback"):
         return self.statuses[role][-1].get(key) if self.statuses[role] else None

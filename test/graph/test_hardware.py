@@ -7,9 +7,12 @@ import time
 import numpy as np
 import pytest
 from bench_rig import GOAL, HARDWARE, holds, set_up
+from sensor_msgs.msg import JointState
 
-from helpers import NEUROSAT, ROOT
-from neurosat_ros.msg import ControlStatus
+from helpers import NEUROSAT, ROOT, neurosat
+from neurosat_ros import load_satellite
+from neurosat_ros.msg import ControlStatus, WheelTorque
+from neurosat_ros.nodes.support.messages import SENSOR
 from neurosat_ros.telemetry.recording import read_flight
 
 IMU = {"rate": "imu", "rate_topic": "imu/data", "mounting": [0.5, 0.5, -0.5, 0.5]}
@@ -96,6 +99,18 @@ def test_the_serial_example_turns_a_simulated_body_with_one_real_wheel(probe):
     bench = ("--satellite", "6u", "--real-wheels", "wheel_0", "--namespace", probe.namespace)
     assert "drops a stale command" in probe.start(*NEUROSAT, "commission", *bench).finish()
 
+    simulated = WheelTorque(torque=[0.007] * 4)
+    simulated.header.frame_id, speeds = "simulated", []
+    probe.node.create_subscription(JointState, "wheel_states", lambda m: speeds.append(m.velocity[0]), SENSOR)
+    stray = probe.node.create_publisher(WheelTorque, "wheel_torque", 10)
+    probe.wait_for(lambda: stray.get_subscription_count() >= 2 and (stray.publish(simulated) or len(speeds) > 50))
+    assert np.ptp(speeds) < 2  # it would have gained 80 rad/s
+    probe.node.destroy_publisher(stray)
+
+    output = probe.run("--plant", "wheels", "--scenario", "sine", "--duration", 2, *bench, record="sine").finish()
+    assert "zero torque" not in output and not probe.torques[-1][2].any()
+    probe.statuses.clear()
+
     probe.watch_rates()
     run = probe.flying("--plant", "wheels", "--wheels", "orthogonal", "--scenario", "manual", *bench)
     probe.ask(*GOAL)
@@ -103,6 +118,27 @@ def test_the_serial_example_turns_a_simulated_body_with_one_real_wheel(probe):
     driver.finish(signal.SIGTERM)
     probe.wait_for(lambda: probe.status("in_command") == "none" and not probe.torques[-1][2].any(), 5)
     run.finish(signal.SIGINT)
+
+
+def test_the_students_table_is_commissioned_flown_and_identified(probe):
+    folder, port = ROOT / "examples/serial_wheel/table", probe.folder / "table.tty"
+    probe.start(sys.executable, folder / "emulator.py", port)
+    probe.wait_for(port.exists)
+    place = ("--ros-args", "-p", f"port:={port}", "-r", f"__ns:=/{probe.namespace}")
+    probe.start(sys.executable, folder / "driver.py", *place)
+    assert "All is as" in probe.neurosat("commission", "--satellite", "table")
+    probe.watch_rates(SENSOR)
+    run = probe.flying("--plant", "hardware", "--satellite", "table")
+    for goal in np.radians([30, -30, 10]):
+        probe.ask(0, 0, goal)
+        holds(probe, lambda: np.array(probe.rates[-1]), (0, 0, goal), within=np.radians(1))
+    assert probe.set("spin_down", True).successful
+    probe.wait_for(
+        lambda: abs(probe.control.wheel_speeds[0]) < 3 and probe.control.cause == ControlStatus.CAUSE_SPIN_DOWN
+    )
+    run.finish(signal.SIGINT)
+    neurosat("identify", "bag", "--satellite", "table", "--out", "measured.yaml", cwd=probe.folder)
+    assert load_satellite(probe.folder / "measured.yaml").inertia[2][2] == pytest.approx(0.008, rel=0.05)
 
 
 @pytest.mark.parametrize("speed", [0.4, 2])

@@ -5,7 +5,6 @@ import signal
 
 import numpy as np
 import polars as pl
-import pytest
 
 from neurosat_ros.control.loading import load_model
 from neurosat_ros.control.model_file import ModelFile
@@ -41,7 +40,6 @@ def test_a_bad_file_is_refused_a_poor_model_is_gone_back_on_and_all_that_flew_ar
 
 
 def test_the_learner_updates_the_controller_from_an_idle_priority(probe, tmp_path):
-    pytest.importorskip("torch")
     run = probe.flying("--scenario", "mismatch", "--duration", 9000, "--speed", 5, "--learn")
     workers = [child for child in run.nodes()["learner"].children() if "spawn_main" in " ".join(child.cmdline())]
     probe.wait_for(lambda: "new model" in probe.status("message", "neurocontroller"), 240)

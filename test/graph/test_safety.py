@@ -6,9 +6,12 @@ import time
 import numpy as np
 import pytest
 from bench_rig import GOAL, HARDWARE, holds, set_up
+from rosbags.highlevel import AnyReader
 from std_srvs.srv import Trigger
 
 from helpers import NEUROSAT
+from neurosat_ros.control.safety.modes import State
+from neurosat_ros.control.safety.status import Cause
 from neurosat_ros.msg import ControlStatus
 from neurosat_ros.telemetry.recording import read_flight
 
@@ -87,15 +90,28 @@ def test_only_arm_undoes_a_stop_and_a_restart_changes_nothing(probe):
     run.finish(signal.SIGINT)
 
 
-def test_the_duration_and_a_setpoint_sent_meanwhile_outlast_a_restart(probe):
+STEPPED_CLOCK = """
+import os, time
+wall = time.time_ns
+time.time_ns = lambda: wall() - 3600 * 10**9 * os.path.exists("stepped")
+"""
+
+
+def test_the_time_and_a_setpoint_sent_meanwhile_outlast_a_restart_and_a_step_of_the_wall_clock(probe, monkeypatch):
+    (probe.folder / "sitecustomize.py").write_text(STEPPED_CLOCK)
+    monkeypatch.setenv("PYTHONPATH", str(probe.folder), prepend=":")
     rig = set_up(probe)
     run = probe.flying(*HARDWARE, "--duration", 14)
     probe.ask(0.01, 0, 0)
     probe.wait_for(lambda: len(probe.torques) > 25)
+    (probe.folder / "stepped").touch()
     run.nodes()["pid_fallback"].kill()
     probe.ask(*GOAL)
     run.finish()
-    assert read_flight(probe.folder / "bag").time[-1] == pytest.approx(14, abs=1)
+    flight = read_flight(probe.folder / "bag")
+    assert flight.time[-1] == pytest.approx(14, abs=1) and flight.setpoint[[20, -1], 0].tolist() == [0.01, GOAL[0]]
+    with AnyReader([probe.folder / "bag"]) as bag:
+        assert bag.duration < 20e9
     np.testing.assert_allclose(rig.rate, GOAL, atol=3e-3)
 
 
@@ -125,3 +141,26 @@ def test_a_killed_commissioning_leaves_zero_torque(probe):
     commission.nodes()
     commission.process.kill()
     probe.wait_for(lambda: not rig.command.any(), 0.3 + SLACK)
+
+
+def test_a_reversed_wheel_stops_the_run_and_is_named(probe):
+    rig = set_up(probe, "orthogonal")
+    rig.satellite = rig.satellite.replace(
+        wheels=[
+            {**wheel, "axis": np.multiply(wheel["axis"], (-1) ** (n == 1))}
+            for n, wheel in enumerate(rig.satellite.plain()["wheels"])
+        ]
+    )
+    run = probe.flying(*HARDWARE)
+    probe.wait_for(lambda: probe.ask(*GOAL) or probe.control.state == ControlStatus.STOPPED)
+    assert probe.control.cause == ControlStatus.CAUSE_RUNAWAY and "wheel_1" in probe.control.reason
+    probe.restart(run, "pid_fallback")
+    probe.ask(*GOAL)
+    time.sleep(0.5)
+    assert probe.control.state == ControlStatus.STOPPED and not rig.command.any()
+    run.finish(signal.SIGINT)
+
+
+def test_the_status_message_has_every_state_and_cause():
+    assert all(getattr(ControlStatus, state.name) == state for state in State)
+    assert all(getattr(ControlStatus, f"CAUSE_{cause.name}") == cause for cause in Cause)

@@ -49,7 +49,7 @@ class Graph:
 
     def __init__(self, options: NodeOptions, remaps: dict[str, str] | None = None) -> None:
         self.options, self.scenario = options, options.load_scenario()
-        for needed in ("rclpy", "neurosat_ros.msg", *["torch"] * options.learn):
+        for needed in ("rclpy", "neurosat_ros.msg"):
             if find_spec(needed) is None:
                 raise ModuleNotFoundError(name=needed)
         self._environment = network.environment(options.network) | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}

@@ -31,7 +31,7 @@ class CommandLoop:
         self._relay = node.peers.publisher(ControlSample, "sample", *listeners) if relayed(node.scenario) else None
         self.sample = Sample(0, None, NONE, np.full(len(craft.wheels), np.nan), True)  # the newest
         self._open = self._commanded = False  # its answer is awaited; its command has gone
-        self._sampled_at = np.inf
+        self._sampled_at = self._last_stamp = np.inf
         self._timeout = np.inf if self._plant == "sim" else craft.driver.stale_after(node.scenario.period)
 
     def proceed(self) -> None:
@@ -45,6 +45,12 @@ class CommandLoop:
                 self._close()
             else:
                 self._begin(self.feed.samples.popleft())
+
+    def began(self, stamp: int) -> None:
+        """With that sample. No other follows a scenario's last, so it must leave real wheels without torque."""
+        if self._plant == "wheels" and (duration := self._node.scenario.duration):
+            period = round(self._node.scenario.period * 1e9)
+            self._last_stamp = stamp + round(duration * 1e9) // period * period
 
     def _begin(self, sample: Sample) -> None:
         self.sample, self._node.stamp, self._sampled_at = sample, sample.stamp, self._node.clock.seconds()
@@ -78,7 +84,8 @@ class CommandLoop:
         """Real wheels are sent nothing before the first setpoint, and no answer to a sample from before a pause."""
         torque, self._commanded = self._steering.torque(), True
         if self.commands.used or self._plant == "sim" or self._steering.supervisor.state != State.STANDBY:
-            self.commands.send(self.sample.stamp, None if self._stale else torque, self.sample.wheel_speeds)
+            over = self._stale or self.sample.stamp >= self._last_stamp
+            self.commands.send(self.sample.stamp, None if over else torque, self.sample.wheel_speeds)
 
     def zero_now(self) -> None:
         """After a stop, without waiting for the next sample."""
@@ -89,7 +96,7 @@ class CommandLoop:
 
     def check(self) -> None:
         """Now and then: a network may be gone, and a simulator that stalls leaves real wheels without readings."""
-        if self._plant == "wheels" and self._stale:
+        if self._plant == "wheels" and self._stale and self.sample.stamp < self._last_stamp:
             unread, stamp = self.sample.wheel_speeds * np.nan, self.sample.stamp + 1
             self.feed.samples.append(Sample(stamp, self.sample.setpoint, NONE, unread, False))
         self.proceed()
