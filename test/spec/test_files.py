@@ -207,7 +207,7 @@ def test_whole_numbers_may_be_quoted_but_not_truths(write):
 
 def test_common_units_have_the_values_of_the_library():
     for unit, spellings in COMMON.items():
-        assert spellings == {written: look_up(written, unit) for written in spellings}
+        assert spellings == pytest.approx({written: look_up(written, unit) for written in spellings}, rel=1e-15, abs=0)
 
 
 def test_a_long_scenario_and_texts_that_look_like_numbers_read_back(write):

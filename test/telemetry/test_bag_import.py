@@ -16,7 +16,8 @@ from neurosat_ros.telemetry.sources import read_telemetry
 
 STORE = get_typestore(Stores.ROS2_JAZZY)
 for file in (ROOT / "msg").glob("*.msg"):
-    STORE.register(get_types_from_msg(file.read_text(), f"neurosat_ros/msg/{file.stem}"))
+    text = file.read_text().partition("\nbool guided")[0]  # a ControlSample as the first release recorded it
+    STORE.register(get_types_from_msg(text, f"neurosat_ros/msg/{file.stem}"))
 TIMES = np.arange(20) * 0.1
 SPEEDS = np.outer(TIMES, [1, 2, 3])
 
