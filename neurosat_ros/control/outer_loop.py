@@ -22,14 +22,17 @@ from neurosat_ros.control.guidance.slew import Gains, Limits, Slew, Target, plan
 from neurosat_ros.control.model import Scales
 from neurosat_ros.control.safety.readings import Readings, Screen, screen
 from neurosat_ros.physics.dynamics import pivot_torque
-from neurosat_ros.physics.quaternions import length
+from neurosat_ros.physics.quaternions import length, to_body, to_inertial
 from neurosat_ros.physics.vehicle import Pivot
 from neurosat_ros.spec.satellite import Satellite
 
 NO_RATE_LIMIT = 1e3  # rad/s; finite, as it is squared
 TRACKER_GUESS = 0.05  # of the turn that a reach makes in a period: the noise assumed at first if none is stated
 MOMENTUM_SMOOTHING = 0.2  # of the gap to the measured momentum that a period closes
-TUMBLING, RECOVERED = 0.97, 0.8  # of the momentum envelope: from the one until the other the rate is only damped
+TUMBLING, RECOVERED = (
+    0.97,
+    0.9,
+)  # of the momentum envelope, at the target: from the one until the other the rate is only damped
 
 
 class OuterParameters(NamedTuple):
@@ -68,7 +71,7 @@ class OuterState(NamedTuple):
     speeds: Array  # (wheels,) rad/s, the last good reading of each
     momentum: Array  # (3,) N m s, of body and wheels, smoothed
     torque: Array  # (3,) N m, the last known one
-    tumbling: Array  # (1,) the flag that the wheels could not hold that momentum
+    tumbling: Array  # (1,) the flag that the wheels could not hold that momentum at the target
     started: Array  # (1,) the flag that the sensors have been read
     steering: Array  # (1,) the flag that the last reference came from `slew`
 
@@ -157,7 +160,8 @@ def steer(
     seen = seen_from(estimate.attitude, rate, Target(attitude, asked, turning))
 
     bounds, whole = faces(limits.envelope, working), faces(limits.envelope, 1 + 0 * working)
-    fullness = load(limits.envelope, whole.momentum, state.momentum)
+    arrived = to_body(attitude, to_inertial(estimate.attitude, state.momentum))
+    fullness = load(limits.envelope, whole.momentum, np.where(pointing & located, arrived, state.momentum))
     tumbling = fullness > np.where(state.tumbling, RECOVERED, TUMBLING)
     steering = pointing & wanted & located & readings.enough & ~tumbling
     moving = np.where(pointing, steering * seen[1], asked)

@@ -14,7 +14,7 @@ from neurosat_ros.nodes.support.graph_node import GraphNode
 from neurosat_ros.nodes.support.held_speeds import plausible
 from neurosat_ros.nodes.support.messages import RELIABLE
 from neurosat_ros.nodes.support.pacing import LockStep, RealTime
-from neurosat_ros.nodes.support.placement import guided, unloads
+from neurosat_ros.nodes.support.placement import guided
 from neurosat_ros.nodes.support.process import run_node
 from neurosat_ros.nodes.support.readings import WheelReadings, waiting_for
 from neurosat_ros.nodes.support.reporter import OK, WARN, Diagnosis
@@ -36,7 +36,9 @@ class SimulatorNode(GraphNode):
         self._pace = LockStep(self, self._advance) if speed == "max" else RealTime(self, speed, self._advance)
         self._topics, self._keeper = StatePublisher(self), CheckpointKeeper(self)
         self.create_subscription(WheelTorque, "wheel_torque", self._on_command, RELIABLE)
-        self._unloaded = 0 if unloads(self.scenario) else np.inf  # the stamp that coils and thrusters last answered
+        self._unloaded = (
+            0 if any(self.scenario.unloaders) else np.inf
+        )  # the stamp that coils and thrusters last answered
         if not self._unloaded:
             self.create_subscription(ControlSample, "sample", self._on_unloading, RELIABLE)
         self.peers.on_beat = self._check_pace

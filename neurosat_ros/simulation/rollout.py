@@ -38,7 +38,7 @@ def everything(record: Record) -> Record:
 
 
 def outer_parameters(scenario: Scenario) -> OuterParameters:
-    return OuterParameters.of(scenario.satellite, scenario.period, coils=scenario.dated)
+    return OuterParameters.of(scenario.satellite, scenario.period, *scenario.unloaders)
 
 
 def fly_period(step: Any, keep: Any, shared: Any, own: Any, last: Flying, now: Conditions) -> tuple[Flying, Any]:

@@ -238,12 +238,17 @@ class Scenario(Block):
         return bool(self.orbit and (self.epoch or self.orbit.tle))
 
     @property
+    def unloaders(self) -> tuple[bool, bool]:
+        """Whether coils may unload the wheels, and whether thrusters may."""
+        craft = self.satellite
+        return bool(craft.magnetorquers and self.dated), bool(craft.thrusters and (self.orbit or self.points))
+
+    @property
     def needs_outer_loop(self) -> bool:
         """Whether it points, has coils or thrusters to unload with in orbit, or an Imu on a bearing with an offset."""
         craft = self.satellite
-        unloads = (self.dated and craft.magnetorquers) or (self.orbit and craft.thrusters)
         weighs = craft.bearing and any(craft.bearing.offset) and craft.driver.rate == "imu"
-        return bool(self.points or unloads or weighs)
+        return bool(self.points or any(self.unloaders) or weighs)
 
     @property
     def points(self) -> bool:

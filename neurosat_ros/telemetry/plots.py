@@ -126,7 +126,7 @@ def _eclipses(panels: list[Axes], flight: Flight) -> None:
 def _pointing(panel: Axes, flight: Flight, shown: Shown) -> None:
     error = flight.pointing_error * shown.angle.size
     trace(panel, flight.time, error, color="black", linewidth=0.8, label="from the target")
-    least = max(np.nanmedian(error) / 10, 1e-7 * shown.angle.size)
+    least = max(np.nanpercentile(error, 5) / 3, 1e-7 * shown.angle.size)
     panel.set_ylim(least, max(2 * np.nanmax(error), 100 * least))
     panel.set(yscale="log", ylabel=f"pointing error ({shown.angle.name})")
 

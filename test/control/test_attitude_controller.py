@@ -47,6 +47,14 @@ def test_a_slew_stays_within_the_momentum_that_is_left():
     assert size(left[-1]).max() < 0.002
 
 
+def test_a_slew_goes_on_through_attitudes_at_which_the_wheels_are_full():
+    (left, _, speeds), _ = point(
+        "neural", craft("3u"), [[0, 0, np.pi / 2]], 60, initial={"wheel_speeds": [480, 480, 0]}
+    )
+    assert np.abs(speeds).max() > 0.95 * 628
+    assert size(left[-1]) < 0.002
+
+
 def test_a_gyros_bias_is_learnt_from_a_slow_tracker():
     bias, satellite = [0.003, -0.002, 0.001], craft("6u")
     truth = satellite.replace(gyro={"bias": bias})

@@ -11,7 +11,7 @@ from neurosat_ros.nodes.support.commands import CommandPublisher
 from neurosat_ros.nodes.support.graph_node import GraphNode
 from neurosat_ros.nodes.support.guidance import Guidance
 from neurosat_ros.nodes.support.messages import stamped
-from neurosat_ros.nodes.support.placement import relayed, unloads
+from neurosat_ros.nodes.support.placement import relayed
 from neurosat_ros.nodes.support.samples import DriverFeed, Sample, SimulatorFeed
 from neurosat_ros.nodes.support.steering import NONE, Steering
 
@@ -27,7 +27,7 @@ class CommandLoop:
         self.feed = (DriverFeed if self._plant == "hardware" else SimulatorFeed)(node, self.proceed)
         self.commands = CommandPublisher(node, "simulator", "watchdog", *FOLLOWERS)
         self._answers = Answers(node, self.proceed)
-        listeners = (*FOLLOWERS, *["simulator"] * unloads(node.scenario))
+        listeners = (*FOLLOWERS, *["simulator"] * any(node.scenario.unloaders))
         self._relay = node.peers.publisher(ControlSample, "sample", *listeners) if relayed(node.scenario) else None
         self.sample = Sample(0, None, NONE, np.full(len(craft.wheels), np.nan), True)  # the newest
         self._open = self._commanded = False  # its answer is awaited; its command has gone

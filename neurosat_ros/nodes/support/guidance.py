@@ -22,7 +22,7 @@ class Guidance:
 
     def __init__(self, node: GraphNode, steering: Steering, pid: Controller) -> None:
         plan, simulated = node.scenario, node.options.plant != "hardware"
-        unloaders = simulated and plan.dated, simulated and bool(plan.orbit or plan.points)
+        unloaders = plan.unloaders if simulated else (False, False)
         parameters = OuterParameters.of(plan.satellite, plan.period, *unloaders)
         self.guide = Guide(parameters, law_step(pid.pilot.parameters).item())
         self._peers, self._steering, self._law = node.peers, steering, ("", 0.0)

@@ -45,12 +45,6 @@ def guided(scenario: Scenario, plant: str = "sim") -> bool:
     return scenario.manual or scenario.needs_outer_loop or any(entry.spin_down for entry in scenario.schedule)
 
 
-def unloads(scenario: Scenario) -> bool:
-    """Whether the simulator takes commands for coils or thrusters from the topic `sample`."""
-    craft = scenario.satellite
-    return bool((scenario.dated and craft.magnetorquers) or ((scenario.orbit or scenario.points) and craft.thrusters))
-
-
 def parameter_arguments(options: NodeOptions) -> list[str]:
     """Texts are quoted, so that ROS takes a folder named 123E5 for a name."""
     pairs = (f"{key}:={json.dumps(value, ensure_ascii=False)}" for key, value in options.plain().items())
