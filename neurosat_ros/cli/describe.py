@@ -71,7 +71,7 @@ def _describe_bearing(craft: Satellite, bearing: Bearing, torque: float) -> list
         lines.append(f"Gravity on the offset: {pull * 1e3:.3g} mN m {when}{share}")
     if bearing.drag:
         moment = np.linalg.eigvalsh(free.T @ craft.inertia @ free)[0]
-        lines.append(f"Drag halves a free spin in {np.log(2) * moment / bearing.drag:.3g} s")
+        lines.append(f"Drag halves a free spin in {np.log(2) * moment / bearing.drag:,.1f} s")
     return lines
 
 
@@ -118,6 +118,21 @@ def _describe_orbit(scenario: Scenario) -> str:
     return f"Orbit, in its first 3 h: {heights.min():,.0f} to {heights.max():,.0f} km high, at {tilt:.1f} deg; {lit}"
 
 
+def _describe_requirements(scenario: Scenario, shown: Shown) -> list[str]:
+    if not (scenario.requirements and scenario.schedule):
+        return []
+    from neurosat_ros.studies.verification import words
+    from neurosat_ros.studies.verification.dispersion import spread_in_words
+    from neurosat_ros.studies.verification.study import Verification
+
+    Verification(scenario=scenario, episodes=1, seed=0, mode="neural", controllers={}).check()
+    lines = []
+    for need in scenario.requirements:
+        unit, size = words.unit_of(need, shown)
+        lines.append(f"  {need.name}: at most {words.figure(need.limit * size)} {unit}: {words.in_words(need, shown)}")
+    return ["Requirements:", *lines, f"Dispersed: {spread_in_words(scenario)}"]
+
+
 def _describe_scenario(scenario: Scenario, shown: Shown) -> list[str]:
     control = f"{'manual' if scenario.manual else len(scenario.schedule)} setpoints, every {scenario.period:g} s"
     control = f"open loop, {len(scenario.commands or ())} commands" if scenario.setpoints is None else control
@@ -125,6 +140,7 @@ def _describe_scenario(scenario: Scenario, shown: Shown) -> list[str]:
     return [
         f"Scenario: {length}; {control}; {len(scenario.real_faults)} faults",
         *([_describe_orbit(scenario)] if scenario.orbit else []),
+        *_describe_requirements(scenario, shown),
         *_describe_satellite(scenario.satellite, shown),
     ]
 
