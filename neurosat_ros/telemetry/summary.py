@@ -19,7 +19,7 @@ def _pointing(flight: Flight, shown: Shown) -> list[str]:
     error, unit = flight.typical.pointing_error * shown.angle.size, shown.angle.name
     if not len(error := error[np.isfinite(error)]):
         return []
-    return [f"Pointing error: median {np.median(error):.2g} {unit}, at the end {error[-1]:.2g} {unit}."]
+    return [f"Pointing error: median {np.median(error):.3g} {unit}, at the end {error[-1]:.3g} {unit}."]
 
 
 def _in_command(flight: Flight) -> list[str]:
@@ -33,7 +33,9 @@ def _in_command(flight: Flight) -> list[str]:
 
 def summarise(flight: Flight, shown: Shown = USUAL) -> list[str]:
     end, (unit, size) = flight.time[-1], shown.rate
-    error = np.linalg.norm(flight.typical.setpoint - flight.typical.rate, axis=1) * size
+    free = flight.scenario.truth.free_axes
+    error = np.linalg.norm((flight.typical.setpoint - flight.typical.rate) @ free, axis=1) * size
+    across = np.abs(flight.setpoint - flight.setpoint @ free @ free.T) > 1e-9
     load = np.abs(flight.wheel_speeds) / flight.scenario.satellite.per_wheel("max_speed")
     events = [(each.time, f"in command: {flight.called(each.commander)} ({each.reason})") for each in flight.handovers]
     events += [
@@ -46,6 +48,7 @@ def summarise(flight: Flight, shown: Shown = USUAL) -> list[str]:
         f"rms {np.nanmean(error**2) ** 0.5:.2g} {unit}."
         f" Fastest wheel: {np.nanmax(load):.0%} of its limit.",
         *_pointing(flight, shown),
+        *["The table turns about one axis, so only the setpoint's part along it counts."] * bool(across.any()),
         *_in_command(flight),
     ]
     told = [f"  {time:7.2f} s  {text}" for time, text in sorted(events)]
