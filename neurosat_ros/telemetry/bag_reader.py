@@ -9,6 +9,7 @@ import numpy as np
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
+from neurosat_ros.physics.quaternions import inverse, product
 from neurosat_ros.spec.satellite import Driver, Satellite
 from neurosat_ros.spec.tables.channels import JOINT, QUATERNIONS, RATES, SETPOINTS, Channels, Series
 from neurosat_ros.spec.tables.columns import Hints, factor, kind_in, kind_of
@@ -45,14 +46,27 @@ def _parts(vector: Any, names: str = "xyz") -> list[float]:
     return [getattr(vector, name) for name in names]
 
 
+def _has_attitude(imu: Any) -> bool:
+    """A driver without one says so, or leaves the message's default."""
+    return bool(imu.orientation_covariance[0] != -1 and any(_parts(imu.orientation)))
+
+
 def _ours(folder: Path) -> Channels:
     """What the controllers were given: `sample` where the graph relayed it, and otherwise the simulator's readings."""
-    joints = read_configuration(folder)[0].satellite.joint_names
+    craft = read_configuration(folder)[0].satellite
+    joints, unmounting = craft.joint_names, inverse(np.array(craft.driver.mounting))
     wheels, log = numbered("wheel", len(joints)), _Log()
     topics = ("sample", "rate", "wheel_states", "wheel_torque", "rate_setpoint", "attitude")
-    for topic, _, m in read_messages(folder, lambda connection: connection.topic.rpartition("/")[2] in topics):
+
+    def wanted(connection: Any) -> bool:
+        return bool(connection.topic.rpartition("/")[2] in topics or connection.msgtype.endswith("/Imu"))
+
+    for topic, arrived, m in read_messages(folder, wanted):
         name, stamp = topic.rpartition("/")[2], stamp_of(m)
-        if name == "sample":
+        if hasattr(m, "orientation"):  # a driver's stamps may be on a clock of its own
+            if _has_attitude(m):
+                log.add("topics", arrived, QUATERNIONS, product(np.array(_parts(m.orientation, "xyzw")), unmounting))
+        elif name == "sample":
             log.add("sample", stamp, SETPOINTS + RATES + wheels, [*m.setpoint, *m.rate, *m.wheel_speeds])
         elif name == "wheel_torque":
             log.add("topics", stamp, numbered("torque", len(joints)), m.torque)
@@ -132,7 +146,7 @@ def _read_foreign(path: Path, hints: Hints, notes: list[str]) -> tuple[_Log, dic
             topics["gyro"].add(topic)
             rate = m.twist.angular if hasattr(m, "twist") else getattr(m, "angular_velocity", getattr(m, "vector", m))
             log.add(topic, stamp, RATES, _parts(rate))
-            if hasattr(m, "orientation") and m.orientation_covariance[0] != -1 and any(_parts(m.orientation)):
+            if hasattr(m, "orientation") and _has_attitude(m):
                 log.add(topic, stamp, QUATERNIONS, _parts(m.orientation, "xyzw"))
     return log, topics
 

@@ -184,3 +184,18 @@ def test_sensors_that_count_from_their_own_boot_are_set_by_arrival(tmp_path):
     arrivals = 1.77e18 + 1e9 * np.tile(times, 2) + np.random.default_rng(0).exponential(5e6, 400)
     (record,) = read_telemetry([write(tmp_path / "bag", rates + speeds, arrivals=arrivals.astype(int).tolist())])
     np.testing.assert_allclose(record.wheel_speeds[1:-1, 0], record.rates[1:-1, 0], atol=3e-3)
+
+
+@pytest.mark.parametrize("ours", [False, True])
+def test_an_imu_gives_the_bodys_attitude(tmp_path, ours):
+    satellite, half = craft("3u", driver={"mounting": [0, 0, 1, 1], "rate": "imu"}), 0.5**0.5
+    messages = [("/imu/data", imu(time, [0, 0, 0])) for time in TIMES]
+    for _, message in messages:
+        message.orientation = make("geometry_msgs/Quaternion", 0.5, -0.5, 0.5, 0.5)  # the gyro's, a roll of 90 degrees
+    bag = write(tmp_path / "bag", messages, arrivals=[1_760_000_000 * 10**9 + n * 10**8 for n in range(len(TIMES))])
+    if ours:
+        (bag / SCENARIO).write_text(to_yaml(scenario(satellite, 2, setpoints="manual").plain()))
+        (bag / OPTIONS).write_text(to_yaml({"format_version": FORMAT_VERSION}))
+    np.testing.assert_allclose(
+        read_telemetry([bag], None, satellite)[0].quaternions, [[half, 0, 0, half]] * 20, atol=1e-9
+    )
