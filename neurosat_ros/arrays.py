@@ -58,6 +58,11 @@ def largest(values: Array) -> Array:
     return namespace(values).max(values, axis=-1, keepdims=True)
 
 
+def any_of(flags: Array) -> Array:
+    """(..., n) to a flag."""
+    return flags.any(axis=-1, keepdims=True)
+
+
 def clip(value: Array, low: Array, high: Array) -> Array:
     """For torch, both bounds are tensors or both are numbers."""
     return value.clip(low, high) if _is_torch(value) else np.minimum(np.maximum(value, low), high)

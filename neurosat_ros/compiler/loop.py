@@ -4,8 +4,9 @@
 shapes decide the machine code, so other weights or constants need no compiling.
 """
 
+import logging
 from collections.abc import Callable, Hashable
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,9 @@ from neurosat_ros.compiler.tracer import Traced, flatten, lift
 
 Step = Callable[..., tuple[Any, Any]]
 UNTRACEABLE = (TypeError, ValueError, AttributeError, LookupError)  # what NumPy code raises on a traced array
+
+
+_say_once = cache(logging.getLogger(__name__).warning)
 
 
 class Program(NamedTuple):
@@ -60,9 +64,10 @@ class Loop:
         try:
             if traced is not False:
                 self._program = _compile(step, fixed, self._layouts, LANES if self.batch > 1 else 1, unrolled)
-        except UNTRACEABLE:
+        except UNTRACEABLE as error:
             if traced:
                 raise
+            _say_once(f"This controller cannot be compiled, so it flies slowly, in NumPy: {error}")
         self.compiled = self._program is not None
         self.input_layout = self._layouts[3]
         self.output_layout = self._program.outputs if self._program else Layout(self._in_numpy(self._rows[3])[1], 1)
@@ -87,7 +92,9 @@ class Loop:
 
     def bind(self, inputs: Floats, outputs: Floats) -> Callable[[], None]:
         """A call that takes a step for each row of `inputs`, (steps, batch, size), and fills that of `outputs`."""
-        if not (self._program and len(inputs)):
+        if not len(inputs) * self.batch:  # the machine code takes at least one step, for one member
+            return lambda: None
+        if not self._program:
             return partial(self._interpret, inputs, outputs)
         addresses = [each.ctypes.data for each in (*self._rows[:3], inputs, outputs, self._frame)]
         addresses[-1] += -addresses[-1] % (8 * WIDTH)

@@ -238,7 +238,8 @@ def _solve(matrix: Any, right: Any) -> Any:
 
 def _power(base: Any, exponent: Any) -> Any:
     if np.ndim(exponent) or isinstance(exponent, Traced) or exponent % 0.5 or not 0 < abs(exponent) <= 16:
-        return np.exp(exponent * np.log(base))
+        size = np.where(exponent == 0, 1.0, np.exp(exponent * np.log(np.abs(base))))
+        return np.where(base < 0, np.where(exponent % 1 == 0, size * (1 - 2 * (exponent % 2)), np.nan), size)
     if exponent < 0:
         return 1 / _power(base, -exponent)
     return reduce(np.multiply, [base] * int(exponent) + [np.sqrt(base)] * bool(exponent % 1))

@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from neurosat_ros.arrays import Array, Floats, join, split, tree_map
 from neurosat_ros.compiler.loop import Loop
+from neurosat_ros.control.arguments import batch_of, numbers
 from neurosat_ros.control.contract import Measurement
 from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.guidance.slew import Target
 from neurosat_ros.control.outer_loop import OuterParameters
 from neurosat_ros.control.pointing import PointingState, pointing
-from neurosat_ros.errors import UserError
 from neurosat_ros.spec.satellite import Satellite
 
 
@@ -42,6 +42,8 @@ class AttitudeController:
     """
 
     def __init__(self, controller: Controller, satellite: Satellite, thrusters: bool = False) -> None:
+        if controller.whole:
+            controller.warm_up()  # which refuses it
         self.name, self.period, self._satellite = controller.name, controller.period, satellite
         self.pilot = pointing(controller.pilot, OuterParameters.of(satellite, self.period, not thrusters, thrusters))
         self._widths = _Arguments(4, 3, 4, 3, len(satellite.wheels), 3, 3)
@@ -65,17 +67,9 @@ class AttitudeController:
 
     def _check(self, shapes: list[tuple[int, ...] | None]) -> None:
         given = {name: shape for name, shape in zip(_Arguments._fields, shapes, strict=True) if shape is not None}
-        for name, shape in given.items():
-            if shape[-1:] != (width := getattr(self._widths, name),):
-                raise UserError(f"{name} must have {width} values in its last axis, and has shape {shape}")
-        try:
-            batch = np.broadcast_shapes(*(shape[:-1] for shape in given.values()))
-        except ValueError:
-            raise UserError(f"the batch axes do not agree: {', '.join(f'{k} {x}' for k, x in given.items())}") from None
+        batch = batch_of(given, self._widths._asdict(), self._batch if self._shapes else None)
         if not self._shapes:
             self._begin(batch)
-        elif batch != self._batch:
-            raise UserError(f"the batch changed from {self._batch} to {batch}; call reset() first")
         self._shapes = shapes
 
     def step(
@@ -93,7 +87,7 @@ class AttitudeController:
         `attitude` is None or NaN while the tracker has no new reading. With no `target`, the rate alone is followed.
         """
         given = target, target_rate, attitude, rate, wheel_speeds, field, target_acceleration
-        arrays = [None if part is None else np.asarray(part, float) for part in given]
+        arrays = [None if part is None else numbers(part) for part in given]
         if (shapes := [None if part is None else part.shape for part in arrays]) != self._shapes:
             self._check(shapes)
         for view, part in zip(self._given, arrays, strict=True):

@@ -2,8 +2,10 @@
 
 import ctypes
 import hashlib
+import json
 import os
 import re
+import shlex
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -23,7 +25,8 @@ from neurosat_ros.control.guidance.slew import Target
 from neurosat_ros.control.model_file import ANY_SATELLITE, ModelFile
 from neurosat_ros.control.outer_loop import Demand
 from neurosat_ros.control.pointing import Pointed
-from neurosat_ros.control.safety.status import Report
+from neurosat_ros.control.registry import LAWS
+from neurosat_ros.control.safety.status import COMMANDERS, Report
 from neurosat_ros.errors import UserError
 from neurosat_ros.files import write_whole
 from neurosat_ros.spec.satellite import Satellite
@@ -73,15 +76,25 @@ class FlightCode(ModelFile):
     def digest(self) -> str:
         return hashlib.sha256(self.header + self.code).hexdigest()[:12]
 
+    @property
+    def mode(self) -> Any:
+        return COMMANDERS[int(self.defined("MODE"))]
+
     def defined(self, name: str) -> float:
         if not (found := re.search(rf"#define NEUROSAT_{name} ([\d.e+-]+)\s".encode(), self.header)):
             raise UserError(f"{self.command}: was not written by `neurosat codegen`")
         return float(found[1])
 
 
+def digest_of(satellite: Satellite) -> str:
+    return hashlib.sha256(json.dumps(satellite.plain()).encode()).hexdigest()[:12]
+
+
 def flight_code(source: str | Path) -> FlightCode | None:
     """None unless `source` is a `neurosat.c`, or a folder that has one."""
     path = Path(source).expanduser()
+    if source in LAWS:
+        return None
     path = path if path.name == "neurosat.c" else path / "neurosat.c"
     if not path.is_file():
         return None
@@ -98,23 +111,13 @@ def flight_code(source: str | Path) -> FlightCode | None:
 
 @cache
 def _built(header: bytes, code: bytes) -> ctypes.CDLL:
-    path = CACHE / f"{hashlib.sha256(header + code + _ADAPTER.encode()).hexdigest()[:32]}.so"
+    words = [*shlex.split(os.environ.get("CC", "cc")), "-std=c99", "-O1", "-shared", "-fPIC", "adapter.c", "-lm"]
+    path = CACHE / f"{hashlib.sha256(header + code + f'{_ADAPTER}{words}'.encode()).hexdigest()[:32]}.so"
     if not path.exists():
         with tempfile.TemporaryDirectory() as folder:
             for name, text in {"neurosat.h": header, "neurosat.c": code, "adapter.c": _ADAPTER.encode()}.items():
                 Path(folder, name).write_bytes(text)
-            words = [
-                os.environ.get("CC", "cc"),
-                "-std=c99",
-                "-O1",
-                "-shared",
-                "-fPIC",
-                "adapter.c",
-                "-lm",
-                "-o",
-                "built",
-            ]
-            done = subprocess.run(words, cwd=folder, capture_output=True, text=True, check=False)
+            done = subprocess.run([*words, "-o", "built"], cwd=folder, capture_output=True, text=True, check=False)
             if done.returncode:
                 raise UserError(f"the flight code does not build: {done.stderr.strip()[:300]}")
             write_whole(path, Path(folder, "built").read_bytes())
@@ -153,18 +156,17 @@ class CController(Controller):
 
     def __init__(self, code: FlightCode, satellite: Satellite, period: float) -> None:
         coils, thrusters = int(code.defined("COILS")), int(code.defined("THRUSTERS"))
-        made = [code.defined("PERIOD"), code.defined("WHEELS"), coils, thrusters]
-        ours = [period, len(satellite.wheels), len(satellite.magnetorquers), len(satellite.thrusters) * (not coils)]
-        for what, theirs, needed in zip(
-            ("a period of {:g} s", "{:g} wheels", "{:g} coils", "{:g} thrusters"), made, ours, strict=True
-        ):
-            if theirs != needed:
-                raise UserError(f"{code.command}: was made for {what.format(theirs)}, not {needed:g}; make it again")
+        if (made := code.defined("PERIOD")) != period:
+            raise UserError(f"{code.command}: was made for a period of {made:g} s, not {period:g} s; make it again")
+        if f"(digest {digest_of(satellite)})".encode() not in code.header:
+            raise UserError(
+                f"{code.command}: was made for another satellite, or before its file changed; make it again"
+            )
         library = _built(code.header, code.code)
         size = ctypes.c_int.in_dll(library, "memory_size").value + 1
         functions = library.neurosat_adapted, library.neurosat_pointing_adapted
         addresses = np.array([ctypes.cast(each, ctypes.c_void_p).value for each in functions], float)
-        self.name, self.period = code.command, period
+        self.name, self.period, self.wheels = code.command, period, len(satellite.wheels)
         self.pilot = Pilot(CCycle(coils, thrusters), addresses, lambda batch: np.zeros((batch, size)))
 
     def _refuse(self, *_: Any, **__: Any) -> Any:

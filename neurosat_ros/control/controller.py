@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from neurosat_ros.arrays import Array, Each, Floats, join, split, tree_map
 from neurosat_ros.compiler.loop import Loop
+from neurosat_ros.control.arguments import batch_of, numbers
 from neurosat_ros.control.contract import Law, Measurement, Pilot, Reference
 from neurosat_ros.control.model import Scales
 from neurosat_ros.control.rate_loop import Installation, RateLoop, RateParameters, RateState, slowdown_for, stride_for
-from neurosat_ros.errors import UserError
 from neurosat_ros.spec.satellite import Satellite
 
 
@@ -47,7 +47,7 @@ class Controller:
         period: float,
         stride: int | None = None,
     ) -> None:
-        self.name, self.period = kind.name, period
+        self.name, self.period, self.wheels = kind.name, period, len(satellite.wheels)
         self.stride = stride or stride_for(kind, satellite, period)
         self.scales = Scales.of(satellite, period, self.stride)
         self.rate_loop = RateLoop(kind, strided=self.stride > 1)
@@ -89,18 +89,10 @@ class Controller:
         self._extras = True
 
     def _check(self, **given: Floats) -> None:
-        for name, part in given.items():
-            if part.shape[-1:] != (width := getattr(self._widths, name, self._widths.wheel_speeds),):
-                raise UserError(f"{name} must have {width} values in its last axis, and has shape {part.shape}")
-        try:
-            batch = np.broadcast_shapes(*(part.shape[:-1] for part in given.values()))
-        except ValueError:
-            shapes = ", ".join(f"{name} {part.shape}" for name, part in given.items())
-            raise UserError(f"the batch axes do not agree: {shapes}") from None
+        widths = self._widths._asdict() | {"applied": self._widths.wheel_speeds}
+        batch = batch_of({name: part.shape for name, part in given.items()}, widths, self._batch)
         if self._batch is None:
             self._begin(batch)
-        elif batch != self._batch:
-            raise UserError(f"the batch changed from {self._batch} to {batch}; call reset() first")
 
     def step(
         self,
@@ -117,11 +109,7 @@ class Controller:
         and `known_torque` acts on the body from outside. A sample that is not finite gets zero torque, and control
         starts afresh at the next good one; but a wheel that is not read is only left out, if the others suffice.
         """
-        setpoint, rate, wheel_speeds = (
-            np.asarray(setpoint, float),
-            np.asarray(rate, float),
-            np.asarray(wheel_speeds, float),
-        )
+        setpoint, rate, wheel_speeds = numbers(setpoint), numbers(rate), numbers(wheel_speeds)
         if (shapes := (setpoint.shape, rate.shape, wheel_speeds.shape)) != self._shapes:
             self._check(setpoint=setpoint, rate=rate, wheel_speeds=wheel_speeds)
             self._shapes = shapes
@@ -137,7 +125,7 @@ class Controller:
         return self._torque.copy()
 
     def _set(self, name: str, view: Floats, values: ArrayLike) -> None:
-        if (values := np.asarray(values, float)).shape != view.shape:
+        if (values := numbers(values)).shape != view.shape:
             self._check(rate=self._given.rate, **{name: values})
         view[...] = values
 

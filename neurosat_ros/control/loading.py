@@ -56,7 +56,7 @@ def _flying(model: ModelFile, source: object = "the model") -> tuple[type[Law], 
 
 def load_model(source: str | Path) -> ModelFile:
     """The shipped model of that name, or the one at that path, checked against its method."""
-    if own := own_law(source) or (None if source in LAWS else flight_code(source)):
+    if own := own_law(source) or flight_code(source):
         return own
     if isinstance(source, str) and source not in OURS and source in LAWS:
         weights = LAWS[source].new_weights(np.random.default_rng(0))
@@ -98,12 +98,14 @@ def model_for(source: str | Path, satellite: Satellite, period: float) -> ModelF
 def make_controller(model: ModelFile, satellite: Satellite, period: float) -> Controller:
     if isinstance(model, FlightCode):
         return CController(model, satellite, period)
-    if fitted := model.satellite:  # it knows the physics better, but the limits are always the present file's
+    # A fitted satellite knows the physics better. The limits are always the present file's, and so is the gyro's bias,
+    # which the fallback and the attitude filter must agree on.
+    if fitted := model.satellite:
         wheels = tuple(
             ours.model_copy(update=theirs.model_dump(include={"max_torque", "max_speed", "enabled", "idle_speed"}))
             for ours, theirs in zip(fitted.wheels, satellite.wheels, strict=True)
         )
-        gyro = fitted.gyro.model_copy(update={"range": satellite.gyro.range})
+        gyro = fitted.gyro.model_copy(update={"range": satellite.gyro.range, "bias": satellite.gyro.bias})
         satellite = satellite.model_copy(update={"inertia": fitted.inertia, "wheels": wheels, "gyro": gyro})
     return Controller(*_flying(model), satellite, period)
 

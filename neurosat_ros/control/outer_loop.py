@@ -20,7 +20,7 @@ from neurosat_ros.control.estimation import attitude as mekf
 from neurosat_ros.control.guidance.reference import Differences, differentiate, start_differences
 from neurosat_ros.control.guidance.slew import Gains, Limits, Slew, Target, plan_slew, seen_from, start_slew
 from neurosat_ros.control.model import Scales
-from neurosat_ros.control.safety.readings import Readings, Screen, screen
+from neurosat_ros.control.safety.readings import UNREAD, Readings, Screen, screen
 from neurosat_ros.physics.dynamics import pivot_torque
 from neurosat_ros.physics.quaternions import length, to_body, to_inertial
 from neurosat_ros.physics.vehicle import Pivot
@@ -68,6 +68,7 @@ class OuterState(NamedTuple):
     differences: Differences  # of the target's rate
     burn: Burn | None
     integral: Array  # (3,) N m s, see `integrate_excess`
+    gyro: Array  # (3,) see `screen`
     speeds: Array  # (wheels,) rad/s, the last good reading of each
     momentum: Array  # (3,) N m s, of body and wheels, smoothed
     torque: Array  # (3,) N m, the last known one
@@ -91,7 +92,8 @@ def start_outer(parameters: OuterParameters, batch: int) -> OuterState:
     estimate = mekf.start_estimate(tree_map(lambda each: each + 0 * unset, parameters.sensors))
     burn = parameters.thrusters and Burn(unset, np.zeros((batch, parameters.thrusters.torques.shape[-1])))
     speeds = np.zeros((batch, parameters.rotors.shape[-1]))
-    return OuterState(estimate, start_slew(zero), start_differences(zero), burn, zero, speeds, zero, zero, *[unset] * 3)
+    numbers = zero, zero + UNREAD, speeds, zero, zero
+    return OuterState(estimate, start_slew(zero), start_differences(zero), burn, *numbers, *[unset] * 3)
 
 
 def _attitude(quaternion: Array, valid: Array) -> tuple[Array, Array]:
@@ -115,7 +117,8 @@ def _observe(ours: OuterParameters, last: OuterState, measurement: Measurement, 
     swing = cross(turn, last.momentum) / (1 + length(turn) ** 2)  # so that no spin is too fast for the filter
     expected = last.momentum + times(limits.free, limits.period * last.torque - swing)
     momentum = np.where(last.started, expected + MOMENTUM_SMOOTHING * (measured - expected), measured)
-    return last._replace(estimate=estimate, speeds=readings.speeds, momentum=momentum, started=last.started | good)
+    last = last._replace(gyro=readings.gyro, speeds=readings.speeds)
+    return last._replace(estimate=estimate, momentum=momentum, started=last.started | good)
 
 
 def _unload(
@@ -149,7 +152,7 @@ def steer(
 
     Until the first reading of the attitude, and in a tumble beyond the wheels, an attitude's rate reference is zero.
     """
-    limits, readings = ours.limits, screen(ours.screen, measurement, last.speeds)
+    limits, readings = ours.limits, screen(ours.screen, measurement, last.gyro, last.speeds)
     state, working = _observe(ours, last, measurement, readings), working * readings.usable
     estimate, (attitude, pointing) = state.estimate, _attitude(target.attitude, readable(target.attitude))
     rate, located, wanted = estimate.gyro - estimate.bias, estimate.readings > 0.5, readable(target.rate)

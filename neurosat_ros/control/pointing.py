@@ -14,11 +14,11 @@ from neurosat_ros.control.cycle import Cycle
 from neurosat_ros.control.guidance.slew import Gains, Target
 from neurosat_ros.control.guidance.tuning import gains_for
 from neurosat_ros.control.outer_loop import Demand, OuterParameters, OuterState, start_outer, steer
-from neurosat_ros.control.rate_loop import RateParameters
+from neurosat_ros.control.rate_loop import FAILED, RateParameters
 from neurosat_ros.control.safety.modes import State
 from neurosat_ros.control.safety.status import COMMANDERS, Report
 
-FAILED, WORKING = 0.2, 0.5  # of its command: a wheel that gives less is not counted on, and one that gives more is
+WORKING = 0.5  # of its command: a wheel that gives more is counted on in full
 
 
 class PointingParameters(NamedTuple):

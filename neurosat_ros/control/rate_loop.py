@@ -12,11 +12,11 @@ from neurosat_ros.control.contract import Law, Measurement, Reference, readable
 from neurosat_ros.control.guidance.governor import Governor, govern, resting_rate
 from neurosat_ros.control.guidance.reference import Differences, differentiate, minmod, start_differences
 from neurosat_ros.control.model import Model, Reading, Scales
-from neurosat_ros.control.safety.readings import Screen, screen
+from neurosat_ros.control.safety.readings import UNREAD, Screen, screen
 from neurosat_ros.spec.satellite import Satellite
 
 RESTING_FILTER = 0.1  # a period; noise in the resting rate would reach the law as a trend of the setpoint
-WORKING = 0.2  # of its command: the governor does not count on a wheel that delivers less
+FAILED = 0.2  # of its command: guidance does not count on a wheel that delivers less
 
 
 def stride_for(kind: type[Law], satellite: Satellite, period: float) -> int:
@@ -82,6 +82,7 @@ class RateState(NamedTuple):
     limited: Array  # (1,) the flag that this is not what was asked
     torque: Array  # (wheels,) N m; the law's last command
     fresh: Array  # (1,) the flag that the law is to start afresh
+    gyro: Array  # (3,) see `screen`
     speeds: Array  # (wheels,) rad/s; the last good readings
     applied: Array  # (wheels,) N m; the last command. Whoever changes that on its way sets this
     window: Sample | None  # the sum of the samples since the law last ran
@@ -107,7 +108,9 @@ class RateLoop:
         law = self.law(parameters).start(parameters.installation.model, Reading.plain(zero, zero, idle, idle))
         window = Sample(zero[:, :1], zero, idle, idle, zero, zero), np.zeros((batch, 2, 3))
         unset, more = zero[:, :1] > 0, window if self.strided else (None, None)
-        return RateState(law, start_differences(zero), zero, zero, unset, idle, ~unset, idle, idle, *more)
+        return RateState(
+            law, start_differences(zero), zero, zero, unset, idle, ~unset, zero + UNREAD, idle, idle, *more
+        )
 
     def _run_law(
         self, parameters: RateParameters, state: RateState, setpoint: Array, given: Array, sample: Sample, usable: Array
@@ -116,7 +119,7 @@ class RateLoop:
         resting = resting_rate(ours.governor, sample.rate, sample.speeds)
         resting = choose(fresh, resting, state.resting + RESTING_FILTER * (resting - state.resting))
         health = law.health(state.law)
-        working = usable if health is None else usable & (fresh | (health > WORKING))
+        working = usable if health is None else usable & (fresh | (health > FAILED))
         goal, limited = govern(ours.governor, setpoint, resting, sample.speeds, working)
         target, acceleration = times(ours.to_axes, goal), times(ours.to_axes, sample.acceleration) * ours.period
         last = choose(fresh, start_differences(target), state.differences)
@@ -133,7 +136,7 @@ class RateLoop:
     def __call__(
         self, parameters: RateParameters, state: RateState, measurement: Measurement, reference: Reference
     ) -> tuple[RateState, Array, Array]:
-        readings = screen(parameters.installation.screen, measurement, state.speeds)
+        readings = screen(parameters.installation.screen, measurement, state.gyro, state.speeds)
         zero = 0 * readings.rate
         acceleration = zero + np.nan if reference.acceleration is None else reference.acceleration
         known, given = zero if reference.torque is None else reference.torque, readable(acceleration)
@@ -162,4 +165,5 @@ class RateLoop:
             state = when(due, lambda last: self._run_law(parameters, last, middle, given, mean, readings.usable), state)
             state = state._replace(window=tree_map(lambda x: np.where(due, 0, x), total), setpoints=setpoints)
         torque = np.where(good & readings.usable, state.torque, 0)
-        return state._replace(fresh=state.fresh | ~good, speeds=readings.speeds, applied=torque), torque, state.limited
+        state = state._replace(fresh=state.fresh | ~good, gyro=readings.gyro, speeds=readings.speeds, applied=torque)
+        return state, torque, state.limited

@@ -11,6 +11,7 @@ from neurosat_ros.control.model import Scales
 from neurosat_ros.control.outer_loop import OuterParameters
 from neurosat_ros.control.pointing import PointingState, pointing
 from neurosat_ros.control.safety.modes import Event, after
+from neurosat_ros.control.safety.monitor import enter
 from neurosat_ros.simulation.rollout import Rollout
 from neurosat_ros.spec.base import validate
 from neurosat_ros.spec.satellite import Satellite
@@ -59,14 +60,14 @@ def step(pilot: Pilot, parameters: Any, state: Any, inputs: RateInputs | Pointin
     return state, (Outputs(torque, demand.coils, demand.thrusters), report)
 
 
-def handle(_: Any, state: Any, stop: Array) -> tuple[Any, Array]:
-    """STOP if the flag is set, and otherwise ARM."""
+def handle(_: Any, state: Any, stop: Array) -> tuple[Any, Any]:
+    """STOP if the flag is set, and otherwise ARM. The outputs are the state, its cause and the culprit."""
     if isinstance(state, PointingState):
-        inner, mode = handle(None, state.inner, stop)
-        return state._replace(inner=inner), mode
-    monitor = state.arbiter.monitor
-    mode = after(after(monitor.state, Event.STOP, stop), Event.ARM, ~stop)
-    return state._replace(arbiter=state.arbiter._replace(monitor=monitor._replace(state=mode))), mode
+        inner, status = handle(None, state.inner, stop)
+        return state._replace(inner=inner), status
+    last = state.arbiter.monitor
+    monitor, cause = enter(last, after(after(last.state, Event.STOP, stop), Event.ARM, ~stop))
+    return state._replace(arbiter=state.arbiter._replace(monitor=monitor)), (monitor.state, cause, monitor.culprit)
 
 
 class Cycle(NamedTuple):

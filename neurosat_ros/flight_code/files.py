@@ -1,7 +1,5 @@
 """The files that `neurosat codegen` writes, as text."""
 
-import hashlib
-import json
 import shutil
 import textwrap
 from collections.abc import Iterator
@@ -16,7 +14,7 @@ from neurosat_ros.arrays import tree_map
 from neurosat_ros.compiler.c_source import Source, literal, table
 from neurosat_ros.compiler.layout import Layout
 from neurosat_ros.compiler.loop import UNTRACEABLE
-from neurosat_ros.control.c_library import FlightCode
+from neurosat_ros.control.c_library import FlightCode, digest_of
 from neurosat_ros.control.cycle import supervised
 from neurosat_ros.control.loading import load_fallback, make_controller, model_for
 from neurosat_ros.control.safety.modes import State
@@ -118,7 +116,7 @@ def flight_code(
     about = {
         "version": version("neurosat_ros"),
         "satellite": _as_text(satellite.name or name),
-        "satellite_digest": hashlib.sha256(json.dumps(satellite.plain()).encode()).hexdigest()[:12],
+        "satellite_digest": digest_of(satellite),
         "controller": _as_text(model.method if network else "pid"),
         "model_digest": model.digest
         if network or model.method == "pid"
@@ -134,6 +132,7 @@ def flight_code(
     header = templates.HEADER.substitute(
         about,
         banner=banner,
+        mode_number=COMMANDERS.index(mode),
         wheels=len(satellite.wheels),
         coils=actuators.get("coils", 0),
         thrusters=actuators.get("thrusters", 0),

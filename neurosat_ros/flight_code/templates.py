@@ -18,6 +18,7 @@ extern "C" {
 #endif
 
 #define NEUROSAT_PERIOD $period /* s between two steps */
+#define NEUROSAT_MODE $mode_number /* who is meant to be in command */
 #define NEUROSAT_WHEELS $wheels
 #define NEUROSAT_COILS $coils
 #define NEUROSAT_THRUSTERS $thrusters
@@ -94,6 +95,7 @@ ENTRY_POINTS = Template("""void ${prefix}_init(${prefix}_state *state)
 {
     static const neurosat_status first = {NEUROSAT_STATE_STANDBY, NEUROSAT_CAUSE_NO_SETPOINT, -1, 0, {0.0f}};
     state->status = first;
+    for (int i = 0; i < NEUROSAT_WHEELS; i++) state->status.health[i] = 1.0f;
     ${prefix}_start(state->memory, 0, 0);
 }
 
@@ -108,9 +110,9 @@ $scatter
 
 static void ${prefix}_event(${prefix}_state *state, float stop)
 {
-    float following;
-    ${prefix}_handle(state->memory, &stop, &following);
-    state->status.state = (int)following;
+    float out[3];
+    ${prefix}_handle(state->memory, &stop, out);
+    state->status.state = (int)out[0], state->status.cause = (int)out[1], state->status.culprit = (int)out[2];
 }
 
 void ${prefix}_stop(${prefix}_state *state) { ${prefix}_event(state, 1.0f); }

@@ -9,7 +9,8 @@ from neurosat_ros.control import loading
 from neurosat_ros.control.attitude_controller import AttitudeController
 from neurosat_ros.control.controller import Controller
 from neurosat_ros.files import write_whole
-from neurosat_ros.spec.satellite import Satellite
+from neurosat_ros.spec.options import Options
+from neurosat_ros.spec.satellite import Satellite, load_satellite
 
 
 def ensure_model(source: str | Path, satellite: Satellite, period: float) -> None:
@@ -24,14 +25,21 @@ def ensure_model(source: str | Path, satellite: Satellite, period: float) -> Non
     write_whole(path, run_job(job, console)[0].to_bytes())
 
 
-def load_controller(source: str | Path, satellite: Satellite, period: float = 0.1) -> Controller:
+def _resolved(satellite: Satellite | str | Path, period: float | str) -> tuple[Satellite, float]:
+    seconds = Options.read({"period": period}).period if isinstance(period, str) else period
+    return satellite if isinstance(satellite, Satellite) else load_satellite(satellite), seconds or 0.0
+
+
+def load_controller(source: str | Path, satellite: Satellite | str | Path, period: float | str = 0.1) -> Controller:
     """A controller from its name or a model's path, for this satellite and period (s)."""
+    satellite, period = _resolved(satellite, period)
     ensure_model(source, satellite, period)
     return loading.load_controller(source, satellite, period)
 
 
 def load_attitude_controller(
-    source: str | Path, satellite: Satellite, period: float = 0.1, thrusters: bool = False
+    source: str | Path, satellite: Satellite | str | Path, period: float | str = 0.1, thrusters: bool = False
 ) -> AttitudeController:
     """The pointing loop around that controller. With `thrusters` it unloads by those, and not by the coils."""
+    satellite, period = _resolved(satellite, period)
     return AttitudeController(load_controller(source, satellite, period), satellite, thrusters)

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from neurosat_ros.arrays import Floats, tree_map
+from neurosat_ros.control.c_library import flight_code
 from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.cycle import supervised
 from neurosat_ros.control.loading import load_controller, load_fallback
@@ -37,9 +38,20 @@ class ClosedLoop:
         craft, period = scenario.satellite, scenario.period
         self.scenario, self.name = scenario, controller if isinstance(controller, str) else controller.name
         self.handovers: list[Handover] = []
-        pid, network = load_fallback(controller if isinstance(controller, str) else "pid", craft, period), None
-        if mode != "pid":
-            network = load_controller(controller, craft, period) if isinstance(controller, str) else controller
+        if isinstance(controller, str):
+            flies = mode != "pid" or flight_code(controller)  # which has its own mode
+            pid, network = (
+                load_fallback(controller, craft, period),
+                load_controller(controller, craft, period) if flies else None,
+            )
+        elif (controller.period, controller.wheels) != (period, len(craft.wheels)):
+            raise UserError(
+                f"the controller was loaded for {controller.wheels} wheels and a period of {controller.period:g} s, "
+                f"and the scenario has {len(craft.wheels)} and {period:g} s"
+            )
+        else:
+            pid = controller if controller.name == "pid" else load_fallback("pid", craft, period)
+            network = controller if mode != "pid" or controller.whole else None
         self._pilot = supervised(network, pid, craft, mode)
 
     def _note(self, times: Nanos, verdicts: Floats) -> None:

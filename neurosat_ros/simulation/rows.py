@@ -15,8 +15,10 @@ class Timing:
             int(nanos(scenario.period)),
             int(nanos(scenario.sample_period or scenario.period)),
         )
-        self.end = int(nanos(scenario.duration or MAX_DURATION))
-        self.last_index = self.end // self.period
+        # A period such as 1/60 s is rounded to whole nanoseconds, which must not cost the last sample or row.
+        duration = scenario.duration or MAX_DURATION
+        self.last_index = int(duration / scenario.period + 1e-9)
+        self.end = self.row_period * int(duration / (scenario.sample_period or scenario.period) + 1e-9)
 
     def instants(self, first: int, samples: int) -> tuple[Nanos, NDArray[np.bool_]]:
         """So many samples and the rows among and after them, in order; and which of these instants are rows."""

@@ -37,7 +37,7 @@ FUNCTIONS = {
     "products": lambda a, b: a @ b + times(a, b[..., 0])[..., None] + dot(a, b)[..., None, :],
     "large products": lambda a, b: a @ CONSTANT + times(CONSTANT.T, b),
     "cross": lambda a, b: cross(a[..., :3], b[..., 2:]),
-    "powers": lambda a, b: a**2 + a**3 + np.abs(a) ** 1.5 + b**-2 + np.abs(b) ** 0.3 + 2**a + a**0,
+    "powers": lambda a, b: a**2 + a**3 + np.abs(a) ** 1.5 + b**-2 + np.abs(b) ** 0.3 + 2**a + a**0 + a ** np.rint(b),
     "rearranged": lambda a, b: np.stack([np.roll(a, 1, -1), np.concatenate([b[..., 1:], a[..., :1]], -1)], -2),
 }
 

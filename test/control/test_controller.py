@@ -56,6 +56,9 @@ def test_misuse_is_named():
     controller.step(GOAL, REST, IDLE)
     with pytest.raises(UserError, match="call reset"):
         controller.step([GOAL, GOAL], REST, IDLE)
+    with pytest.raises(UserError, match="arrays of numbers"):
+        controller.step("fast", REST, IDLE)
+    assert load_controller("pid", "6u", "10 Hz").step(np.zeros((0, 3)), REST, IDLE).shape == (0, 4)
     with pytest.raises(UserError, match="did you mean 'neural'"):
         load_controller("nueral", craft())
     with pytest.raises(UserError, match="positive"):

@@ -135,6 +135,19 @@ def test_a_wheel_whose_speed_cannot_be_true_is_left_out_if_one_is_spare(reading)
     assert (flight.status.state == State.BLIND).all() and not flight.torque.any()
 
 
+@pytest.mark.parametrize("samples", [1, 3])
+@pytest.mark.parametrize("reading", [30, 65535])
+def test_control_goes_on_after_wild_readings_of_the_gyro(reading, samples):
+    satellite, asked = craft(), [0.02, -0.01, 0.01]
+    cycle = supervised(*(load_controller(name, satellite) for name in ("neural", "pid")), satellite, "neural")
+    rollout = Rollout(cycle, [scenario(satellite, 30, setpoints=step_to(asked))])
+    conditions = rollout.script.draw(300)
+    conditions.rate_error[50 : 50 + samples, 0, 0] = reading
+    flight = rollout.run(conditions)
+    assert not flight.torque[50].any() and (flight.status.state[60:] == State.CONTROL).all()
+    assert np.abs(flight.truth[-50:, 0, RATE] - asked).max() < 0.1 * reach(satellite)
+
+
 def test_only_arm_undoes_a_stop_and_a_reset_does_not():
     supervisor = Supervisor(load_controller("pid", craft()), craft(), "pid")
 

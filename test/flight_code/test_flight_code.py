@@ -7,6 +7,8 @@ import pytest
 
 from helpers import craft, neurosat, rms, scenario, step_to
 from neurosat_ros import UserError, load_controller, load_satellite, monte_carlo, simulate
+from neurosat_ros.control.safety.modes import State
+from neurosat_ros.control.safety.status import Cause
 from neurosat_ros.flight_code.files import flight_code
 
 pytestmark = pytest.mark.xdist_group("flight_code")
@@ -82,6 +84,7 @@ def test_bad_input_gives_zero_torque_and_stop_holds_until_armed(pid):
             assert commander == 1 and (craft().axes @ torque)[0] < 0
     assert (step(np.where(np.arange(10) == 7, np.float32(1e9), good))[1] != 0).tolist() == [True, False, True, True]
     library.neurosat_stop(state)
+    assert np.frombuffer(state, np.int32, 2).tolist() == [State.STOPPED, Cause.STOP]
     assert not step()[1].any()
     library.neurosat_arm(state)
     assert step()[1].any()
@@ -102,6 +105,9 @@ def test_the_c_points_and_unloads_as_python_does(neural):
 def test_a_monte_carlo_flies_the_c(pid):
     needs = [{"name": "spin", "error": "rate", "index": "ape", "limit": 0.01, "probability": 0.9, "after": 5}]
     plan = scenario(craft(max_rate=0.2), 20, setpoints=step_to([0.02, 0, 0]), requirements=needs)
+    assert not monte_carlo(plan, controller=pid, episodes=3, by_episode=True)["fallback_time"].sum()
+    with pytest.raises(UserError, match="another satellite"):
+        simulate(plan, satellite=craft(max_rate=0.3), controller=pid, mode="pid")
     ours, theirs = monte_carlo(plan, controller=[pid, "pid"], episodes=11)["value"]
     assert ours == pytest.approx(theirs, rel=0.05)
     with pytest.raises(UserError, match=r"was made for a period of 0\.1 s"):

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array
+from neurosat_ros.arrays import Array, any_of
 
 UNSEEN = 5.0  # periods of full torque about an axis that must show
 UNSEEN_IF_IDENTICAL = 2.0  # the same, while not a bit of the reading changes
 SHOWN = 0.1  # of that, at least; no error of inertia comes near
 FORGETTING = 0.08  # a period, on quick and quiet hardware
 BLUR = 6  # standard deviations of the gyro's noise
+FAR = 30.0  # reaches about any axis: the finding was made on other readings than these, and is made anew
 ASTRAY = 0.05  # reaches of error
 
 
@@ -35,15 +36,11 @@ def start_gyro_check(batch: int) -> GyroCheck:
     return GyroCheck(zero, zero, zero, zero, zero, zero > 0, zero[:, :1] > 0)
 
 
-def _any(flags: Array) -> Array:
-    return flags.any(axis=-1, keepdims=True)
-
-
 def check_gyro(
     last: GyroCheck, rate: Array, change: Array, turn: Array, doubt: Array, error: Array, noise: Array, pace: Array
 ) -> tuple[GyroCheck, Array]:
     """`turn` is the `change` since the last sample that the wheels' speeds account for, within `doubt`."""
-    blur, memory, identical = BLUR * noise, 1 - FORGETTING / np.maximum(pace, 1 + 4 * noise), ~_any(change != 0)
+    blur, memory, identical = BLUR * noise, 1 - FORGETTING / np.maximum(pace, 1 + 4 * noise), ~any_of(change != 0)
     expected, seen, vague = memory * last.expected + turn, memory * last.seen + change, memory * last.vague + doubt
     still = identical * (memory * last.still + turn)
     unseen = np.abs(expected) - vague
@@ -51,9 +48,10 @@ def check_gyro(
     astray = (np.abs(error) > ASTRAY + blur / 2) | (unseen > 2 * UNSEEN)
     exactly = np.abs(still) - vague > UNSEEN_IF_IDENTICAL + blur
     found = astray & (exactly | (unseen > UNSEEN + 3 * blur) & (np.abs(seen) < SHOWN * unseen))
-    new = _any(found) & ~_any(last.frozen)
+    new = any_of(found) & ~any_of(last.frozen)
     frozen_at, exact = np.where(new, rate, last.frozen_at), np.where(new, identical, last.exactly)
     moved = np.abs(rate - frozen_at) > np.where(exact, 0, 1 + blur)
-    frozen = np.where(new, found, last.frozen & ~_any(moved & (last.frozen | exact)))
-    sound = ~_any(frozen)
+    thawed = (moved & (last.frozen | exact)) | (np.abs(rate - frozen_at) > FAR * pace + blur)
+    frozen = np.where(new, found, last.frozen & ~any_of(thawed))
+    sound = ~any_of(frozen)
     return GyroCheck(expected * sound, seen * sound, still * sound, vague, frozen_at, frozen, exact), ~sound

@@ -12,7 +12,7 @@ from neurosat_ros.control.rate_loop import Installation
 from neurosat_ros.control.safety import history
 from neurosat_ros.control.safety.gyro_check import GyroCheck, check_gyro, start_gyro_check
 from neurosat_ros.control.safety.modes import Event, State, after
-from neurosat_ros.control.safety.readings import screen
+from neurosat_ros.control.safety.readings import UNREAD, screen
 from neurosat_ros.control.safety.runaway import RunawayRule, Watch, start_watch, watch
 from neurosat_ros.control.safety.status import Cause
 from neurosat_ros.control.safety.trust import Situation, watch_wheels
@@ -46,7 +46,8 @@ class Rules(NamedTuple):
 class Monitor(NamedTuple):
     state: Array  # (1,) a `State`
     culprit: Array  # (1,) of the runaway that stopped it; -1 if there was none
-    rate: Array  # (3,) rad/s; the last good reading
+    reading: Array  # (3,) of the gyro; see `screen`
+    rate: Array  # (3,) rad/s; the last good one
     speeds: Array  # (wheels,) ticks, without spikes
     read: Array  # (wheels,) flags, of the last sample
     working: Array  # (wheels,) see `watch_wheels`
@@ -62,20 +63,26 @@ class Assessment(NamedTuple):
 
 
 def start_monitor(latency: float, batch: int, wheels: int) -> Monitor:
-    one, each = np.zeros((batch, 1)), np.zeros((batch, wheels))
+    one, axes, each = (np.zeros((batch, width)) for width in (1, 3, wheels))
     parts = (
         history.start_history(history.horizon(latency), batch, wheels),
         start_gyro_check(batch),
         start_watch(batch, wheels),
     )
-    return Monitor(one + State.STANDBY, one - 1, np.zeros((batch, 3)), each, each > 0, each + 1, *parts)
+    return Monitor(one + State.STANDBY, one - 1, axes + UNREAD, axes, each, each > 0, each + 1, *parts)
+
+
+def _cause(state: Array, culprit: Array, if_blind: Array, in_control: Array) -> Array:
+    cause: Array = np.where(state == int(State.BLIND), if_blind, in_control)
+    cause = np.where(state == int(State.STANDBY), Cause.NO_SETPOINT, cause)
+    return np.where(state == int(State.STOPPED), np.where(culprit < 0, Cause.STOP, Cause.RUNAWAY), cause)
 
 
 def assess(
     rules: Rules, ours: Installation, last: Monitor, measurement: Measurement, reference: Reference, applied: Array
 ) -> tuple[Monitor, Assessment]:
     """`applied` is the normalised torque of the period that has just ended."""
-    model, readings = ours.model, screen(ours.screen, measurement, last.speeds * ours.tick)
+    model, readings = ours.model, screen(ours.screen, measurement, last.reading, last.speeds * ours.tick)
     asked = readable(reference.rate)
     seeing, read = readings.enough & asked, readings.read & readings.enough
     rate, measured, steadily = (
@@ -121,12 +128,15 @@ def assess(
     stopped = state == int(State.STOPPED)
     culprit = np.where(controlling & finding.runaway, finding.culprit, np.where(stopped, last.culprit, -1))
 
-    cause = np.where(runaway.timer > 0, Cause.TESTING, Cause.NONE)
-    cause = np.where(state == int(State.BLIND), np.where(seeing, Cause.FROZEN_GYRO, Cause.NO_READING), cause)
-    cause = np.where(state == int(State.STANDBY), Cause.NO_SETPOINT, cause)
-    cause = np.where(stopped, np.where(culprit < 0, Cause.STOP, Cause.RUNAWAY), cause)
+    blindness = np.where(seeing, Cause.FROZEN_GYRO, Cause.NO_READING)
+    cause = _cause(state, culprit, blindness, np.where(runaway.timer > 0, Cause.TESTING, Cause.NONE))
     ceiling = finding.ceiling * (readings.usable & (state == int(State.CONTROL)))
     situation = Situation(error, speeds, working * readings.usable, rules.noise, rules.pace)
-    return Monitor(state, culprit, rate, speeds, read, working, recent, gyro, runaway), Assessment(
-        cause, ceiling, situation
-    )
+    monitor = Monitor(state, culprit, readings.gyro, rate, speeds, read, working, recent, gyro, runaway)
+    return monitor, Assessment(cause, ceiling, situation)
+
+
+def enter(monitor: Monitor, state: Array) -> tuple[Monitor, Array]:
+    """Put it in this state between two samples, as after `stop`, `arm` or a restart. Also gives the `Cause`."""
+    culprit = np.where(state == monitor.state, monitor.culprit, -1)
+    return monitor._replace(state=state, culprit=culprit), _cause(state, culprit, Cause.NO_READING, Cause.NONE)

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, dot, largest, norm, times
+from neurosat_ros.arrays import Array, any_of, dot, largest, norm, times
 from neurosat_ros.control.model import Scales
+from neurosat_ros.control.safety.gyro_check import BLUR
 from neurosat_ros.spec.satellite import Satellite
 
 # These count periods of quick and quiet hardware; see `Scales.pace`.
@@ -29,7 +30,6 @@ CONFIRMING = 0.5  # of that, in the trial
 CANCELLED = 2.0  # times that, which the wheels have given in vain
 ALIVE = 0.05  # times that, which the gyro must have shown meanwhile; if not, it may be frozen
 TRIAL_TORQUE = (0.15, 0.4)  # of full torque; between these, what would reach the rate limit in a trial
-BLUR = 6  # standard deviations of the sensors' noise
 RESPONSE = (0.3, 2.7)  # the least and most that a sound body turns, over what its file's inertia says
 FITS_CLOSELY = 0.35  # of what is unexplained, which is left if the suspect is taken to be reversed
 FITS = 0.6  # likewise: a failed trial is a runaway if some reversal leaves no more than this, or if
@@ -85,10 +85,6 @@ def start_watch(batch: int, wheels: int) -> Watch:
     return Watch(axes, each, axes, axes, one, one, one, each)
 
 
-def _any(flags: Array) -> Array:
-    return flags.any(axis=-1, keepdims=True)
-
-
 def _blame(rule: RunawayRule, seen: Array, moved: Array) -> tuple[Array, Array]:
     """The reversal that best explains what was seen, and the share that it leaves unexplained."""
     expected = times(rule.effect, moved)
@@ -124,11 +120,11 @@ def watch(
     pushed, (culprit, misfit) = np.sign(error) * expected, _blame(rule, seen, moved)
     effort, wheels = norm(expected * rule.weights) + 1e-9, np.arange(moved.shape[-1])
     unsound = norm((seen - middle * expected) * rule.weights) > radius * effort + norm(vague * rule.weights)
-    against = unsound & _any((pushed > least) & (np.sign(error) * seen < -least))
+    against = unsound & any_of((pushed > least) & (np.sign(error) * seen < -least))
     named = (culprit < len(wheels)) & (misfit < FITS_CLOSELY)
-    alive = _any(np.abs(seen) > ALIVE * rule.wrong_way + rule.blur)
+    alive = any_of(np.abs(seen) > ALIVE * rule.wrong_way + rule.blur)
     cancelled = (
-        unsound & named & alive & (last.timer == 0) & _any((pushed > CANCELLED * least) & (np.abs(error) > least))
+        unsound & named & alive & (last.timer == 0) & any_of((pushed > CANCELLED * least) & (np.abs(error) > least))
     )
     answer = dot(seen * rule.weights, expected * rule.weights)[..., None] / effort  # along the push
     clear = norm(least * expected * rule.weights) / norm(expected + 1e-9)
@@ -139,7 +135,7 @@ def watch(
     backwards = np.where(braking != 0, keep * last.backwards - braking * delivered, 0)
     unruly = backwards > BACKWARDS + rule.blur
     culprit = np.where(
-        _any(unruly), np.argmax(1.0 * unruly, axis=-1)[..., None], np.where(alone, last.suspect, culprit)
+        any_of(unruly), np.argmax(1.0 * unruly, axis=-1)[..., None], np.where(alone, last.suspect, culprit)
     )
 
     timer = np.where(wrong, 1, np.where(acquitted, -RESPITE * rule.pace, last.timer + (last.timer != 0)))
@@ -147,7 +143,7 @@ def watch(
         np.where(wrong, np.where(named, culprit, -1), last.suspect),
         (timer > 0) * (last.trials + (wrong & trying)),
     )
-    runaway = _any(unruly) | (wrong & trying & ((misfit < FITS) | (trials >= MOST_TRIALS)))
+    runaway = any_of(unruly) | (wrong & trying & ((misfit < FITS) | (trials >= MOST_TRIALS)))
     ceiling = np.where(timer > pause, rule.trial_torque * ((suspect < 0) | (suspect == wheels)), timer <= 0)
     following = Watch(seen, moved, vague, load * ~wrong, timer, suspect, trials, backwards)
     return following, Finding(runaway, culprit, ceiling)

@@ -15,6 +15,7 @@ from neurosat_ros.control.contract import Measurement, Reference
 from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.safety.arbiter import AUTHORITY, Arbiter, ArbiterParameters, ArbiterState, Proposal
 from neurosat_ros.control.safety.modes import Event, State, after
+from neurosat_ros.control.safety.monitor import enter
 from neurosat_ros.control.safety.status import COMMANDERS, Cause, Report, Status, read_report
 from neurosat_ros.spec.options import Mode
 from neurosat_ros.spec.satellite import Satellite
@@ -61,11 +62,10 @@ class Supervisor:
 
     @state.setter
     def state(self, state: State) -> None:
-        report: Report = self.report
-        self._loop.state.monitor.state[:] = report.state[:] = state
-        self._loop.state.monitor.culprit[:] = report.culprit[:] = -1
+        monitor, report = self._loop.state.monitor, self.report
+        entered, report.cause[:] = enter(monitor, np.full_like(monitor.state, state))
+        monitor.state[:], monitor.culprit[:] = report.state[:], report.culprit[:] = entered[:2]
         self._loop.state.pid.applied[:] = self._torque[:] = report.commander[:] = 0
-        report.cause[:] = {State.STANDBY: Cause.NO_SETPOINT, State.STOPPED: Cause.STOP}.get(state, Cause.NO_READING)
         self._open = False
 
     def handle(self, event: Event) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurosat_ros.arrays import Floats
+from neurosat_ros.control.c_library import FlightCode
 from neurosat_ros.control.contract import readable
 from neurosat_ros.control.cycle import supervised
 from neurosat_ros.control.guidance.slew import Target, seen_from
@@ -53,11 +54,13 @@ class Crew:
         model = model_for(source, scenario.satellite, scenario.period)
         if model.method == "pid":
             return cls(model, model, "pid")
+        mode = model.mode if isinstance(model, FlightCode) else mode
         return cls(model, model_for("pid", scenario.satellite, scenario.period), mode)
 
     def fly(self, scenarios: Sequence[Scenario], samples: int) -> Traces:
         craft, period = scenarios[0].satellite, scenarios[0].period
-        network = None if self.mode == "pid" else make_controller(self.network, craft, period)
+        alone = self.mode == "pid" and not isinstance(self.network, FlightCode)
+        network = None if alone else make_controller(self.network, craft, period)
         pilot = supervised(network, make_controller(self.pid, craft, period), craft, self.mode)
         rollout, most = Rollout(pilot, scenarios, _keep), max(SAMPLES_AT_ONCE // len(scenarios), 200)
         widths = [3, len(craft.wheels), len(craft.wheels), 1] + [3] * scenarios[0].points

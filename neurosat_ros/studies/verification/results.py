@@ -11,7 +11,7 @@ import safetensors.numpy
 from neurosat_ros.arrays import Floats
 from neurosat_ros.spec.requirements import Requirement
 from neurosat_ros.studies.verification.quantiles import episodes_needed, quantile
-from neurosat_ros.studies.verification.study import CURVE_EPISODES, Verification
+from neurosat_ros.studies.verification.study import CURVE_EPISODES, Verification, column
 
 KEPT_EPISODES = 10_000  # whose rows are kept, to find what drives the results
 CHANCE = 3.5  # standard deviations; a correlation within so many may be chance, as dozens are tried
@@ -19,10 +19,6 @@ MOST_DRIVERS = 5
 _VERDICT = dict.fromkeys(("name", "controller"), pl.String) | dict.fromkeys(("value", "limit"), pl.Float64)
 _DETAIL = {"met": pl.Boolean, "low": pl.Float64, "high": pl.Float64, "margin": pl.Float64, "unit": pl.String}
 SCHEMA: dict[str, Any] = _VERDICT | _DETAIL | {"episodes": pl.Int64, "too_few": pl.Boolean}
-
-
-def column(need: Requirement) -> str:
-    return f"requirement: {need.name}"
 
 
 class Results:

@@ -30,6 +30,10 @@ CURVE_POINTS = 400
 CURVE_EPISODES = 1000  # the percentiles over time are of the first so many, and the worst case is of all
 
 
+def column(need: Requirement) -> str:
+    return f"requirement: {need.name}"
+
+
 class Piece(NamedTuple):
     first: int
     size: int
@@ -129,7 +133,7 @@ def measure(study: Verification, traces: Traces) -> tuple[dict[str, Floats], Flo
         found = np.hstack([sizes(part, errors, plan.period, changes) for part in study.stretches(need)])
         own = np.quantile(found, 1 if need.over == "ensemble" else need.probability, axis=1, method="inverted_cdf")
         sums.append(exceedances((found if need.over == "mixed" else own[:, None]) / need.limit))
-        figures[f"requirement: {need.name}"] = own
+        figures[column(need)] = own
     signals = _signals(plan.satellite, traces)
     for key, values in signals.items():
         figures |= {f"rms_{key}": np.sqrt(np.mean(values**2, axis=1)), f"peak_{key}": values.max(axis=1)}
