@@ -14,7 +14,7 @@ from neurosat_ros.files import check_unused
 from neurosat_ros.msg import ControlSample, TrueState
 from neurosat_ros.nodes.support.checkpoints import CheckpointKeeper
 from neurosat_ros.nodes.support.clock import STEADY
-from neurosat_ros.nodes.support.graph_node import GraphNode
+from neurosat_ros.nodes.support.graph_node import LINGER, GraphNode
 from neurosat_ros.nodes.support.pacing import RECORDER_REPORTS
 from neurosat_ros.nodes.support.placement import INCOMPLETE, new_record_folder
 from neurosat_ros.nodes.support.process import run_node
@@ -63,8 +63,9 @@ class Recorder(GraphNode):
         if kind is DiagnosticArray and self.reporter.hardware_id.encode() + b"\0" not in data:
             return
         since = min(now - self._stamped_at, self.scenario.period) if self.options.plant != "sim" else 0.0
-        stamp, self._heard_at = self.stamp and self.stamp + round(since * 1e9), now
+        stamp = self.stamp and self.stamp + round(since * 1e9)
         if timed:
+            self._heard_at = now
             seconds, nanoseconds = struct.unpack_from("<iI" if data[1] else ">iI", data, 4)
             stamp = max(seconds * 10**9 + nanoseconds, 0) or stamp
         if kind is self._pacer:
@@ -91,11 +92,10 @@ class Recorder(GraphNode):
         message = self._failure or f"recording to {self._folder}"
         return Diagnosis(ERROR if self._failure else OK, message, {"recorded": self.stamp})
 
-    def lingers(self) -> bool:
+    def lingers(self, seconds: float) -> bool:
         """For the others' last words, and until its own queues are empty."""
-        return self._bag is not None and bool(
-            self.peers.present or self.clock.seconds() < self._heard_at + 2 * self.batch
-        )
+        busy = self.peers.present or self.clock.seconds() < self._heard_at + 2 * self.batch
+        return bool(self._bag and busy and seconds < LINGER)
 
     def finish(self) -> None:
         self._save(last=True)

@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from statistics import median
+from typing import Any
 
 import numpy as np
 
@@ -81,13 +82,17 @@ class SimulatorNode(GraphNode):
             self._topics.attitude(self.stamp, self._simulator.plant.state[0])
             self._shown = self.stamp
 
-    def _sample(self, measured: Floats | None) -> None:
+    def _sample(self, measured: Floats | None, *truth: Any) -> None:
+        """The true states since the last sample go out while the controllers read the first parts of this one."""
         setpoint, rate, speeds = (part[0] for part in self._simulator.sample[:3])
         speeds = np.where(self._driver.real, measured, speeds) if self._driver and measured is not None else speeds
         self.stamp = self._epoch + self._simulator.time
         self._pace.sampled()
         self._topics.pointing(self.stamp, self._simulator)
-        self._sent_at = self._topics.sample(self.stamp, setpoint, rate, speeds)
+        self._topics.setpoint_and_wheels(self.stamp, setpoint, speeds)
+        if truth:
+            self._topics.truth(*truth)
+        self._sent_at = self._topics.rate(self.stamp, rate)
 
     def _begin(self) -> None:
         measured = plausible(self._craft, self._driver.speeds()) if self._driver else None
@@ -110,12 +115,12 @@ class SimulatorNode(GraphNode):
         if stale:
             simulator.unload([], [])
         times, states = simulator.step((self._zero if stale else self._torque)[None], real)
-        self._topics.truth(self._epoch + times, states[0])
         if simulator.index > simulator.last_index:
+            self._topics.truth(self._epoch + times, states[0])
             self.reporter.tell_time((self.stamp - self._epoch) / 1e9)
             self.ending = True
         else:
-            self._sample(measured)
+            self._sample(measured, self._epoch + times, states[0])
 
     def chores(self) -> None:
         if not self.stamp and self.peers.all_ready:

@@ -6,7 +6,7 @@ from neurosat_ros.msg import WheelTorque
 from neurosat_ros.nodes.support.checkpoints import CheckpointKeeper
 from neurosat_ros.nodes.support.clock import STEADY, Deadline
 from neurosat_ros.nodes.support.commands import WATCHDOG, ZERO_GAP, ZEROS, CommandPublisher
-from neurosat_ros.nodes.support.graph_node import DISCOVERY, GraphNode
+from neurosat_ros.nodes.support.graph_node import DISCOVERY, LINGER, GraphNode
 from neurosat_ros.nodes.support.messages import SENSOR
 from neurosat_ros.nodes.support.process import run_node
 from neurosat_ros.nodes.support.readings import WheelReadings
@@ -15,6 +15,7 @@ from neurosat_ros.telemetry.schemas import SIMULATED, stamp_of
 
 EARLY = 0.8  # of the time-out: the zero is sent then, so that it has arrived when that is over
 SOUND_GAP = 1.6  # periods: a command that waited for a late network comes this long after the one before
+SUCCESSOR = 15.0  # s that it keeps a dead lone controller's stop, for one that is started in its place
 
 
 class Watchdog(GraphNode):
@@ -69,15 +70,18 @@ class Watchdog(GraphNode):
             return Diagnosis(ERROR, "the commands stopped, so zero torque was sent", {})
         return Diagnosis(OK, "watching", {})
 
-    def lingers(self) -> bool:
+    def lingers(self, seconds: float) -> bool:
         """Until the controller's own zero comes, or this node's has gone."""
-        if self._driven and self.orphaned and not self.placement.run:  # its starter was the controller
+        bereft = self.orphaned and not self.placement.run  # a lone controller started it, and has died
+        if self._driven and bereft:
             self._fire()
-        return self._driven or self._zeros_left > 0
+        if bereft and self._keeper.holds_stop_of(self.placement.starter) and seconds < SUCCESSOR:
+            return True
+        return self._zeros_left > 0 or (self._driven and seconds < LINGER)
 
     def finish(self) -> None:
-        """With a long time-out, the lingering may end first."""
-        if self._driven and self.orphaned:
+        """With a long time-out, the lingering ends first."""
+        if self._driven:
             self._commands.send_zeros(self.stamp + 1, np.full(len(self.scenario.satellite.wheels), np.nan))
 
 

@@ -11,7 +11,7 @@ from std_srvs.srv import Trigger
 
 from helpers import NEUROSAT
 from neurosat_ros.control.safety.modes import State
-from neurosat_ros.control.safety.status import Cause
+from neurosat_ros.control.safety.status import REASONS, Cause
 from neurosat_ros.msg import ControlStatus
 from neurosat_ros.telemetry.recording import read_flight
 
@@ -120,12 +120,25 @@ def test_pid_fallback_flies_alone_from_a_parameter_file_and_is_watched(probe):
     (probe.folder / "p.yaml").write_text(
         "/**/acs:\n  ros__parameters: {plant: hardware, satellite: 6u, setpoint_timeout: 1, period: 5e-2}"
     )
-    node = probe.alone("pid_fallback", "--params-file", "p.yaml", "-r", "rate:=gyro/out", "-r", "__node:=acs")
+    words = ("pid_fallback", "--params-file", "p.yaml", "-r", "rate:=gyro/out", "-r", "__node:=acs")
+    node = probe.alone(*words)
     probe.wait_for(lambda: probe.status("in_command"))
     holds(probe, lambda: probe.ask(*GOAL, listeners=1) or rig.rate, GOAL)
     assert probe.control.commander == "pid"
     holds(probe, lambda: rig.rate, (0, 0, 0))  # the stream has ended
     assert "setpoint_timeout" in probe.status("message")
+
+    assert probe.call(Trigger, "stop").success
+    node.nodes()
+    node.process.kill()
+    node = probe.alone(*words)
+    probe.wait_for(lambda: probe.status("process") == str(node.process.pid) and probe.status("in_command"))
+    assert probe.status("reason") == REASONS[Cause.STOP]
+    successor = probe.wait_for(lambda: node.nodes().get("watchdog"))
+    probe.wait_for(
+        lambda: [probe.status(key, "watchdog") for key in ("process", "state")] == [str(successor.pid), "ready"]
+    )
+    assert probe.call(Trigger, "arm").success
 
     push(probe, rig)
     (watchdog,) = node.nodes().values()

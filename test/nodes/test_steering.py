@@ -11,6 +11,7 @@ from neurosat_ros.control.safety.modes import State
 from neurosat_ros.control.safety.supervisor import Supervisor
 from neurosat_ros.nodes.support.encoder import Encoder
 from neurosat_ros.nodes.support.held_speeds import HeldSpeeds
+from neurosat_ros.nodes.support.spikes import without_spikes
 from neurosat_ros.nodes.support.steering import Steering
 
 SATELLITE, PERIOD = craft(), 0.1
@@ -96,3 +97,8 @@ def test_an_encoders_speed_is_that_of_a_wheel_speeding_up_to_many_turns_a_readin
         found = encoder.add(time, angle % (2 * np.pi) if wraps else angle)
     speed, age = found
     assert speed == pytest.approx(acceleration * (time - age))
+
+
+def test_a_spike_is_left_out_of_a_gyros_mean_and_a_vibration_is_not():
+    readings = list(np.outer(np.sin(np.linspace(0, 2 * np.pi, 20, endpoint=False)), [1.0, 0, 0]))
+    np.testing.assert_array_equal(without_spikes([*readings, np.array([0, 32.0, 0])], 0.01), readings)

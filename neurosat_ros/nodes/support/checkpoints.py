@@ -34,6 +34,9 @@ class CheckpointKeeper:
                 node.create_subscription(QuaternionStamped, "attitude_setpoint", self._on_attitude, NEWEST)
             node.create_timer(CHORES, self._add_setpoint, clock=STEADY)  # so that a fast stream is not multiplied
 
+    def holds_stop_of(self, process: int) -> bool:
+        return self._kept is not None and (self._kept.process, self._kept.state) == (process, State.STOPPED)
+
     def _on_checkpoint(self, checkpoint: Checkpoint) -> None:
         if self._peers.same_run(checkpoint.run):
             self._kept = checkpoint

@@ -21,6 +21,7 @@ CHORES = 0.1  # s
 # A new process can miss the answer to its own announcement. It then sees a driver only at the driver's next, which
 # Fast DDS sends every 3 s.
 DISCOVERY = 3.4  # s
+LINGER = 3.0  # s that a node waits for the last words of the others
 PATIENCE = 120.0  # s that the others have to start
 _STATES = {Heartbeat.STARTING: "starting", Heartbeat.READY: "ready", Heartbeat.ENDED: "stopped"}
 
@@ -65,8 +66,8 @@ class GraphNode(Node):
     def diagnose(self) -> Diagnosis:
         return Diagnosis(OK, "running", {})
 
-    def lingers(self) -> bool:
-        """Whether a node that is to end must spin a little longer."""
+    def lingers(self, seconds: float) -> bool:
+        """Whether a node that was asked to end so long ago must spin a little longer."""
         return False
 
     def finish(self) -> None:

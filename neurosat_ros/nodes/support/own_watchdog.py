@@ -15,7 +15,15 @@ class OwnWatchdog:
 
     def _start(self, resumed: bool) -> None:
         node, driver = self._node, self._node.scenario.satellite.driver
-        topics = ("wheel_torque", "heartbeat", "/clock", driver.command_topic, driver.states_topic)
+        topics = (
+            "wheel_torque",
+            "heartbeat",
+            "checkpoint",
+            "checkpoint_copy",
+            "/clock",
+            driver.command_topic,
+            driver.states_topic,
+        )
         remaps = {"__node": f"{node.get_name()}_{WATCHDOG}", "__ns": node.get_namespace()}
         remaps |= {topic: node.resolve_topic_name(topic) for topic in topics}
         rules = [word for name, new in remaps.items() for word in ("-r", f"{name}:={new}")]

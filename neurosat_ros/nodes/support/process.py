@@ -22,7 +22,6 @@ from neurosat_ros.nodes.support.graph_node import GraphNode
 from neurosat_ros.spec.options import NodeOptions
 from neurosat_ros.spec.parameter_file import nearest_option, read_parameter_file
 
-LONGEST_LINGER = 3.0  # s
 LAST_WORDS = 0.5  # s for the readers to acknowledge them
 TEARDOWN = 3  # s; see `launcher.graph.outcome`
 THREAD_TURN = 5e-4  # s for which a background thread may keep the callbacks waiting
@@ -39,6 +38,7 @@ def _early_options(role: str, arguments: list[str]) -> NodeOptions:
     node = f"{remaps.get('__ns', '').rstrip('/')}/{remaps.get('__node', remaps.get('__name', role))}"
     for source in found.sources:
         name, assigned, value = source.partition(":=")
+        name = name.rpartition(":")[2]  # a rule may begin with its node
         if assigned and (nearest := nearest_option(name)):
             raise UserError(f"unknown parameter '{name}'; did you mean '{nearest}'?")
         given |= {name: value.strip("'\"")} if assigned else read_parameter_file(Path(source), [node])
@@ -99,7 +99,7 @@ def run_node(kind: type[GraphNode]) -> int:
         gc.freeze()  # a full collection of all that was imported would take longer than a period
         while not node.ending:
             executor.spin_some()
-        deadline = time.monotonic() + LONGEST_LINGER
-        while node.lingers() and time.monotonic() < deadline:
+        asked_at = time.monotonic()
+        while node.lingers(time.monotonic() - asked_at):
             executor.spin_some()
     return node.exit_status

@@ -11,6 +11,7 @@ from neurosat_ros.msg import AttitudeRate
 from neurosat_ros.nodes.support.encoder import MOST_READINGS, Encoder
 from neurosat_ros.nodes.support.graph_node import GraphNode
 from neurosat_ros.nodes.support.messages import SENSOR, by_joint, quaternion_of, vector_of
+from neurosat_ros.nodes.support.spikes import without_spikes
 from neurosat_ros.nodes.support.steering import NO_ATTITUDE
 from neurosat_ros.physics.quaternions import inverse, product, to_inertial, turned
 from neurosat_ros.telemetry.schemas import SIMULATED, stamp_of
@@ -41,7 +42,8 @@ class WheelReadings:
     def _on_states(self, message: JointState) -> None:
         now, stamp, angles = self._clock.seconds(), stamp_of(message), not message.velocity
         values = by_joint(message.name, message.position if angles else message.velocity, self._joints)
-        for n in np.flatnonzero(self.real & np.isfinite(values)) if message.header.frame_id != SIMULATED else ():
+        own_simulator = message.header.frame_id == SIMULATED and not self._clock.simulated  # and not a bag of it
+        for n in np.flatnonzero(self.real & np.isfinite(values) & (not own_simulator)):
             if stamp == 0 or stamp != self._stamps[n]:
                 self._stamps[n] = stamp
                 if found := self._encoders[n].add(stamp / 1e9 or now, values[n]) if angles else (values[n], 0.0):
@@ -87,6 +89,9 @@ class GyroReadings:
         self._heard, self._taken, self._stamp = -np.inf, -np.inf, 0
         self._window: deque[Floats] = deque(maxlen=MOST_READINGS)
         self._rate = self._mean = np.full(3, np.nan)
+        craft = node.scenario.satellite
+        fastest = craft.per_wheel("max_torque").sum() / np.linalg.eigvalsh(craft.inertia)[0]  # rad/s^2
+        self._largest_change = fastest * node.scenario.period
         self._count = 0  # of the readings in that mean
         self._unmounting, self._orientation, self._oriented = inverse(np.array(driver.mounting)), NO_ATTITUDE, -np.inf
         node.create_subscription(
@@ -124,6 +129,7 @@ class GyroReadings:
         now = self._clock.seconds()
         if self._window:
             good = [reading for reading in self._window if np.isfinite(reading).all()]
+            good = without_spikes(good, self._largest_change)
             good = good if now - self._taken < self._stale_after else good[-1:]  # the rest are from long ago
             mean, count = np.mean(good or self._window, axis=0), len(good)
             lead = (count - 1) / (count + self._count) if count and self._count else 0.0

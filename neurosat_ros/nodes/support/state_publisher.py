@@ -50,15 +50,17 @@ class StatePublisher:
             states[:, POSITION], states[:, VELOCITY] = around.position, around.velocity
         return states
 
-    def sample(self, stamp: int, setpoint: Floats, rate: Floats, speeds: Floats) -> float:
-        """Returns the steady time at which the rate was sent."""
-        states, rate_sample = stamped(JointState(name=self._joints), stamp), rate_message(stamp, rate)
+    def setpoint_and_wheels(self, stamp: int, setpoint: Floats, speeds: Floats) -> None:
+        states = stamped(JointState(name=self._joints), stamp)
         states.header.frame_id, states.velocity = SIMULATED, speeds.tolist()
         if self._setpoints:
             self._setpoints.publish(rate_message(stamp, setpoint))
         self._wheels.publish(states)
-        sent_at = time.monotonic()
-        self._rates.publish(rate_sample)
+
+    def rate(self, stamp: int, rate: Floats) -> float:
+        """It completes a sample. Returns the steady time at which it was sent."""
+        message, sent_at = rate_message(stamp, rate), time.monotonic()
+        self._rates.publish(message)
         return sent_at
 
     def attitude(self, stamp: int, state: Floats) -> None:
