@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from neurosat_ros.arrays import Floats
 from neurosat_ros.msg import WheelTorque
 from neurosat_ros.nodes.support.checkpoints import CheckpointKeeper
 from neurosat_ros.nodes.support.clock import STEADY, Deadline
 from neurosat_ros.nodes.support.commands import WATCHDOG, ZERO_GAP, ZEROS, CommandPublisher
-from neurosat_ros.nodes.support.graph_node import DISCOVERY, LINGER, GraphNode
+from neurosat_ros.nodes.support.graph_node import LINGER, GraphNode
 from neurosat_ros.nodes.support.messages import SENSOR
 from neurosat_ros.nodes.support.process import run_node
 from neurosat_ros.nodes.support.readings import WheelReadings
@@ -31,58 +32,63 @@ class Watchdog(GraphNode):
         self._deadline = Deadline(self, patience, self.clock.source, self._fire)
         self._repeats = self.create_timer(ZERO_GAP, self._send_zero, clock=STEADY, autostart=False)
         self.create_subscription(WheelTorque, "wheel_torque", self._on_command, SENSOR)
-        self._driven = self._fired = False
+        self._driven = self._silent = False  # the last command had torque; none has come in time since
+        self._alarmed = False  # they stopped with a torque in force
         self._zeros_left, self._heard_at = 0, 0.0
         if self.placement.resumed:  # the controller may have died meanwhile
-            self._driven, self._unheard = (
-                True,
-                Deadline(self, DISCOVERY, STEADY, lambda: None if self.stamp else self._fire()),
-            )
-            self._unheard.start()
+            self._deadline.start()
 
     def start(self) -> bool:
-        """After a restart, once it has heard the controller or given up on it."""
-        return not self.placement.resumed or bool(self.stamp) or not self._driven
+        return True
 
     def _on_command(self, message: WheelTorque) -> None:
         if message.header.frame_id not in (WATCHDOG, SIMULATED):
             self.stamp, self._heard_at = stamp_of(message), self.clock.seconds()
-            self._driven, self._fired, self._zeros_left = any(message.torque), False, 0
+            self._driven, self._silent, self._alarmed, self._zeros_left = any(message.torque), False, False, 0
             self._commands.forget_speeds()
             self._deadline.start()
 
     def _fire(self) -> None:
-        self._fired, self._driven, self._zeros_left = self._driven, False, ZEROS
-        self._repeats.reset()
-        self._send_zero()
+        """Again and again while the silence lasts: a restarted controller may reach the driver before this node."""
+        if self._driven or not self.peers.has_ended("pid_fallback"):
+            self._alarmed |= self._driven
+            self._zeros_left, self._driven, self._silent = 1 if self._silent else ZEROS, False, True
+            self._repeats.reset()
+            self._send_zero()
+        self._deadline.start()
 
     def _send_zero(self) -> None:
-        if not self._zeros_left:
+        if self._zeros_left:
+            self._zeros_left -= 1
+            since = round((self.clock.seconds() - self._heard_at) * 1e9)
+            self._commands.send(self.stamp and self.stamp + since, None, self._speeds())
+        else:
             self._repeats.cancel()
-            return
-        self._zeros_left -= 1
-        stamp = self.stamp + round((self.clock.seconds() - self._heard_at) * 1e9) if self.stamp else 0
-        unread = np.full(len(self.scenario.satellite.wheels), np.nan)
-        self._commands.send(stamp, None, self._wheels.speeds() if self._wheels else unread)
+
+    def _speeds(self) -> Floats:
+        return self._wheels.speeds() if self._wheels else np.full(len(self.scenario.satellite.wheels), np.nan)
 
     def diagnose(self) -> Diagnosis:
-        if self._fired:
+        if self._alarmed:
             return Diagnosis(ERROR, "the commands stopped, so zero torque was sent", {})
         return Diagnosis(OK, "watching", {})
 
+    @property
+    def _bereft(self) -> bool:
+        """A lone controller started this node, and has died."""
+        return self.orphaned and not self.placement.run
+
     def lingers(self, seconds: float) -> bool:
         """Until the controller's own zero comes, or this node's has gone."""
-        bereft = self.orphaned and not self.placement.run  # a lone controller started it, and has died
-        if self._driven and bereft:
+        if self._bereft and not (self._silent or self.peers.has_ended("pid_fallback")):
             self._fire()
-        if bereft and self._keeper.holds_stop_of(self.placement.starter) and seconds < SUCCESSOR:
+        if self._bereft and self._keeper.holds_stop_of(self.placement.starter) and seconds < SUCCESSOR:
             return True
         return self._zeros_left > 0 or (self._driven and seconds < LINGER)
 
     def finish(self) -> None:
-        """With a long time-out, the lingering ends first."""
-        if self._driven:
-            self._commands.send_zeros(self.stamp + 1, np.full(len(self.scenario.satellite.wheels), np.nan))
+        if self._driven or self._silent:
+            self._commands.send_zeros(self.stamp and self.stamp + 1, self._speeds())
 
 
 def main() -> int:

@@ -12,7 +12,7 @@ from std_srvs.srv import Trigger
 from helpers import NEUROSAT
 from neurosat_ros.control.safety.modes import State
 from neurosat_ros.control.safety.status import REASONS, Cause
-from neurosat_ros.msg import ControlStatus
+from neurosat_ros.msg import ControlStatus, WheelTorque
 from neurosat_ros.telemetry.recording import read_flight
 
 SLACK = 0.7  # s beyond the time-out, for a loaded machine; a restart takes longer
@@ -177,3 +177,15 @@ def test_a_reversed_wheel_stops_the_run_and_is_named(probe):
 def test_the_status_message_has_every_state_and_cause():
     assert all(getattr(ControlStatus, state.name) == state for state in State)
     assert all(getattr(ControlStatus, f"CAUSE_{cause.name}") == cause for cause in Cause)
+
+
+def test_the_watchdog_zeroes_a_torque_whose_sender_it_has_not_heard(probe):
+    """As when a restarted controller finds the driver first, and dies again."""
+    rig = set_up(probe, command="effort")
+    watchdog = probe.alone("watchdog", "-p", "plant:=hardware", "-p", "satellite:=craft.yaml")
+    heard = probe.node.create_publisher(WheelTorque, "wheel_torque", 10)
+    probe.wait_for(lambda: heard.publish(WheelTorque(torque=[1e-3] * 4)) or time.sleep(0.4) or rig.commands)
+    time.sleep(1)
+    rig.command = np.full(4, 1e-3)
+    probe.wait_for(lambda: not rig.command.any(), 0.3 + SLACK)
+    watchdog.finish(signal.SIGINT)

@@ -54,6 +54,10 @@ class Peers:
         beat, when = self._heard.get(role, (None, 0.0))
         return beat if beat and beat.state != Heartbeat.ENDED and time.monotonic() < when + GONE else None
 
+    def has_ended(self, role: str) -> bool:
+        """In good order."""
+        return role in self._heard and self._heard[role][0].state == Heartbeat.ENDED
+
     def is_ready(self, role: str) -> bool:
         beat = self.get(role)
         return beat is not None and beat.state == Heartbeat.READY
