@@ -34,6 +34,7 @@ class Watchdog(GraphNode):
         self.create_subscription(WheelTorque, "wheel_torque", self._on_command, SENSOR)
         self._driven = self._silent = False  # the last command had torque; none has come in time since
         self._alarmed = False  # they stopped with a torque in force
+        self._bereft = False
         self._zeros_left, self._heard_at = 0, 0.0
         if self.placement.resumed:  # the controller may have died meanwhile
             self._deadline.start()
@@ -73,18 +74,15 @@ class Watchdog(GraphNode):
             return Diagnosis(ERROR, "the commands stopped, so zero torque was sent", {})
         return Diagnosis(OK, "watching", {})
 
-    @property
-    def _bereft(self) -> bool:
-        """A lone controller started this node, and has died."""
-        return self.orphaned and not self.placement.run
-
     def lingers(self, seconds: float) -> bool:
         """Until the controller's own zero comes, or this node's has gone."""
-        if self._bereft and not (self._silent or self.peers.has_ended("pid_fallback")):
-            self._fire()
-        if self._bereft and self._keeper.holds_stop_of(self.placement.starter) and seconds < SUCCESSOR:
-            return True
-        return self._zeros_left > 0 or (self._driven and seconds < LINGER)
+        if self.orphaned and not self.placement.run:  # a lone controller started it, and has died
+            if not self._bereft:
+                self._bereft = True
+                self._fire()
+            if self._keeper.holds_stop_of(self.placement.starter) and seconds < SUCCESSOR:
+                return True
+        return seconds < LINGER and (self._driven or self._zeros_left > 0)
 
     def finish(self) -> None:
         if self._driven or self._silent:
