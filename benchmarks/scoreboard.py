@@ -77,8 +77,8 @@ def main() -> None:
     args = parser.parse_args()
     args.folder.mkdir(parents=True, exist_ok=True)
     sources, seconds = prepare(args.folder, args.satellite)
-    common = ("bench", "--satellite", args.satellite, "--episodes", args.episodes, "--controller")
-    neurosat(*common, ",".join(sources.values()), "--out", args.folder / "learnt")
+    common = ("bench", "--satellite", args.satellite, "--episodes", args.episodes, "--jobs", 1, "--controller")
+    neurosat(*common, ",".join(sources.values()), "--suite", ",".join(SUITES), "--out", args.folder / "learnt")
     unlearnt = ",".join(map(str, sorted(args.folder.glob("*-unlearnt.safetensors"))))
     neurosat(*common, unlearnt, "--suite", "nominal", "--out", args.folder / "unlearnt")
 

@@ -5,6 +5,7 @@ change that one period at full torque makes. A rate is taken about the principal
 change that one period of the wheels' full torque makes about that axis.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from neurosat_ros.spec.satellite import Satellite
 
 FASTEST_FILL = 2.5  # periods; torque that would fill a wheel sooner cannot be steered, so it is left unused
 QUIET = 0.01  # reaches or ticks of noise that are not worth slowing down for
+GOOD_LATENCY, GOOD_NOISE = 2.8, 0.08  # periods, and reaches or ticks: the most that good hardware has
+PATIENCE = 0.6  # see `Scales.slowdown`
 LEVERAGE_POWER = 0.6  # between errors that are alike in reaches (0) and alike in rad/s (1)
 _LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3)).swapaxes(1, 2)
 
@@ -91,6 +94,11 @@ def require_three_axes(satellite: Satellite) -> None:
         vector = "[" + ", ".join(f"{part + 0:g}" for part in blind.round(3)) + "]"
         name = f"{'xyz'[blind.argmax()]} {vector}" if blind.max() > 0.9999 else vector
         raise UserError(f"the wheels cannot turn the satellite about the axis {name}; control needs all three")
+
+
+def whole_periods(slowdown: float) -> int:
+    """Rounded up, unless it is only just over."""
+    return math.ceil(slowdown - 0.05)
 
 
 def _principal_axes(satellite: Satellite) -> tuple[Floats, Floats, Floats]:
@@ -177,9 +185,9 @@ class Scales:
     @property
     def pace(self) -> int:
         """The periods in which hardware this slow or noisy can be expected to do what good hardware does in one."""
-        return int(np.ceil(self.slowdown(latency=2.8, noise=0.08) - 0.05))
+        return whole_periods(self.slowdown(GOOD_LATENCY, GOOD_NOISE))
 
-    def slowdown(self, latency: float, noise: float, patience: float = 0.6, tachometers: bool = True) -> float:
+    def slowdown(self, latency: float, noise: float, patience: float = PATIENCE, tachometers: bool = True) -> float:
         """How many periods make one in which the stated latency and noise are no larger than these.
 
         A longer period has a longer reach and averages more samples, so noise falls with its power 1.5. Where

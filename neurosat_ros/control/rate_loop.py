@@ -1,6 +1,5 @@
 """One period of a control law, from SI readings to torques: screen, average, govern, differentiate, and run the law."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,18 +10,19 @@ from neurosat_ros.arrays import Array, choose, clip, times, tree_map, when
 from neurosat_ros.control.contract import Law, Measurement, Reference, readable
 from neurosat_ros.control.guidance.governor import Governor, govern, resting_rate
 from neurosat_ros.control.guidance.reference import Differences, differentiate, minmod, start_differences
-from neurosat_ros.control.model import Model, Reading, Scales
+from neurosat_ros.control.model import Model, Reading, Scales, whole_periods
 from neurosat_ros.control.safety.readings import UNREAD, Screen, screen
 from neurosat_ros.spec.satellite import Satellite
 
 RESTING_FILTER = 0.1  # a period; noise in the resting rate would reach the law as a trend of the setpoint
 FAILED = 0.2  # of its command: guidance does not count on a wheel that delivers less
+PATIENCE = 1.1  # more than where samples are averaged, as slow gains add no delay; see `Scales.slowdown`
 
 
 def stride_for(kind: type[Law], satellite: Satellite, period: float) -> int:
     """How many samples make one period of the law."""
     slowdown = Scales.of(satellite, period).slowdown(kind.latency, kind.noise, tachometers=kind.tachometers)
-    return 1 if kind.every_sample else math.ceil(slowdown - 0.05)
+    return 1 if kind.every_sample else whole_periods(slowdown)
 
 
 def slowdown_for(kind: type[Law], satellite: Satellite, period: float) -> float:
@@ -30,7 +30,7 @@ def slowdown_for(kind: type[Law], satellite: Satellite, period: float) -> float:
     if not kind.every_sample:
         return 1.0
     scales = Scales.of(satellite, period)
-    return scales.slowdown(kind.latency, kind.noise, 1.1, kind.tachometers)  # patient, as slow gains add no delay
+    return scales.slowdown(kind.latency, kind.noise, PATIENCE, kind.tachometers)
 
 
 class Installation(NamedTuple):

@@ -31,13 +31,13 @@ _TUNED = partial(Method, rounds=50, family_rounds=100, campaign="standard", limi
 _FITTED = partial(Method, cost="rms error")
 OURS = {
     "neural": Method(
-        "laws.neural:Neural", "backprop:Backprop", 60, 1500, "training", retired=("laws.version1.neural:Neural",)
+        "laws.neural:Neural", "backprop:Backprop", 60, 800, "training", retired=("laws.version1.neural:Neural",)
     ),
     "pid": _TUNED("laws.pid:Pid"),
     "feedback-linearization": _TUNED("laws.feedback_linearization:FeedbackLinearization"),
     "self-tuning": _TUNED(
         "laws.self_tuning:SelfTuning",
-        family_rounds=250,
+        family_rounds=120,
         campaign="training",
         retired=("laws.version1.self_tuning:SelfTuning",),
     ),

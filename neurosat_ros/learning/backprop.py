@@ -23,14 +23,12 @@ from neurosat_ros.learning.training import Job
 EPISODES = 48  # a round, for back-propagation
 STICKING = 0.1  # of an episode with a wheel at rest, beyond which its derivatives mislead
 LARGEST_GRADIENT = 2.0  # of an episode, in medians, so that one unstable flight does not steer the step
-PAIRS, SAMPLED = (
-    12,
-    16,
-)  # a round, for the evolution strategy: opposite changes, and the episodes that each flies
+PAIRS, SAMPLED = 14, 16  # a round, for the evolution strategy: opposite changes, and the episodes that each flies
 CHANGE = 0.1  # their standard deviation
 RATE, EVOLUTION_RATE = 4e-3, 0.015  # Adam's, from new weights
 REFINING = 0.25  # of those, from trained ones
 OUTPUTS = ("wheel.noise", "wheel.use", "wheel.start", "axis.noise", "head.gains")
+AT_REST = ("k_angle", "angle_by_friction", "angle_by_noise", "speed_near_zero")  # they matter where wheels stick
 SWITCHING = ("wheel.start", *stiction.GAINS, *friction.GAINS)  # they act through jumps, so have no true derivative
 
 
@@ -55,8 +53,7 @@ class Backprop:
         if job.curriculum.satellite:
             weights, self._pace = job.start or load_model("neural").weights, REFINING
         else:
-            new = Neural.new_weights(np.random.default_rng([job.seed, 0]))
-            weights, self._pace = new | load_model("self-tuning").weights, 1.0
+            weights, self._pace = Neural.new_weights(np.random.default_rng([job.seed, 0])), 1.0
         self._packing = Packing(weights, sorted(weights))
 
         def among(names: tuple[str, ...]) -> Floats:
@@ -65,8 +62,8 @@ class Backprop:
 
         self._gain = among(tuple(Neural.start_gains))
         delicate = 1 - 0.95 * among(("feed", "breakaway_margin"))
-        self._smooth = (1 - among(SWITCHING)) * (1 + 2 * self._gain) * delicate
-        self._evolved = (among((*OUTPUTS, *SWITCHING)) * (1 + self._gain)) * delicate
+        self._smooth = (1 - among((*SWITCHING, *AT_REST))) * (1 + 2 * self._gain) * delicate
+        self._evolved = (among((*OUTPUTS, *SWITCHING, *AT_REST)) * (1 + self._gain)) * delicate
         packed = self._packing.pack(weights)
         self._point = np.where(self._gain, np.log(np.where(self._gain, packed, 1)), packed)
         self._adams = [Adam(0 * packed, 0 * packed, np.zeros(1))] * 2

@@ -17,6 +17,7 @@ from neurosat_ros.simulation.rows import Timing
 from neurosat_ros.spec.scenario import Scenario
 from neurosat_ros.studies.metrics import settled_samples
 
+STEPS = 3  # of the integrator a period, so that a short kick is seen to free a wheel; back-propagation has two
 ATTITUDE_GAIN = 0.2  # a period, as the pointing loop has
 ATTITUDE_NOISE = 1.0  # of the estimated attitude, in the angle that the gyro's noise makes in a period
 
@@ -54,6 +55,10 @@ class _Cascade:
         return (inner, angle), torque, status
 
 
+def _coarse(scenario: Scenario) -> Scenario:
+    return scenario.model_copy(update={"step": scenario.period / STEPS})
+
+
 def _keep(record: Record) -> tuple[Array, Array, Array]:
     return record.truth[..., RATE], record.torque, record.truth[..., SPEEDS]
 
@@ -65,12 +70,12 @@ class Batch:
         self, kind: type[Law], weights: Mapping[str, Floats], episodes: Sequence[Episode], differentiable: bool = False
     ) -> None:
         """Only the shapes of `weights` count."""
-        loop, scenarios = RateLoop(kind), [each.scenario for each in episodes]
+        loop, scenarios = RateLoop(kind), [_coarse(each.scenario) for each in episodes]
         installed = stack_trees([each.installation for each in episodes])
         each: Any = Each(installed)
         plain, marked = RateParameters(dict(weights), installed), RateParameters(tree_map(np.copy, dict(weights)), each)
         pilot = Pilot(_Cascade(loop), marked, lambda batch: (loop.start(plain, batch), np.zeros((batch, 3))))
-        self._rollout = Rollout(pilot, scenarios, _keep, rough=True, differentiable=differentiable)
+        self._rollout = Rollout(pilot, scenarios, _keep, differentiable=differentiable)
         self._first = tree_map(np.copy, self._rollout.state)
 
         samples = Timing(scenarios[0]).last_index

@@ -1,6 +1,6 @@
 """What every closed-loop training minimises, for each episode:
 
-    log settled + 0.5 log rms + 0.4 log drift + 0.15 log peak + 0.3 log chatter
+    log settled + log rms + 0.7 log drift + 0.3 log peak + 0.3 log chatter
 
 In logarithms, a tenth off a small error is worth as much as a tenth off a large one, in whatever units.
 """
@@ -22,9 +22,10 @@ class Figures(NamedTuple):
     chatter: Floats  # the change of command in a period
 
 
-WEIGHTS = np.array([1.0, 0.5, 0.4, 0.15, 0.3])
+WEIGHTS = np.array([1.0, 1.0, 0.7, 0.3, 0.3])
 POWERS = np.array([2, 2, 2, 4, 2])
-FLOORS = np.array([2e-5, 2e-5, 2e-4, 2e-5, 0.01])  # below these, less is worth little
+FLOORS = np.array([1e-4, 1e-4, 5e-3, 2e-4, 0.015])  # below these, less is worth little
+UNSETTLED_CHATTER = 0.3  # of a change of command counts just after a corner; in full, steps are answered slowly
 LOST = 30.0  # the cost of an episode whose numbers are not finite
 
 
@@ -35,9 +36,13 @@ class Outcome(NamedTuple):
     commands: Floats  # (wheels,)
     settled: Floats  # (1,) 1 or 0
 
+    @property
+    def _heed(self) -> Floats:
+        return self.settled + UNSETTLED_CHATTER * (1 - self.settled)
+
     def _terms(self) -> tuple[Floats, Floats, Floats, Floats]:
         squares = np.einsum("tbi,tbi->tb", self.errors, self.errors)[..., None] / 3
-        changes = np.diff(self.commands, axis=0, prepend=0)
+        changes = np.diff(self.commands, axis=0, prepend=0) * self._heed
         return (
             squares,
             self.settled / (self.settled.sum(axis=0) + 1e-9),
@@ -64,7 +69,7 @@ class Outcome(NamedTuple):
         by = Figures(*(WEIGHTS / POWERS / (self.figures() + FLOORS**POWERS)).T[..., None])
         by_square = by.settled * share + by.rms / len(squares) + by.peak * 2 * squares * share
         by_angles = 2 * by.drift * angles / angles[:, 0].size
-        by_changes = 2 * by.chatter * changes / changes[:, 0].size
+        by_changes = 2 * by.chatter * self._heed * changes / changes[:, 0].size
         by_errors = by_square * 2 / 3 * self.errors + self.settled * by_angles[::-1].cumsum(axis=0)[::-1]
         return by_errors, -np.diff(by_changes, axis=0, append=0)
 

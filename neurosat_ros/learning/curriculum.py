@@ -1,13 +1,12 @@
 """Where training episodes come from: the families of satellites, or one satellite."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from neurosat_ros.control.contract import Law
-from neurosat_ros.control.model import Scales
+from neurosat_ros.control.model import Scales, whole_periods
 from neurosat_ros.control.model_file import Coverage
 from neurosat_ros.control.rate_loop import Installation, slowdown_for, stride_for
 from neurosat_ros.learning import family
@@ -61,9 +60,8 @@ class Curriculum:
         """Hardware that is too slow or noisy for its period is given the longer one that the law would average over."""
         satellite, period = family.FAMILIES[suite.family](rng, wheels)
         source = Episodes(satellite, period, self.campaign.periods)
-        if (
-            stride := math.ceil(source.scales.slowdown(kind.latency, kind.noise, tachometers=kind.tachometers) - 0.05)
-        ) > 1:
+        stride = whole_periods(source.scales.slowdown(kind.latency, kind.noise, tachometers=kind.tachometers))
+        if stride > 1:
             source = Episodes(_averaged(satellite, period, stride), period * stride, self.campaign.periods)
         return _draw(source, suite, rng, source.scales, Installation.of(source.satellite, source.scales))
 

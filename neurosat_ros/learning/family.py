@@ -17,6 +17,7 @@ from neurosat_ros.spec.satellite import Satellite
 PERIOD = 0.1  # s; any would do
 COVERAGE = Coverage(wheels=(1, 8), period=(0.001, 1.0))
 REAL_PERIODS = (1.0, 1.0, 1.0, 0.5, 0.5, 0.25, 0.2, 0.2, 0.1, 0.1, 0.1, 0.05, 0.02, 0.01)  # s
+SPARSE = 0.08  # of the real files give no sensors, and most of those no lag or delay, as a first simulation does
 LARGEST_TURN = 2.5  # rad a period that a full wheel can give the body; nobody flies a slower loop
 OTHER_COUNTS = (1, 3, 4, 4, 5, 6, 6, 8)  # of wheels, beside 3 and 4; one wheel turns a table
 
@@ -99,9 +100,12 @@ def draw_real(rng: np.random.Generator, count: int) -> tuple[Satellite, float]:
         "lag": _between(rng, 0.01, 0.15),
         "delay": _between(rng, 0.01, 0.15),
     }
-    hall = rng.random() < 0.25
-    wheel |= {"speed_resolution": _between(rng, 0.03, 10)} if hall else {"speed_noise": _between(rng, 0.02, 1)}
+    hall = rng.random() < 0.3
+    wheel |= {"speed_resolution": _between(rng, 0.03, 20)} if hall else {"speed_noise": _between(rng, 0.02, 1)}
     gyro = {"noise_density": _between(rng, 1.5e-5, 3e-4) / mass**0.55}
+    if rng.random() < SPARSE:
+        wheel, gyro = wheel | {"speed_noise": 0, "speed_resolution": 0}, {}
+        wheel |= {"lag": 0, "delay": 0} if rng.random() < 0.6 else {}
     wheels = [wheel | {"axis": axis.tolist()} for axis in _axes(rng, count)]
     usable = [period for period in REAL_PERIODS if period * rotor * max_speed / lightest < LARGEST_TURN]
     return _satellite(inertia, wheels, gyro=gyro), float(rng.choice(usable))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosat_ros.arrays import Array, clip, dot, namespace, solve, times
+from neurosat_ros.control.actuation.friction import stated_friction
 from neurosat_ros.control.estimation.response import UNSTATED_LATENCY
 from neurosat_ros.control.model import Model, Reading, gyroscopic
 
@@ -18,8 +19,11 @@ IDLE_PACE = 0.02  # of the speed limit, a period: the most, where the wheels fil
 IDLE_SMOOTHING = 0.1  # a period, so that the steering has no steps
 SPEED_LIMIT = 0.99  # of the stated one
 APPROACH = 0.2  # of the gap to that limit, a period, for a law that does not look past the delay
+SURE_FRICTION = 0.7  # of the stated
 LONG_SLEW = (30.0, 40.0)  # periods of full torque, beyond which a slew keeps its direction rather than hurry
 OVERDRIVE = 3.0  # a short slew asks for up to this many times full torque, which fills the envelope's corners
+LEAST_ROOM = 0.1  # of full torque: feedback always gets this, and a wheel with less left is at its limit
+EXACT, CAUTIOUS = 1e-5, 0.01  # damping of a pseudo-inverse: of all wheels, and of those that are not at a limit
 # A tumble is a body with several times the energy that its reference has, and one of the three signs that follow.
 TUMBLE_ENERGY = (2.0, 4.0)  # times the reference's
 TUMBLE_ERROR = (4.0, 8.0)  # periods of full torque, that no step of the reference has caused
@@ -116,10 +120,10 @@ def probe(plan: Plan, breakaway: Array) -> Array:
     return xp.where(plan.clock < PROBE_LENGTH, way * clip(1.2 * breakaway, PROBE_TORQUE, 1.0), 0.0)
 
 
-def speed_bounds(model: Model, speeds: Array, approach: Array) -> tuple[Array, Array]:
+def speed_bounds(model: Model, speeds: Array, approach: Array, losses: Array = 0.0) -> tuple[Array, Array]:
     """The least and most torque with which a wheel closes only `approach` of the gap to its speed limit a period."""
-    low = clip(approach * (-SPEED_LIMIT * model.top - speeds), -1.0, 1.0)
-    return low, clip(approach * (SPEED_LIMIT * model.top - speeds), -1.0, 1.0)
+    low = clip(approach * (-SPEED_LIMIT * model.top - speeds) + losses, -1.0, 1.0)
+    return low, clip(approach * (SPEED_LIMIT * model.top - speeds) + losses, -1.0, 1.0)
 
 
 def _inverse(effect: Array, weights: Array, damping: float) -> Array:
@@ -129,7 +133,7 @@ def _inverse(effect: Array, weights: Array, damping: float) -> Array:
 
 
 def _shortened(holding: Array, moving: Array, limit: Array) -> Array:
-    room = clip(limit - namespace(holding).sign(moving) * holding, 0.1, 10.0)
+    room = clip(limit - namespace(holding).sign(moving) * holding, LEAST_ROOM, 1e30)
     return holding + moving / clip(_largest(moving / room), 1.0, 1e30)
 
 
@@ -144,27 +148,30 @@ def allocate(
     effect: Array | None = None,
     weights: Array | None = None,
     preferred: Array | None = None,
+    losses: Array | None = None,
     approach: Array = APPROACH,
 ) -> Array:
     """Normalised torques that change the rate by `hold` + `move`. If they cannot, `move` is shortened.
 
     `effect` is the model's unless a better one is known. Of the torques that do it, those nearest to `preferred` are
-    taken, and a wheel of small weight stays near it. A wheel that is not `valid` gets none.
+    taken, and a wheel of small weight stays near it. A wheel that is not `valid` gets none. `losses` is the torque
+    that friction surely takes, which a wheel at its speed limit is still given.
     """
     xp = namespace(speeds)
     effect = model.effect * model.gain[..., None, :] if effect is None else effect
     weights = xp.ones_like(speeds) if weights is None else weights
-    preferred = plan.idle if preferred is None else preferred
+    losses = SURE_FRICTION * stated_friction(model, speeds) if losses is None else losses
+    preferred = plan.idle + stated_friction(model, speeds) if preferred is None else preferred
     effect, preferred = effect * valid[..., None, :], preferred * valid
-    inverse = _inverse(effect, weights, 1e-5)
+    inverse = _inverse(effect, weights, EXACT)
     holding, moving = preferred + times(inverse, hold - times(effect, preferred)), times(inverse, move)
-    low, high = (bound * valid for bound in speed_bounds(model, speeds, approach))
+    low, high = (bound * valid for bound in speed_bounds(model, speeds, approach, losses))
     real = effect * model.stretch[..., None]  # what cannot be given is made least in rad/s, not in reaches
 
     asked = _shortened(holding, moving, OVERDRIVE + (1 - OVERDRIVE) * plan.straight)
     given = clip(asked, low, high)
-    free = clip(10 * xp.minimum(high - given, given - low), 0.0, 1.0)  # these make up for wheels at a limit
-    hasty = clip(given + times(_inverse(real, weights * free, 0.01), times(real, asked - given)), low, high)
+    free = clip(xp.minimum(high - given, given - low) / LEAST_ROOM, 0.0, 1.0)  # these make up for wheels at a limit
+    hasty = clip(given + times(_inverse(real, weights * free, CAUTIOUS), times(real, asked - given)), low, high)
 
     # Clipping can throw a light axis far off, so go from the straight way towards the hasty one only while that helps.
     straight = clip(_shortened(holding, moving, 1.0), low, high)

@@ -6,7 +6,7 @@ left at rest, as the least start would do more harm than the error.
 """
 
 from neurosat_ros.arrays import Array, clip, namespace
-from neurosat_ros.control.contract import gains
+from neurosat_ros.control.contract import Gains, gains
 from neurosat_ros.control.estimation import estimator
 from neurosat_ros.control.estimation.estimator import Estimate
 from neurosat_ros.control.estimation.stiction import TINY, WEAKEST_GAIN, start_load
@@ -14,8 +14,9 @@ from neurosat_ros.control.model import Model
 
 GAINS = gains(
     band_by_noise=0.97,  # the dead band, in standard deviations with which a wheel is measured,
-    band_by_jump=0.2,  # and in the jumps of speed that a start makes
+    band_by_jump=0.3,  # and in the jumps of speed that a start makes
 )
+PATIENCE = 20.0  # periods
 BEYOND = 1.001  # times the breakaway: no rounding on the way to the wheel brings it back below
 SAFELY_BELOW = 0.6  # times the breakaway: a wheel that is to stop is sent no more
 
@@ -36,6 +37,15 @@ def jump(model: Model, estimate: Estimate) -> Array:
     """The change of speed that the least start makes."""
     x = estimate.states
     return clip(x.gain * estimate.stiction.breakaway - x.friction * start_load(model, estimate.stiction), 0.0, 1e30)
+
+
+def dead_band(k: Gains, model: Model, estimate: Estimate, resolution: Array) -> Array:
+    """A start's jump lasts a moment and an error goes on, so the longer a wheel has rested, the less is tolerated."""
+    xp, stiction = namespace(resolution), estimate.stiction
+    blur = xp.minimum(xp.sqrt(resolution), stiction.breakaway)
+    return k["band_by_noise"] * blur + k["band_by_jump"] * jump(model, estimate) / xp.sqrt(
+        1 + stiction.resting / PATIENCE
+    )
 
 
 def through_zero(model: Model, estimate: Estimate, speeds: Array, command: Array, band: Array) -> Array:

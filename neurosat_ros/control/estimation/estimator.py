@@ -31,10 +31,11 @@ LIGHTNESS_DOUBT = 0.1 + 0.12 * np.eye(3)
 # What can be, with a margin where an estimate at its bound would otherwise be biased.
 LOAD, LOAD_SLOPE = (-2.0, 2.0), (-0.05, 0.05)
 GAIN, FRICTION, RESPONSE = (0.02, 1.6), (-0.02, 1.2), (-0.05, 1.05)
-LIGHTNESS, LARGEST_PRODUCT = (0.3, 3.0), 0.45  # on the diagonal; and off it, over the diagonal's geometric mean
+LIGHTNESS, LARGEST_PRODUCT = (0.4, 3.0), 0.45  # on the diagonal; and off it, over the diagonal's geometric mean
 UNSTATED_FRICTION = 0.01  # is expected where the file states none
 SEIZED = 0.15  # normalised torque of friction beyond the stated: more than wear can explain
 NEAR_ZERO = 3.0  # standard deviations of a wheel's speed
+UNCLEAR_COUNTS, UNCLEAR_DEVIATIONS = 4.0, 2.0  # of a tachometer's resolution and noise: slower may be stuck
 EYE = np.eye(3)
 
 
@@ -183,10 +184,10 @@ class _Wheels(NamedTuple):
     by_response: Array  # (wheels, TAPS)
 
     def linearised(self, rows: States) -> Array:
-        """(rows, wheels). Near zero a wheel may stick, and what it then does says nothing of its parameters."""
+        """(rows, wheels)."""
         drive, direction, by_speed = (each[..., None, :] for each in (self.drive, self.direction, self.by_speed))
         learnt = drive * rows.gain - direction * rows.friction + rows.response @ self.by_response.swapaxes(-1, -2)
-        return (1 - self.near_zero[..., None, :]) * learnt + by_speed * rows.speeds
+        return learnt + by_speed * rows.speeds
 
 
 def _predict_wheels(model: Model, estimate: Estimate) -> _Wheels:
@@ -265,7 +266,21 @@ def _short_of(widest: Array, variance: Array, added: Array) -> Array:
     return clip(widest**2 - variance, 0.0, 1e30) * added / (widest**2 + added)
 
 
-def measure_speeds(model: Model, estimate: Estimate, reading: Reading, noise: Noise) -> Estimate:
+def unlearnable(model: Model, estimate: Estimate, motion: Motion) -> Array:
+    """For each state, 0 to 1. A wheel that its tachometer cannot tell from stuck teaches nothing but its friction.
+
+    If it is stuck, it makes gain and lightness look small and the latency long, and the loop would then oscillate.
+    """
+    xp, x, zero = namespace(estimate.mean), estimate.states, split(0 * estimate.mean)
+    blur = (UNCLEAR_COUNTS * model.speed_resolution) ** 2 + (UNCLEAR_DEVIATIONS * model.speed_noise) ** 2
+    unclear = blur**2 / (blur**2 + x.speeds**4 + stiction.TINY**2)
+    unclear = unclear * clip(2 - xp.abs(motion.drive) / (model.breakaway + stiction.LARGEST_BREAKAWAY / 2), 0.0, 1.0)
+    busy = motion.speeds**2 + stiction.TINY
+    body = (dot(unclear, busy) / busy.sum(-1))[..., None]
+    return join(zero._replace(gain=unclear, response=zero.response + body, inertia=zero.inertia + body))
+
+
+def measure_speeds(model: Model, estimate: Estimate, reading: Reading, noise: Noise, frozen: Array) -> Estimate:
     xp, at, now = namespace(reading.speeds), places(reading.speeds.shape[-1]), estimate.variances
     terms = _short_of(WIDEST_WHEEL, xp.stack([now.gain, now.friction], axis=-1), noise.terms)
     # What a wheel does unexpectedly, it does to the body too.
@@ -277,14 +292,16 @@ def measure_speeds(model: Model, estimate: Estimate, reading: Reading, noise: No
     forgotten = xp.concat([terms[..., 0], terms[..., 1], 0 * now.speeds], axis=-1)
     covariance = kalman.add_variances(covariance, forgotten, np.concatenate([at.gain, at.friction, at.speeds]))
     unread = 1e12 * (1 - reading.valid)
-    mean, covariance = kalman.update(estimate.mean, covariance, at.speeds, reading.speeds, noise.reading + unread)
+    mean, covariance = kalman.update(
+        estimate.mean, covariance, at.speeds, reading.speeds, noise.reading + unread, frozen
+    )
     return estimate._replace(mean=mean, covariance=covariance)
 
 
 RESPONSE_DRIFT = 1e-7  # variance a period, so that a change of latency is followed
 
 
-def measure_rate(estimate: Estimate, reading: Reading, noise: Noise) -> Estimate:
+def measure_rate(estimate: Estimate, reading: Reading, noise: Noise, frozen: Array) -> Estimate:
     xp, at, now = namespace(reading.rate), places(reading.speeds.shape[-1]), estimate.variances
     load, slope, inertia = (noise.terms[..., n] for n in range(3))
     added = [
@@ -296,7 +313,7 @@ def measure_rate(estimate: Estimate, reading: Reading, noise: Noise) -> Estimate
     ]
     states = np.concatenate([at.rate, at.load, at.load_slope, at.inertia, at.response])
     covariance = kalman.add_variances(estimate.covariance, xp.concat(added, axis=-1), states)
-    mean, covariance = kalman.update(estimate.mean, covariance, at.rate, reading.rate, noise.reading)
+    mean, covariance = kalman.update(estimate.mean, covariance, at.rate, reading.rate, noise.reading, frozen)
     return estimate._replace(mean=mean, covariance=covariance)
 
 

@@ -64,8 +64,13 @@ def propagate(packed: Array, transition: Callable[[Array], Array]) -> Array:
     return pack(transition(once))
 
 
-def update(mean: Array, packed: Array, states: Array, measured: Array, noise: Array) -> tuple[Array, Array]:
-    """Take in a measurement of each of the numbered `states`, whose errors are independent with variance `noise`."""
+def update(
+    mean: Array, packed: Array, states: Array, measured: Array, noise: Array, frozen: Array
+) -> tuple[Array, Array]:
+    """Take in a measurement of each of the numbered `states`, whose errors are independent with variance `noise`.
+
+    As far as a state is `frozen`, from 0 to 1, its uncertainty is allowed for but it is not learnt (Schmidt's filter).
+    """
     xp, rows = namespace(mean), packed[..., _places(packed)[states]]
     factors: list[Array] = []  # of the covariance that each measurement takes away
     for n, state in enumerate(states):
@@ -74,6 +79,6 @@ def update(mean: Array, packed: Array, states: Array, measured: Array, noise: Ar
             row = row - earlier * earlier[..., state, None]
         weight = 1 / xp.sqrt((1 + LEAST_KEPT) * xp.abs(row[..., state, None]) + noise[..., n, None])
         factors.append(row * weight)
-        mean = mean + factors[-1] * (weight * (measured[..., n, None] - mean[..., state, None]))
+        mean = mean + (1 - frozen) * factors[-1] * (weight * (measured[..., n, None] - mean[..., state, None]))
     taken = xp.stack(factors, axis=-1)
-    return mean, packed - pack(taken @ taken.swapaxes(-1, -2))
+    return mean, packed - pack(taken @ taken.swapaxes(-1, -2) * (1 - frozen[..., None] * frozen[..., None, :]))

@@ -16,7 +16,7 @@ from neurosat_ros.control.model import Model, Reading
 GAINS = gains(
     speed_walk=0.003,  # the variance with which both sensors together measure the wheel
     speed_by_change=6e-5,  # the square of the wheel's expected change
-    speed_near_zero=0.09,  # the same, where it may stick
+    speed_near_zero=0.25,  # the same, where it may stick
     speed_by_surprise=0.001,  # the square of an innovation that lasts
     spike=0.92,  # (of the reading) the square of one that does not
     gain_walk=9e-8,  # 1
@@ -53,6 +53,7 @@ GROWTH = 4.0  # a real change makes an innovation at most this many times the la
 IMPOSSIBLE = 3.0  # ticks or reaches: no torque makes so large an innovation
 UNREST = (-9.0, 7.0)  # bounds on its logarithm
 SLOWEST_COUNT = 30.0  # periods that a tachometer's rounding error is taken to last, at most
+UNKNOWN_RATE = 10.0  # reaches of process noise, under which nothing is learnt from a reading
 NEAR_RANGE = 0.9  # of a gyro's range: a larger reading may have been cut off
 
 
@@ -125,8 +126,10 @@ def unforeseen_speeds(k: Gains, estimate: Estimate, motion: Motion, finest: Arra
 def speed_noise(k: Gains, model: Model, sensors: Sensors, seen: Innovation, motion: Motion, unforeseen: Array) -> Noise:
     """One wild reading is ignored; a second like it means that the wheel has changed."""
     xp, finest, lasting = namespace(unforeseen), resolution(model, sensors), seen.lasting
-    # A slowly changing speed is rounded the same way again and again, so that each reading says less.
+    # A slowly changing speed is rounded the same way again and again, so each reading says less, as long as the
+    # estimate would be rounded that way too.
     repeats = model.speed_resolution / (xp.abs(motion.speeds) + model.speed_resolution / SLOWEST_COUNT + FINEST)
+    repeats = repeats * clip(2 - 2 * xp.abs(seen.value) / (model.speed_resolution + FINEST), 0.0, 1.0)
     reading = sensors.speeds.variance + k["spike"] * seen.wild + model.speed_resolution**2 / 12 * repeats
     one_sided = clip(seen.bias**2 / WHITE_BIAS - 4, 0.0, 1e30)  # beyond two standard deviations
     friction = k["friction_walk"] * finest + k["friction_by_change"] * (motion.speeds / model.top) ** 2
@@ -146,7 +149,7 @@ def unforeseen_rate(
     cut_off = xp.max(xp.abs(times(model.gyro_range, reading.rate)), axis=-1, keepdims=True) > NEAR_RANGE
     level = k["rate_walk"] * sensors.rate.variance + k["rate_by_change"] * motion.rate**2
     level = level + k["rate_by_doubt"] * variance**2 / (xp.abs(variance) + sensors.rate.variance)
-    return level + (k["rate_by_turning"] + motion.nutation) * turning + xp.where(cut_off, 100.0, 0.0)
+    return level + (k["rate_by_turning"] + motion.nutation) * turning + xp.where(cut_off, UNKNOWN_RATE**2, 0.0)
 
 
 def rate_noise(k: Gains, sensors: Sensors, seen: Innovation, motion: Motion, unforeseen: Array) -> Noise:

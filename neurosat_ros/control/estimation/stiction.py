@@ -13,7 +13,7 @@ from neurosat_ros.control.model import Model
 
 GAINS = gains(
     stopped_within=0.73,  # standard deviations of the speed's estimate
-    moving_beyond=12.0,  # the same, to confirm a start
+    moving_beyond=5.0,  # the same, to confirm a start
     start_wait=0.3,  # periods beyond the latency, until a start must show
     breakaway_margin=1.0,  # on the stated ratio of breakaway to Coulomb friction
     breakaway_rise=0.05,  # after a failed start, of its torque
@@ -21,6 +21,7 @@ GAINS = gains(
 )
 LARGEST_BREAKAWAY = 0.15  # normalised torque beyond the stated one; a wheel that needs more has failed
 FINEST_SPEED = 0.01  # of one sample's variance: no estimate of a speed is taken to be surer than this
+LONGEST_REST = 999.0  # periods that are counted
 LEAST_RISE = 1e-4  # normalised torque, so that an estimate of zero can grow
 LAG_LOSS = 0.85  # of lag times friction: the impulse that is lost while a lagging motor builds up its torque
 WEAKEST_GAIN = 0.5  # a weaker wheel is not given more torque to make up for it
@@ -31,6 +32,7 @@ class Stiction(NamedTuple):
     """Each is (wheels,)."""
 
     stuck: Array  # 1 or 0
+    resting: Array  # periods for which it has been
     breakaway: Array  # the normalised command that is expected to start the wheel
     excess: Array  # the part of that which failed starts have added
     attempt: Array  # the size of the last start's command while it is unconfirmed, and otherwise 0
@@ -40,7 +42,7 @@ class Stiction(NamedTuple):
 
 def start_stiction(speeds: Array) -> Stiction:
     zero = 0 * speeds
-    return Stiction(zero, zero, zero, zero, zero, zero + 1)
+    return Stiction(zero, zero, zero, zero, zero, zero, zero + 1)
 
 
 def slide(
@@ -54,7 +56,7 @@ def slide(
     way = xp.sign(speeds) * (1 - stiction.stuck)
     braking = friction - way * gain * command
     sliding = xp.abs(way) * xp.where(braking > xp.abs(speeds), xp.abs(speeds) / clip(braking, TINY, 1e30), 1.0)
-    starts = xp.where((sliding < 1) & (xp.abs(command) >= stiction.breakaway), 1.0, 0.0)
+    starts = xp.where((sliding < 1) & (xp.abs(command) > stiction.breakaway), 1.0, 0.0)
     after = (1 - sliding) * starts
     direction = sliding * way + after * xp.sign(command) * start_load(model, stiction)
     return (sliding + after) * command, direction, starts
@@ -101,7 +103,10 @@ def watch(
     excess = xp.where(failed, raised, stiction.excess / xp.where(started, 1 + k["breakaway_fall"], 1.0))
     return Stiction(
         stuck=xp.where(stuck, 1.0, 0.0),
-        breakaway=xp.minimum(expected + excess, model.breakaway / reached + LARGEST_BREAKAWAY),
+        resting=xp.where(stuck, clip(stiction.resting + 1, 0.0, LONGEST_REST), 0.0),
+        breakaway=xp.minimum(
+            expected + excess, model.breakaway / reached + LARGEST_BREAKAWAY * clip(gain / WEAKEST_GAIN, 0.5, 1.0)
+        ),
         excess=excess,
         attempt=xp.where(stuck | started, 0.0, stiction.attempt),
         waiting=clip(stiction.waiting, 0.0, 1e30),

@@ -80,8 +80,8 @@ class FeedbackLinearization(Law):
         )
         hold = k["feed"] * reference.acceleration + k["lead"] * reference.jerk - turning - disturbance
         plan = update_plan(model, state.plan, reading, error, speeds)
-        shares = allocate(model, plan, hold, k["kp"] * error, speeds, reading.valid, effect=effect)
-        return shares, State(plan, rate, disturbance, speeds, reading.applied, motor, health)
+        command = allocate(model, plan, hold, k["kp"] * error, speeds, reading.valid, effect=effect)
+        return command, State(plan, rate, disturbance, speeds, reading.applied, motor, health)
 
     def health(self, state: State) -> Array:
         return state.health.gain

@@ -74,7 +74,7 @@ class Pid(Law):
         move = k["kp"] / slow * error + k["kd"] * slope
         plan = update_plan(model, state.plan, reading, error, speeds, pace=1 + later / (self.latency + 0.5))
         trial = probe(plan, model.breakaway)
-        preferred = trial + working * (plan.idle + friction - trial)
+        preferred = trial + working * (plan.idle + stated_friction(model, speeds) - trial)
         command = allocate(
             model, plan, hold, move, speeds, reading.valid, effect=effect, preferred=preferred, approach=APPROACH / slow
         )

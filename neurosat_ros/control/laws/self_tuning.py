@@ -16,7 +16,7 @@ from neurosat_ros.control.estimation import estimator, noise, stiction
 from neurosat_ros.control.estimation.estimator import Estimate, Motion, Noise
 from neurosat_ros.control.estimation.forecast import Forecast, forecast
 from neurosat_ros.control.estimation.noise import Innovation, Sensors
-from neurosat_ros.control.model import Model, Reading
+from neurosat_ros.control.model import GOOD_LATENCY, GOOD_NOISE, Model, Reading
 
 GAINS = gains(
     kp=0.79,  # of the forecast error, a period
@@ -24,7 +24,7 @@ GAINS = gains(
     lead=0.02,  # of the change of rate that is under way; it hastens a lagging motor
     k_angle=0.02,  # a period
     angle_by_noise=4.9,  # an error adds to the angle if it is within this many deviations of the gyro,
-    angle_by_friction=0.05,  # and this many periods of breakaway torque
+    angle_by_friction=0.1,  # and this many periods of breakaway torque
 )
 GAINS |= noise.GAINS | stiction.GAINS | friction.GAINS
 ANGLE_KEPT = 0.9995  # a period; gyro noise would otherwise walk it away
@@ -56,8 +56,8 @@ class SelfTuning(Law):
 
     name = "self-tuning"
     version = 2
-    latency = 2.8
-    noise = 0.08
+    latency = GOOD_LATENCY
+    noise = GOOD_NOISE
     start_gains: ClassVar[Mapping[str, Floats]] = GAINS
 
     def start(self, model: Model, reading: Reading) -> State:
@@ -86,6 +86,7 @@ class SelfTuning(Law):
         estimate, motion = estimator.predict(model, estimate, reading.known)
         finest, doubt = noise.resolution(model, sensors), estimate.variances.rate
 
+        frozen = estimator.unlearnable(model, estimate, motion)
         unforeseen = noise.unforeseen_speeds(k, estimate, motion, finest)
         jumped = noise.jumped(sensors.speeds, reading.speeds - estimate.states.speeds)
         estimate = estimator.restart_speeds(estimate, jumped, reading.speeds)
@@ -93,7 +94,7 @@ class SelfTuning(Law):
         speeds = noise.innovation(sensors.speeds, missed, estimate.variances.speeds + unforeseen)
         rule = noise.speed_noise(k, model, sensors, speeds, motion, unforeseen)
         chosen, state = self.amend_speed_noise(model, state._replace(estimate=estimate), reading, speeds, motion, rule)
-        estimate = estimator.measure_speeds(model, estimate, reading, chosen)
+        estimate = estimator.measure_speeds(model, estimate, reading, chosen, frozen)
 
         state = state._replace(estimate=estimate)
         unforeseen = noise.unforeseen_rate(k, model, sensors, motion, reading, doubt)
@@ -101,7 +102,7 @@ class SelfTuning(Law):
         chosen, state = self.amend_rate_noise(
             model, state, reading, rate, motion, noise.rate_noise(k, sensors, rate, motion, unforeseen)
         )
-        estimate = estimator.conclude(k, model, estimator.measure_rate(estimate, reading, chosen), finest)
+        estimate = estimator.conclude(k, model, estimator.measure_rate(estimate, reading, chosen, frozen), finest)
         sensors = noise.learn_sensors(k, model, sensors, speeds, rate, reading.valid)
         return state._replace(estimate=estimate, sensors=sensors)
 
@@ -120,19 +121,20 @@ class SelfTuning(Law):
         )
 
     def _demand(self, model: Model, state: State, reading: Reading, ahead: Forecast) -> Demand:
-        xp, k, estimate = namespace(reading.rate), self.weights, state.estimate
+        k, estimate = self.weights, state.estimate
         early = ahead.coming - ahead.latency * reading.reference.acceleration
         move = k["kp"] * (ahead.error + k["k_angle"] * state.angle) + k["lead"] * early
-        blur = xp.minimum(xp.sqrt(noise.resolution(model, state.sensors)), estimate.stiction.breakaway)
-        band = k["band_by_noise"] * blur + k["band_by_jump"] * friction.jump(model, estimate)
+        band = friction.dead_band(k, model, estimate, noise.resolution(model, state.sensors))
         return Demand(
             k["feed"] * ahead.feed, move, 1 + 0 * band, band, friction.sliding_friction(model, estimate, ahead.speeds)
         )
 
     def _drive(self, model: Model, state: State, reading: Reading, ahead: Forecast, demand: Demand) -> Array:
         """Allocate with the wheels as they have been learnt, their friction made up for."""
-        estimate, plan, gain = state.estimate, state.plan, state.estimate.states.gain
+        xp, estimate, plan, gain = namespace(demand.band), state.estimate, state.plan, state.estimate.states.gain
         working = clip((gain - FAILED_BELOW) / (WORKING_ABOVE - FAILED_BELOW), 0.0, 1.0)
+        # Nothing can stand in for a wheel that is not spare, so a low estimate of its gain would mean a huge command.
+        usable = xp.where(model.spare > 0, gain * working, xp.maximum(gain, stiction.WEAKEST_GAIN) * xp.sign(working))
         loss = demand.friction
         trial = probe(plan, estimate.stiction.breakaway)
         spare = (plan.idle + loss) / clip(gain, stiction.WEAKEST_GAIN, 2.0)
@@ -143,9 +145,10 @@ class SelfTuning(Law):
             demand.move,
             ahead.speeds,
             reading.valid,
-            effect=ahead.effect * (gain * working)[..., None, :],
+            effect=ahead.effect * usable[..., None, :],
             weights=demand.weights,
             preferred=trial + working * (spare - trial),
+            losses=loss * working,
             approach=APPROACH,
         )
         amended = friction.through_zero(model, estimate, ahead.speeds, command, demand.band)

@@ -18,6 +18,7 @@ from neurosat_ros.control.model import Model, Reading, gyroscopic
 
 HIDDEN_UNITS = 12
 BOUND = 1.5  # on every weight
+LEAST_ACTIVITY = 0.1  # of the hidden layer, squared, by which a step of learning is divided
 _FIRST_LAYER = np.random.default_rng(0).uniform(-0.6, 0.6, (HIDDEN_UNITS, 10))
 
 
@@ -40,6 +41,7 @@ class Adaptive(Law):
     name = "adaptive"
     latency = 1.7
     online_gain = "learn"
+    # `learn` and `deep` are the rates of the output and the hidden layer; the rest are as in feedback linearisation.
     start_gains: ClassVar[Mapping[str, Floats]] = gains(
         kp=0.45, feed=0.97, lead=2.3, ahead=0.75, lagging=0.85, prompt=0.15, brisk=0.8, learn=0.1, deep=0.1, band=0.08
     )
@@ -52,7 +54,7 @@ class Adaptive(Law):
     def _learn(self, state: State, inputs: Array, unexplained: Array) -> tuple[Array, Array]:
         k, hidden = self.weights, namespace(inputs).tanh(times(state.first, inputs))
         miss = clip(unexplained - times(state.second, hidden), -k["band"], k["band"])
-        step = k["learn"] * miss / (0.1 + dot(hidden, hidden))[..., None]
+        step = k["learn"] * miss / (LEAST_ACTIVITY + dot(hidden, hidden))[..., None]
         back = k["deep"] * times(state.second.swapaxes(-1, -2), step) * (1 - hidden**2)
         first, second = (
             state.first + back[..., None] * inputs[..., None, :],

@@ -15,6 +15,10 @@ from neurosat_ros.control.model import Model, Reading, gyroscopic
 DEPTH = 4  # commands remembered
 BAND = 0.15  # reaches; a larger error adds no more than this to the total
 INTEGRAL = 0.035  # of the total, for the methods that have no other answer to a steady load
+LARGEST_TOTAL = 12.0  # reaches times periods
+SATURATED = 0.8  # reaches a period: under a larger command the total rests
+LATE = 2.0  # periods from a command to its effect, as these methods assume
+FARTHEST = 1.5  # reaches that the rate can change in that time
 
 
 class Signals(NamedTuple):
@@ -30,7 +34,7 @@ class Signals(NamedTuple):
     @property
     def feed(self) -> Array:
         """The command that keeps up with the setpoint, two periods late."""
-        return self.slope + 2 * self.curvature
+        return self.slope + LATE * self.curvature
 
     @property
     def error_change(self) -> Array:
@@ -56,7 +60,7 @@ def pushed(history: Array, newest: Array) -> Array:
 
 def next_signals(last: Signals, error: Array, slope: Array, curvature: Array, change: Array, command: Array) -> Signals:
     xp = namespace(error)
-    total = clip(last.total + clip(error, -BAND, BAND) * (xp.abs(command) < 0.8), -12.0, 12.0)
+    total = clip(last.total + clip(error, -BAND, BAND) * (xp.abs(command) < SATURATED), -LARGEST_TOTAL, LARGEST_TOTAL)
     return Signals(error, slope, curvature, total, pushed(last.changes, change), pushed(last.commands, command))
 
 
@@ -76,7 +80,7 @@ def sense(model: Model, last: Senses, reading: Reading) -> Senses:
         last.signals, error, reference.acceleration, reference.jerk, reading.rate - last.rate, command
     )
     # Cancelling the torque of the measured rate, a delay too late, would drive nutation. So it is the coming rate's.
-    coming = reading.rate + clip(error + 2 * reference.acceleration, -1.5, 1.5)
+    coming = reading.rate + clip(error + LATE * reference.acceleration, -FARTHEST, FARTHEST)
     return Senses(signals, reading.rate, times(gyroscopic(model, reading.rate, reading.speeds), coming) + reading.known)
 
 

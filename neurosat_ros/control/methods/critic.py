@@ -16,19 +16,20 @@ from neurosat_ros.control.methods.plant_model import new_plant
 
 DISCOUNT = 0.92
 CRITIC_UNITS = 32
+SMALL, ROUNDING = 0.05, 0.1  # reaches below which the cost, and a unit of the critic, is a square and not a size
 ROUGHNESS = 0.5  # the weight on a change of command
 
 
 def cost(signals: Signals) -> Array:
     """Nearly the error's size, so that a small error is not forgotten beside a large one."""
     roughness = signals.commands[..., 0] - signals.commands[..., 1]
-    return namespace(roughness).sqrt(signals.error**2 + ROUGHNESS * roughness**2 + 0.05**2) - 0.05
+    return namespace(roughness).sqrt(signals.error**2 + ROUGHNESS * roughness**2 + SMALL**2) - SMALL
 
 
 def value(weights: Weights, signals: Signals) -> Array:
     """The discounted cost to come. Its units are even, as the cost is, and it is zero at rest."""
     xp = namespace(signals.error)
-    hidden = xp.sqrt((features(signals) @ weights["critic.hidden"]) ** 2 + 0.1**2) - 0.1
+    hidden = xp.sqrt((features(signals) @ weights["critic.hidden"]) ** 2 + ROUNDING**2) - ROUNDING
     return hidden @ weights["critic.output"] + hidden**2 @ weights["critic.squares"]
 
 

@@ -1,6 +1,6 @@
 """The paper's generalised inverse model: a network that has learnt which torques make which change of rate.
 
-    shares = V sigmoid(W wanted change + b) + c
+    command = V sigmoid(W wanted change + b) + c
 
 It has three inputs, 15 sigmoid units and an output for each wheel. In its other form the inputs are the wheel speeds
 at t and at t + dt. The paper asks it for the whole error in one period. With any delay that oscillates, so by default
@@ -16,12 +16,15 @@ from neurosat_ros.arrays import Array, Floats, clip, namespace, sigmoid, times
 from neurosat_ros.control.actuation.allocation import APPROACH, speed_bounds
 from neurosat_ros.control.contract import Law
 from neurosat_ros.control.laws.layers import Weights, dense
+from neurosat_ros.control.methods.axis_law import LATE
 from neurosat_ros.control.model import Model, Reading, gyroscopic
 from neurosat_ros.errors import UserError
 
 HIDDEN_UNITS = 15
 DEMAND = np.array([0.28, 1.0, 0.025])  # of the error, of the feed-forward, and of the error into the integral
 PAPER_DEMAND = np.array([1.0, 0.0, 0.0])
+BAND, LARGEST_INTEGRAL = 0.2, 0.5  # reaches of error that the integral takes in, and reaches a period
+TRIAL = 0.15  # reaches, asked about each axis to check a model; no other axis may turn by as much
 
 
 class State(NamedTuple):
@@ -55,9 +58,9 @@ class Inverse(Law):
     def start(self, model: Model, reading: Reading) -> State:
         if len(self.weights["hidden.weight"]) == 3:
             # Its inputs are about the principal axes, whose order and signs another inertia may change.
-            asked = 0.15 * np.eye(3)
+            asked = TRIAL * np.eye(3)
             turns = (invert(self.weights, asked) - invert(self.weights, -asked)) @ model.effect.T
-            if np.abs(turns - np.diag(np.diag(turns).clip(0))).max() > 0.15:
+            if np.abs(turns - np.diag(np.diag(turns).clip(0))).max() > TRIAL:
                 raise UserError(
                     "this inverse model was trained for other principal axes; "
                     "make one with `neurosat train inverse --satellite FILE --out MODEL`"
@@ -70,7 +73,7 @@ class Inverse(Law):
         turning = times(gyroscopic(model, reading.rate, reading.speeds), reading.rate)
         wanted = (
             part * error
-            + feed * (reference.acceleration + 2 * reference.jerk - turning)
+            + feed * (reference.acceleration + LATE * reference.jerk - turning)
             + state.integral
             - reading.known
         )
@@ -79,6 +82,8 @@ class Inverse(Law):
         inputs = wanted / excess
         if len(self.weights["hidden.weight"]) != 3:
             inputs = speed_inputs(model, reading.speeds, reading.speeds + times(model.inverse, inputs))
-        shares = clip(invert(self.weights, inputs), *speed_bounds(model, reading.speeds, APPROACH)) * reading.valid
-        integral = clip(state.integral + integrate * clip(error, -0.2, 0.2) * (excess == 1), -0.5, 0.5)
-        return shares, State(integral)
+        command = clip(invert(self.weights, inputs), *speed_bounds(model, reading.speeds, APPROACH)) * reading.valid
+        integral = clip(
+            state.integral + integrate * clip(error, -BAND, BAND) * (excess == 1), -LARGEST_INTEGRAL, LARGEST_INTEGRAL
+        )
+        return command, State(integral)

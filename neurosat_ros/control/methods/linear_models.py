@@ -6,6 +6,7 @@ from neurosat_ros.arrays import Array, clip, namespace
 from neurosat_ros.control.methods.axis_law import DEPTH, Signals
 
 HORIZON = 4  # periods in which an inverse model is asked to remove the error
+WIDEST_ERROR = 12.0  # reaches; beyond it any inverse model asks for full torque
 INVERSE_INPUTS = DEPTH + 1
 
 
@@ -22,7 +23,7 @@ def inverse_inputs(signals: Signals, turn: Array) -> Array:
 def wanted_turn(signals: Signals) -> Array:
     """The change of rate that ends on the setpoint."""
     return (
-        clip(signals.error, -12.0, 12.0)
+        clip(signals.error, -WIDEST_ERROR, WIDEST_ERROR)
         + HORIZON * signals.slope
         + np.arange(HORIZON + 1).sum() / 2 * signals.curvature
     )

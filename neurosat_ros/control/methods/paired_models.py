@@ -14,12 +14,13 @@ from neurosat_ros.control.methods.linear_models import INVERSE_INPUTS, forward_i
 
 INERTIAS = (0.55, 1.0, 1.8)  # over the file's
 MEMORY = 0.97  # of the errors, a period
+FAITH = 3.0  # in the file: how much less likely a body is, for the squared logarithm of its inertia
 SPREAD = 0.15  # reaches: a prediction this far off is e times less likely
 
 
 def responsibilities(errors: Array) -> Array:
     xp = namespace(errors)
-    score = -errors / SPREAD**2 - np.log(INERTIAS) ** 2 * 3  # with no evidence, the file is believed
+    score = -errors / SPREAD**2 - np.log(INERTIAS) ** 2 * FAITH  # with no evidence, the file is believed
     likelihood = xp.exp(score - xp.max(score, axis=-1, keepdims=True))
     return likelihood / likelihood.sum(-1)[..., None]
 

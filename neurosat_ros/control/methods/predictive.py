@@ -18,6 +18,8 @@ HORIZON = 7
 MOVES = 4  # commands that are chosen; the last is held
 ROUGHNESS = 4.0
 NUDGE = 0.01  # of a command, for the model's derivatives
+OFFSET_FILTER = 0.12  # a period
+WIDEST_MISS = 0.04  # reaches a period; a larger one is more likely an error of the model's delay
 _STEPS = np.arange(1.0, HORIZON + 1)
 _DIFFERENCES = np.eye(MOVES) - np.eye(MOVES, k=-1)
 _TRIALS = np.vstack([np.zeros(MOVES), NUDGE * np.eye(MOVES)])
@@ -56,7 +58,9 @@ class Predictive(AxisLaw):
         expected = increment(
             self.weights, signals.changes[..., 1], xp.concat([signals.commands, memory.oldest[..., None]], axis=-1)
         )
-        offset = memory.offset + 0.12 * clip(signals.changes[..., 0] - expected - memory.offset, -0.04, 0.04)
+        offset = memory.offset + OFFSET_FILTER * clip(
+            signals.changes[..., 0] - expected - memory.offset, -WIDEST_MISS, WIDEST_MISS
+        )
 
         errors = self.predict(signals, plan[..., None, :] + _TRIALS, offset)
         gains = (errors[..., :1, :] - errors[..., 1:, :]) / NUDGE  # (3, MOVES, HORIZON)

@@ -13,10 +13,12 @@ import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, clip, dot, namespace
 from neurosat_ros.control.contract import gains
-from neurosat_ros.control.methods.axis_law import AxisLaw, Signals
+from neurosat_ros.control.methods.axis_law import SATURATED, AxisLaw, Signals
 
 FILE_MODEL = np.array([1.0, 0.0, 0.0])  # the inverse that the satellite file implies
 BOUND = np.array([0.7, 0.2, 0.5])  # on each weight's distance from it
+BLUR = 0.125  # reaches a period: a smaller feed-forward has no clear sign
+BY_FEED, BY_SIGN = 4.0, 0.2  # bring those two features to a like size
 
 
 class Memory(NamedTuple):
@@ -34,11 +36,15 @@ class SpecializedInverse(AxisLaw):
 
     def act(self, signals: Signals, memory: Memory) -> tuple[Array, Memory]:
         xp, k, feed = namespace(signals.error), self.weights, signals.feed
-        lesson = k["learn"] * clip(signals.error, -k["band"], k["band"]) * (xp.abs(signals.commands[..., 1]) < 0.8)
+        lesson = (
+            k["learn"] * clip(signals.error, -k["band"], k["band"]) * (xp.abs(signals.commands[..., 1]) < SATURATED)
+        )
         weights = clip(memory.weights + lesson[..., None] * memory.recent, FILE_MODEL - BOUND, FILE_MODEL + BOUND)
 
         wanted = feed + k["kp"] * signals.error + k["kd"] * signals.error_change
-        command = dot(weights, xp.stack([wanted, xp.tanh(8 * feed), 1 + 0 * feed], axis=-1))
+        command = dot(weights, xp.stack([wanted, xp.tanh(feed / BLUR), 1 + 0 * feed], axis=-1))
         # Feedback is left out of what is learnt from: it is the error itself, and would only ever raise the gain.
-        features = xp.stack([k["shape"] * 4 * feed, k["shape"] * 0.2 * xp.tanh(8 * feed), 1 + 0 * feed], axis=-1)
+        features = xp.stack(
+            [k["shape"] * BY_FEED * feed, k["shape"] * BY_SIGN * xp.tanh(feed / BLUR), 1 + 0 * feed], axis=-1
+        )
         return command, Memory(weights, (memory.recent + features) / 2)

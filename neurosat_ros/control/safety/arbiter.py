@@ -10,7 +10,7 @@ from neurosat_ros.control.contract import Measurement, Reference, readable
 from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.rate_loop import RateLoop, RateParameters, RateState
 from neurosat_ros.control.safety.history import pending
-from neurosat_ros.control.safety.limits import hold_rate, speed_bounds
+from neurosat_ros.control.safety.limits import allow_for_failure, hold_rate, speed_bounds
 from neurosat_ros.control.safety.modes import State
 from neurosat_ros.control.safety.monitor import Monitor, Rules, assess, start_monitor
 from neurosat_ros.control.safety.status import COMMANDERS, Cause, Report
@@ -111,7 +111,8 @@ class Arbiter:
         if parameters.rate_effect is not None:
             estimated = self.pid.law(parameters.pid).health(memory.law)
             effect = parameters.rate_effect * clip(health if estimated is None else estimated, 0, 1)[..., None, :]
-            command = hold_rate(command, bounds, effect, monitor.rate, on_its_way, ours.governor.rate_limit)
+            outlook = effect, monitor.rate, on_its_way, ours.governor.rate_limit
+            command = hold_rate(allow_for_failure(command, ours.model.spare, *outlook), bounds, *outlook)
 
         torque = np.where(controlling, command * ours.torque, 0)
         offset = np.where(commanding, clip(command - pid, -LARGEST_OFFSET, LARGEST_OFFSET), offset)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, any_of
+from neurosat_ros.arrays import Array, any_of, norm
 
 UNSEEN = 5.0  # periods of full torque about an axis that must show
 UNSEEN_IF_IDENTICAL = 2.0  # the same, while not a bit of the reading changes
@@ -47,7 +47,8 @@ def check_gyro(
     # Wheels that hold the body against an outside torque turn nothing either, but then there is no error.
     astray = (np.abs(error) > ASTRAY + blur / 2) | (unseen > 2 * UNSEEN)
     exactly = np.abs(still) - vague > UNSEEN_IF_IDENTICAL + blur
-    found = astray & (exactly | (unseen > UNSEEN + 3 * blur) & (np.abs(seen) < SHOWN * unseen))
+    hidden = np.where(np.abs(seen) < SHOWN * unseen, unseen, 0)  # a turn about a diagonal shows in no one axis in full
+    found = astray & (exactly | (hidden > UNSEEN / 3) & (norm(hidden) > UNSEEN + 3 * blur))
     new = any_of(found) & ~any_of(last.frozen)
     frozen_at, exact = np.where(new, rate, last.frozen_at), np.where(new, identical, last.exactly)
     moved = np.abs(rate - frozen_at) > np.where(exact, 0, 1 + blur)

@@ -10,6 +10,8 @@ from neurosat_ros.arrays import Array, clip, dot, largest, norm, repeat, times, 
 SPEED_APPROACH = 0.7  # of the gap to a wheel's limit that one period may close
 RATE_APPROACH = 0.4  # and of that to the rate limit
 RATE_MARGIN = 0.99  # of the limit
+BEYOND_LIMIT = 1.05  # times the present rate: the bound for a body that is already too fast, so that it can be slowed
+TELLING = 0.2  # normalised torque that is always allowed, as a wheel that is asked for less is never found dead
 PROJECTIONS = 4  # each takes out the part of the command that carries the rate outwards too fast
 
 
@@ -39,3 +41,19 @@ def hold_rate(
         return clip(command / np.maximum(largest(np.abs(command)), 1), *bounds)
 
     return when(largest(outcome(command)[1]) > 0, lambda x: repeat(0 * limit + PROJECTIONS, project, x), command)
+
+
+def allow_for_failure(command: Array, spare: Array, effect: Array, rate: Array, pending: Array, limit: Array) -> Array:
+    """The command, shortened so that the rate limit would hold even if any one `spare` wheel had just died.
+
+    On a slender body the wheels' torques about the light axis are large and cancel, so one that is missing spins the
+    body up before any law can notice. On a compact body this seldom acts.
+    """
+    each = effect.swapaxes(-1, -2) * spare[..., None]
+    start = rate[..., None, :] - each * pending[..., -1, :, None]
+    way = (times(effect, command)[..., None, :] - each * command[..., None]) / RATE_APPROACH
+    bound = np.where(norm(rate) > limit, BEYOND_LIMIT * norm(rate), RATE_MARGIN * limit)
+    along, square, room = dot(start, way), dot(way, way) + 1e-30, np.maximum(bound**2 - dot(start, start), 0)
+    allowed = (np.sqrt(along**2 + square * room) - along) / square
+    least = TELLING / (largest(np.abs(command)) + 1e-30)
+    return command * np.minimum(np.maximum(-largest(-np.where(spare > 0, allowed, 1)), least), 1)

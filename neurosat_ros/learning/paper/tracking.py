@@ -18,7 +18,7 @@ from neurosat_ros.spec.scenario import Scenario
 
 SAMPLES = 160
 CYCLE = 80.0  # s, of the sine about x and of the pulses
-TEXTBOOK = {"feed": 0.0, "lead": 0.0, "gyroscopic": 0.0, "band": 1e9}  # leaves kp e + ki sum(e) + kd change(e)
+TEXTBOOK = {"feed": 0.0, "lead": 0.0, "gyroscopic": 0.0, "relief": 0.0, "band": 1e9}  # leaves P, I and D alone
 BRISK = gains(kp=1.0, ki=0.6, kd=0.05, lead=0.7)  # a second start, for periods far longer than the latency
 TUNING_SEEDS, TESTING_SEEDS = range(2), range(100, 110)
 

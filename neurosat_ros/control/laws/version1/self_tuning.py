@@ -44,6 +44,7 @@ def drive_wheels(
         effect=ahead.effect * gain[..., None, :],
         weights=weights,
         preferred=state.plan.idle + ahead.friction + failed * (PROBE * xp.tanh(100 * state.plan.idle) - ahead.friction),
+        losses=0 * gain,
         approach=0.6,
     )
 
