@@ -1,6 +1,6 @@
 """Search the outer loop's gains around a rate law, for `control/guidance/tuning.py`.
 
-python benchmarks/tune_pointing.py neural [--generations 15]
+python benchmarks/tune_pointing.py neural [--generations 8]
 
 Each episode of the standard campaign gets a slew, a hold and a sweep. Half the satellite files state their hardware,
 and half state none of it. The cost is a weighted mean of the logarithms of the four figures.
@@ -24,7 +24,7 @@ from neurosat_ros.studies.episodes import Episodes
 
 PERIODS, COMMANDED, HELD, SWEPT, FOLLOWED = 420, 20, 190, 260, 290  # the period at which each part ends or begins
 EPISODES, SEED = 24, 1
-WEIGHTS = {"slew": 2.0, "hold": 1.0, "track": 1.0, "chatter": 0.6}
+WEIGHTS = {"slew": 2.0, "hold": 1.0, "track": 1.0, "chatter": 0.7}
 UNSTATED = {"lag": 0, "delay": 0, "speed_noise": 0, "coulomb_friction": 0, "viscous_friction": 0}
 CASES = [  # satellite, layout, suite, period, whether the file states the hardware
     ("3u", "orthogonal", "dispersed", 0.1, False),
@@ -84,7 +84,7 @@ class Case:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("law")
-    parser.add_argument("--generations", type=int, default=15)
+    parser.add_argument("--generations", type=int, default=8)
     given = parser.parse_args()
     cases = [Case(given.law, *case) for case in CASES]
     start = gains_for(load_controller(given.law, load_satellite("6u")).name)

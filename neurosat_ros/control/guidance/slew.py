@@ -6,7 +6,8 @@ The body closes on its target about the eigenaxis, at the rate from which it can
 
 Here a is a share of the acceleration that the wheels can give about that axis, and top is what their momentum and
 `max_rate` allow. Near the target this is gain * angle. The reference moves towards that rate no faster than the
-wheels can follow. As the slew is planned afresh from each estimate, a wrong inertia or a lost wheel cannot strand it.
+wheels can follow, and with a limited jerk, as a quick rate loop answers each corner with full torque.
+As the slew is planned afresh from each estimate, a wrong inertia or a lost wheel cannot strand it.
 """
 
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from neurosat_ros.physics.quaternions import inverse, length, product, rotation_
 
 CRUISE_MOMENTUM = 0.93  # of the envelope; the rest is left for control
 CRUISE_RATE = 0.9  # of `max_rate`; the rest is left for overshoot
+SMOOTHING = 0.15  # a step, of the acceleration that is fed forward; the laws difference it, so more only adds chatter
 COASTING = 3.0  # steps for which an acceleration goes on after it is withdrawn; it must not pass `max_rate`
 FAINT = 0.4  # of the wheels' torque: a slower change of the reference is mostly noise, and is hardly fed forward
 LEAST_CRUISE = 0.03  # of the momentum envelope: asked for even of full wheels, so that the error still has a say
@@ -32,7 +34,8 @@ class Gains(NamedTuple):
     lead: Array  # steps by which the error is predicted, for the rate loop's delay
     brake: Array  # share of the wheels' torque that a slew counts on for stopping
     push: Array  # and for starting
-    smoothing: Array  # of the gap to the wanted acceleration that is closed in a step
+    approach: Array  # of the gap from the reference to the closing rate that is closed in a step
+    jerk: Array  # share of the wheels' torque by which the reference's slope may change in a step
 
 
 class Limits(NamedTuple):
@@ -53,12 +56,14 @@ class Target(NamedTuple):
 
 
 class Slew(NamedTuple):
-    rate: Array  # (3,) rad/s, the reference
-    acceleration: Array  # (3,) rad/s^2, its part that is not the target's own
+    goal: Array  # (3,) rad/s: the target's rate and the closing rate
+    rate: Array  # (3,) rad/s, the reference, which moves towards that
+    ramp: Array  # (3,) rad/s^2, its slope beyond the target's own acceleration
+    acceleration: Array  # (3,) rad/s^2, what is fed forward of that slope
 
 
 def start_slew(rate: Array) -> Slew:
-    return Slew(rate, 0 * rate)
+    return Slew(rate, rate, 0 * rate, 0 * rate)
 
 
 def seen_from(attitude: Array, rate: Array, target: Target) -> tuple[Array, Array, Array]:
@@ -66,6 +71,11 @@ def seen_from(attitude: Array, rate: Array, target: Target) -> tuple[Array, Arra
     relative = product(inverse(attitude), target.attitude)
     moving = to_inertial(relative, target.rate)
     return rotation_vector(relative), moving, to_inertial(relative, target.acceleration) - cross(rate, moving)
+
+
+def _effort(limits: Limits, faces: Faces, acceleration: Array) -> Array:
+    """(1,): the share of the wheels' torque that it takes."""
+    return load(limits.envelope, faces.torque, times(limits.inertia, acceleration))
 
 
 def _cruise(limits: Limits, distances: Array, stored: Array, moving: Array, axis: Array) -> Array:
@@ -90,26 +100,30 @@ def plan_slew(
 
     `seen` is what `seen_from` gives.
     """
-    xp, envelope, period = namespace(rate), limits.envelope, limits.period
+    xp, period = namespace(rate), limits.period
     error, moving, feed = (times(limits.free, part) for part in seen)
     slip = times(limits.free, moving - rate)
     ahead = error + k.lead * k.step * slip
     angle = length(ahead)
     axis = ahead / angle + 1e-9 * np.ones(3)
-    strength = 1 / load(envelope, faces.torque, times(limits.inertia, axis))  # rad/s^2
+    strength = 1 / _effort(limits, faces, axis)  # rad/s^2
     brake, knee = k.brake * strength, k.brake * strength * k.step / k.gain
     curve = 2 * brake * angle / (xp.sqrt(2 * brake * angle + knee**2) + knee)  # in a form that does not cancel
     closing = xp.minimum(curve, _cruise(limits, faces.momentum, stored, moving, axis))
 
-    wanted = (moving + axis * closing - last.rate) / period - feed
-    share = load(envelope, faces.torque, times(limits.inertia, wanted))
-    wanted = wanted * xp.minimum(k.push / share, 1.0)
+    goal, steps = moving + axis * closing, period / k.step
+    gap = last.goal - last.rate
+    wanted = (goal - last.goal + clip(k.approach * steps, 0.0, 1.0) * gap) / period - feed
+    wanted = wanted * xp.minimum(k.push / _effort(limits, faces, wanted), 1.0)
+    jerk = wanted - last.ramp
+    wanted = last.ramp + jerk * xp.minimum(k.jerk * steps / _effort(limits, faces, jerk), 1.0)
+    share = _effort(limits, faces, wanted)
     clear = 1 - 1 / (1 + xp.minimum(share / FAINT, 1e3) ** 2)
-    smoothing = clip(k.smoothing * period / k.step, 0.0, 1.0)
+    smoothing = clip(SMOOTHING * steps, 0.0, 1.0)
     acceleration = last.acceleration + smoothing * (clear * wanted - last.acceleration)
     reference = last.rate + period * (wanted + feed)
     speed = length(reference)
     gathered = COASTING * k.step * dot(acceleration, reference)[..., None] / speed
     spare = xp.maximum(CRUISE_RATE * limits.max_rate - speed, 1e-6 * limits.max_rate)
     acceleration = acceleration * spare / xp.maximum(gathered, spare)
-    return Slew(reference, acceleration), feed + acceleration
+    return Slew(goal, reference, wanted, acceleration), feed + acceleration
