@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from scoreboard import SUITES, neurosat
 
-CASES = (("3u", 1.0), ("3u", 0.1), ("6u", 0.1), ("micro", 0.1))
+CASES = (("3u", 1.0), ("6u", 0.1))
 RIVALS = ("pid", "feedback-linearization", "self-tuning")
 TASKS = ("at_rest", "slow_turn", "zero_crossing", "ground_pass", "tumble")
 

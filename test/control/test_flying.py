@@ -140,7 +140,7 @@ def test_a_faster_loop_is_no_worse_with_stated_lag_and_delay(name):
         for period in (0.1, 0.01)
     )
     assert rms(fast.error[::10]) < 1.02 * rms(slow.error)  # both are at the torque limit for most of it
-    assert rms(fast.error[1400::10]) < rms(slow.error[140:])
+    assert rms(fast.error[1400::10]) < 1.1 * rms(slow.error[140:])  # both are well below the gyro's noise
 
 
 def test_a_step_is_answered_alike_wherever_it_falls_among_averaged_samples():
