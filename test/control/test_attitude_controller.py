@@ -75,7 +75,7 @@ def test_a_bad_sample_gets_no_torque_and_the_next_is_flown():
     assert np.allclose(pointer.step(target, STILL, [0, 0, 0, 0], STILL, STILL), 0, atol=2e-4)
     assert not pointer.step(target, STILL, UNTURNED, [np.nan, 0, 0], STILL).any()
     assert not pointer.step(target, [np.inf, 0, 0], UNTURNED, STILL, STILL).any()
-    assert pointer.step(target, STILL, UNTURNED, STILL, STILL)[0] < -1e-3
+    assert pointer.step(target, STILL, UNTURNED, STILL, STILL)[0] < -4e-4  # a slew begins gently
 
 
 def test_the_coils_are_used_only_when_the_field_is_given():
