@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, choose, clip, dot, times, tree_map
+from neurosat_ros.arrays import Array, choose, clip, dot, norm, times, tree_map
 from neurosat_ros.control.contract import Measurement, Reference, readable
 from neurosat_ros.control.guidance.governor import within_rate_limit
 from neurosat_ros.control.model import Scales, gyroscopic
@@ -121,7 +121,8 @@ def assess(
         telling * (times(ours.to_axes, change) - turning - known),
         np.sign(steady) * (steady * last.speeds < 0),
     )
-    runaway, finding = watch(rules.runaway, last.runaway, unforced, vague, error, delivered, braking)
+    too_fast = norm(rate) > ours.governor.rate_limit
+    runaway, finding = watch(rules.runaway, last.runaway, unforced, vague, error, delivered, braking, too_fast)
     controlling = state == int(State.CONTROL)
     runaway = tree_map(lambda value: np.where(controlling, value, 0), runaway)
     state = after(state, Event.RUNAWAY, finding.runaway)

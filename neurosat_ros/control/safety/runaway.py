@@ -97,11 +97,19 @@ def _blame(rule: RunawayRule, seen: Array, moved: Array) -> tuple[Array, Array]:
 
 
 def watch(
-    rule: RunawayRule, last: Watch, change: Array, vague: Array, error: Array, delivered: Array, braking: Array
+    rule: RunawayRule,
+    last: Watch,
+    change: Array,
+    vague: Array,
+    error: Array,
+    delivered: Array,
+    braking: Array,
+    too_fast: Array,
 ) -> tuple[Watch, Finding]:
     """`change` is the rate's since the last sample, less what is known to come by itself, within `vague`.
 
-    `braking` is the sign of each wheel's command where that has steadily opposed its speed, and otherwise zero.
+    `braking` is the sign of each wheel's command where that has steadily opposed its speed, and otherwise zero. A
+    body that is `too_fast` gets no second test.
     """
     pause, listening = rule.flush + LISTENING * rule.pace, LISTENING * rule.pace
     pausing, trying = (last.timer > 0) & (last.timer <= pause), last.timer > pause
@@ -144,6 +152,7 @@ def watch(
         (timer > 0) * (last.trials + (wrong & trying)),
     )
     runaway = any_of(unruly) | (wrong & trying & ((misfit < FITS) | (trials >= MOST_TRIALS)))
+    runaway = runaway | (against & too_fast & (last.timer != 0))
     ceiling = np.where(timer > pause, rule.trial_torque * ((suspect < 0) | (suspect == wheels)), timer <= 0)
     following = Watch(seen, moved, vague, load * ~wrong, timer, suspect, trials, backwards)
     return following, Finding(runaway, culprit, ceiling)
