@@ -91,6 +91,20 @@ def _entry(column: tuple[Any, ...], tables: dict[str, dict[tuple[str, ...], int]
     return f"{array}[{places.min()} + {f'{scale} * ' * (scale > 1)}{index}]"
 
 
+def _repetition(step: Step) -> tuple[int, list[int]]:
+    """How often the first rows come again, as for each wheel, and by how much each cell moves on each time."""
+    numbers = np.array(
+        [[x.block.start + x.place if isinstance(x, Cell) else x for x in row] for row in step.rows], float
+    )
+    cells = np.array([isinstance(x, Cell) for x in step.rows[0]], bool)
+    if len(numbers) >= LONG_RUN and np.isfinite(numbers).all() and np.diff(numbers[:, cells], n=2, axis=0).any():
+        for turns in (n for n in range(len(numbers) // FEWEST_IN_A_LOOP, 1, -1) if len(numbers) % n == 0):
+            moves = np.diff(numbers.reshape(turns, -1, len(cells)), axis=0)
+            if (moves == moves[0, 0] * cells).all():
+                return turns, moves[0, 0].astype(int).tolist()
+    return 1, [0] * len(cells)
+
+
 def _split(step: Step) -> list[Step]:
     """A long run whose cells lie at even distances is a loop of its own, as it then needs no table of places."""
     places = np.array([[x.block.start + x.place for x in row if isinstance(x, Cell)] for row in step.rows])
@@ -140,17 +154,23 @@ class Source:
         self.work[name] = 4 * statements.work
 
     def _lines(self, step: Step) -> list[str]:
-        if len(parts := _split(step)) > 1:
+        turns, strides = _repetition(step)
+        if turns == 1 and len(parts := _split(step)) > 1:
             return [line for part in parts for line in self._lines(part)]
         if len(step.rows) < FEWEST_IN_A_LOOP:
             return [step.form.format(*(_entry((each,), {}) for each in row)) for row in step.rows]
         tables: dict[str, dict[tuple[str, ...], int]] = {}
-        statement = step.form.format(*(_entry(column, tables) for column in zip(*step.rows, strict=True)))
+        rows = step.rows[: len(step.rows) // turns]
+        entries = [_entry(column, tables) for column in zip(*rows, strict=True)]
+        statement = step.form.format(
+            *(f"{x[:-1]} + {n} * j]" if n else x for x, n in zip(entries, strides, strict=True))
+        )
         for kind, columns in tables.items():  # one table of each kind, as each takes flash and a register to find
-            entries = tuple(entry for row in zip(*columns, strict=True) for entry in row)
-            name = self._tables.setdefault((kind, entries), f"t{len(self._tables)}")
+            texts = tuple(entry for row in zip(*columns, strict=True) for entry in row)
+            name = self._tables.setdefault((kind, texts), f"t{len(self._tables)}")
             statement = statement.replace(f"<{kind}>[", f"{name}[{len(columns)} * i + ")
-        return [f"for (int i = 0; i < {len(step.rows)}; i++) {statement}".replace("[1 * i + 0]", "[i]")]
+        outer = f"for (int j = 0; j < {turns}; j++) " * (turns > 1)
+        return [f"{outer}for (int i = 0; i < {len(rows)}; i++) {statement}".replace("[1 * i + 0]", "[i]")]
 
     @property
     def text(self) -> str:
