@@ -1,4 +1,4 @@
-"""Speed beside Basilisk (`pip install bsk`), in one run and on one core: four wheels, a 10 ms step.
+"""Speed beside Basilisk (`pip install bsk`), in processor time, in one run and on one core: four wheels, a 10 ms step.
 
 python benchmarks/physics.py [PYTHON]
 
@@ -9,7 +9,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -42,13 +41,18 @@ print(min(timeit.repeat(lambda: step(*sample), number=300, repeat=20)) / 300)
 SATELLITE = load_satellite("6u")
 
 
+def spent() -> float:
+    """Seconds of processor time, of this process and those that it started. Other load hardly changes them."""
+    return sum(os.times()[:4])
+
+
 def neurosat(folder: str, *words: object, python: str = sys.executable) -> float:
     """The seconds that a command takes, start-up included. What it compiles is kept in the folder."""
     caches = {"XDG_CACHE_HOME": folder, "NUMBA_CACHE_DIR": folder}
-    began = time.perf_counter()
+    began = spent()
     command = [python, "-m", "neurosat_ros", *map(str, words)]
     subprocess.run(command, cwd=folder, env=os.environ | caches, check=True, capture_output=True)
-    return time.perf_counter() - began
+    return spent() - began
 
 
 def basilisk_steps_a_second(steps: int = 500_000) -> float:
@@ -56,14 +60,14 @@ def basilisk_steps_a_second(steps: int = 500_000) -> float:
     plant = BasiliskSatellite(SATELLITE, STEP, RATE, SPEED)
     plant.start()
     plant.command([1.3e-4, 1.4e-4, 1.2e-4, 1.5e-4])
-    began = time.perf_counter()
+    began = spent()
     plant.run_until(STEP * steps)
-    return steps / (time.perf_counter() - began)
+    return steps / (spent() - began)
 
 
 def basilisk_run(duration: float) -> float:
     """The seconds that one run takes under Basilisk's own C controller at 10 Hz. It records nothing."""
-    began = time.perf_counter()
+    began = spent()
     plant, count = BasiliskSatellite(SATELLITE, STEP, RATE, SPEED), len(SATELLITE.wheels)
     plant.process.addTask(plant.simulation.CreateNewTask("control", 100_000_000))
     navigation, reference, error = simpleNav.SimpleNav(), inertial3D.inertial3D(), attTrackingError.attTrackingError()
@@ -93,7 +97,7 @@ def basilisk_run(duration: float) -> float:
     plant.start()
     plant.run_until(duration)
     assert np.abs(plant.rate).max() < 1e-3, "its controller did not bring the satellite to rest"
-    return time.perf_counter() - began
+    return spent() - began
 
 
 def beside_basilisk(folder: str) -> None:

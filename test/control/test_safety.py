@@ -10,7 +10,8 @@ from helpers import craft, ideal, reach, rms, scenario, step_to
 from neurosat_ros import load_controller, load_scenario
 from neurosat_ros.compiler.loop import _compile
 from neurosat_ros.control.model import Scales
-from neurosat_ros.control.safety.supervisor import Cause, Supervisor
+from neurosat_ros.control.safety.status import Cause
+from neurosat_ros.control.safety.supervisor import Supervisor
 from neurosat_ros.physics.vehicle import RATE, SPEEDS
 from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.spec.campaign import load_campaign

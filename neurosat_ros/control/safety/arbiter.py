@@ -20,7 +20,6 @@ from neurosat_ros.spec.satellite import Satellite
 
 HANDOVER = 0.75  # of the last difference between network and PID that each period after a takeover keeps
 LARGEST_OFFSET = 0.5  # of full torque, of that difference
-AUTHORITY = 0.25  # of each wheel's full torque: the network's share in hybrid mode
 SPIN_DOWN = 0.2  # of a wheel's speed that one period takes off, on quick and quiet hardware
 _NOBODY, _PID, _NEURAL, _HYBRID = range(len(COMMANDERS))
 

@@ -13,14 +13,12 @@ from neurosat_ros.arrays import Array, Floats, tree_map
 from neurosat_ros.compiler.loop import Loop
 from neurosat_ros.control.contract import Measurement, Reference
 from neurosat_ros.control.controller import Controller
-from neurosat_ros.control.safety.arbiter import AUTHORITY, Arbiter, ArbiterParameters, ArbiterState, Proposal
+from neurosat_ros.control.safety.arbiter import Arbiter, ArbiterParameters, ArbiterState, Proposal
 from neurosat_ros.control.safety.modes import Event, State, after
 from neurosat_ros.control.safety.monitor import enter
-from neurosat_ros.control.safety.status import COMMANDERS, Cause, Report, Status, read_report
-from neurosat_ros.spec.options import Mode
+from neurosat_ros.control.safety.status import COMMANDERS, Report, Status, read_report
+from neurosat_ros.spec.options import AUTHORITY, Mode
 from neurosat_ros.spec.satellite import Satellite
-
-__all__ = ["AUTHORITY", "Cause", "Status", "Supervisor"]
 
 
 class _Given(NamedTuple):
