@@ -104,6 +104,9 @@ class Law(ABC):
         """The arrays that a model file with these `weights` must hold."""
         return {key: array.shape for key, array in cls.new_weights(np.random.default_rng(0), wheels).items()}
 
+    def check(self, model: Model) -> None:  # noqa: B027 - most laws fly any satellite
+        """Raise a `UserError` if these weights cannot fly this satellite. It is called once, and is not compiled."""
+
     @abstractmethod
     def start(self, model: Model, reading: Reading) -> Any:
         """The state before the first sample, which is `reading`."""

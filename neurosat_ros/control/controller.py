@@ -55,6 +55,7 @@ class Controller:
         marked: Any = weights if isinstance(weights, Each) else dict(weights)
         plain = RateParameters(marked.tree if isinstance(marked, Each) else marked, installation)
         self.law = self.rate_loop.law(plain)
+        self.law.check(self.scales.model)
         self.pilot = Pilot(self.rate_loop, RateParameters(marked, installation), partial(self.rate_loop.start, plain))
         self._widths = _Arguments(3, 3, len(satellite.wheels), 3, 3)
         self._loop: Any = None

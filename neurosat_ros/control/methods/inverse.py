@@ -55,7 +55,7 @@ class Inverse(Law):
         inputs = 2 * wheels if np.shape(weights.get("hidden.weight", 0))[:1] == (2 * wheels,) else 3
         return {key: array.shape for key, array in cls.new_weights(np.random.default_rng(0), wheels, inputs).items()}
 
-    def start(self, model: Model, reading: Reading) -> State:
+    def check(self, model: Model) -> None:
         if len(self.weights["hidden.weight"]) == 3:
             # Its inputs are about the principal axes, whose order and signs another inertia may change.
             asked = TRIAL * np.eye(3)
@@ -65,6 +65,8 @@ class Inverse(Law):
                     "this inverse model was trained for other principal axes; "
                     "make one with `neurosat train inverse --satellite FILE --out MODEL`"
                 )
+
+    def start(self, model: Model, reading: Reading) -> State:
         return State(0 * reading.rate)
 
     def advance(self, model: Model, state: State, reading: Reading) -> tuple[Array, State]:
