@@ -4,8 +4,10 @@
 shapes decide the machine code, so other weights or constants need no compiling.
 """
 
+import gc
 import logging
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -31,7 +33,20 @@ class Program(NamedTuple):
     outputs: Layout
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Tracing makes many small objects and no garbage, and looking for some would add half to its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
 @lru_cache(maxsize=64)
+@_without_collecting()
 def _compile(
     step: Step, fixed: tuple[Hashable, ...], layouts: tuple[Layout, ...], lanes: int, unrolled: bool
 ) -> Program:
