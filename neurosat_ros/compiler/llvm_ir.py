@@ -3,92 +3,19 @@
 All that a member reads and writes lies in one frame of memory, as slots of one number for each lane.
 """
 
-import struct
 from collections.abc import Sequence
 from itertools import product
-from math import factorial, log
 
+from neurosat_ros.compiler.elementary import VECTORISED
 from neurosat_ros.compiler.graph import Body, Graph, Matrix
+from neurosat_ros.compiler.llvm_text import WIDE, WIDTH, counted, literal, load, multiply_add, put, splat
 
-WIDTH = 8  # numbers in the vectors of the exponential function
 TILE = (4, 6)  # of a matrix product: 24 of the 32 vector registers
 HOMES = {"pool": "@pool", "shared": "%shared"}
 CALL = ("shared", "own", "state", "inputs", "outputs", "frame", "batch", "steps", "input_step", "output_step")
 BLOCK = 400  # instructions; LLVM's time grows with the square of a block's length
 _INSTRUCTIONS = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv", "neg": "fneg"}
 _INSTRUCTIONS |= {"lt": "fcmp olt", "le": "fcmp ole", "eq": "fcmp oeq"}
-_LN2_HIGH, _LN2_LOW = 0.693147180369123816490, 1.90821492927058770002e-10  # the first times an integer is exact
-
-
-def _literal(value: float, kind: str) -> str:
-    text = "0x" + struct.pack(">d", value).hex()
-    return text if kind == "double" else f"splat (double {text})"
-
-
-def _counted(count: str | int, body: str, after: str = "") -> str:
-    """A function's body that does `body` for each %i below `count`, which is at least one."""
-    return (
-        f"entry:\nbr label %turn\nturn:\n%i = phi i64 [0, %entry], [%next, %turn]\n{body}\n"
-        f"%next = add i64 %i, 1\n%more = icmp slt i64 %next, {count}\nbr i1 %more, label %turn, label %done\n"
-        f"done:\n{after}\nret void"
-    )
-
-
-def _exponential(name: str) -> str:
-    """exp(x) = 2^k (1 + p(r)), with x = k ln 2 + r. It is several times as fast as a call of the C library."""
-    v, whole = f"<{WIDTH} x double>", f"<{WIDTH} x i64>"
-
-    def fma(result: str, *operands: str | float) -> str:
-        return _multiply_add(result, v, *operands)
-
-    def replace(result: str, test: str, tested: str, bound: float, then: float, otherwise: str) -> str:
-        flag = f"{result}.c = fcmp {test} {v} {tested}, {_literal(bound, v)}"
-        return f"{flag}\n{result} = select <{WIDTH} x i1> {result}.c, {v} {_literal(then, v)}, {v} {otherwise}"
-
-    top, shift = 40.0 if name == "tanh" else 709.0, 1.5 * 2**52 + 1023  # adding it rounds to an integer
-    lines = [_load("%given", v, "%source", "%i", v)]
-    lines += [fma("%y", "%given", 2.0 if name == "tanh" else 1.0, 0.0), replace("%z", "ogt", "%y", top, top, "%y")]
-    lines += [replace("%x", "olt", "%z", -708.0, -708.0, "%z"), fma("%t", "%x", 1 / log(2), shift)]
-    lines += [fma("%k", "%t", 1.0, -shift), fma("%q", "%k", -_LN2_HIGH, "%x"), fma("%r", "%k", -_LN2_LOW, "%q")]
-    lines += [
-        fma(f"%p{n}", f"%p{n + 1}" if n < 12 else 1 / factorial(13), "%r", 1 / factorial(n)) for n in range(12, 0, -1)
-    ]
-    lines += [
-        f"%p = fmul {v} %p1, %r",
-        f"%bits = bitcast {v} %t to {whole}",
-        f"%up = shl {whole} %bits, splat (i64 52)",
-    ]
-    lines += [f"%s = bitcast {whole} %up to {v}", fma("%less", "%s", 1.0, 0.0 if name == "exp" else -1.0)]
-    lines += [fma("%e", "%s", "%p", "%less")]
-    if name == "tanh":
-        lines += [fma("%d", "%e", 1.0, 2.0), f"%result = fdiv {v} %e, %d"]
-    else:
-        lines += [replace("%f", "olt", "%y", -708.0, 0.0 if name == "exp" else -1.0, "%e")]
-        lines += [replace("%result", "ogt", "%y", top, float("inf"), "%f")]
-    return "\n".join([*lines, _put("%result", v, "%to", "%i", v)])
-
-
-def _load(result: str, unit: str, base: str, offset: int | str, kind: str) -> str:
-    address = f"{result}.at = getelementptr {unit}, ptr {base}, i64 {offset}"
-    return f"{address}\n{result} = load {kind}, ptr {result}.at, align 8"
-
-
-def _put(value: str, unit: str, base: str, offset: int | str, kind: str) -> str:
-    return f"{value}.to = getelementptr {unit}, ptr {base}, i64 {offset}\nstore {kind} {value}, ptr {value}.to, align 8"
-
-
-def _multiply_add(result: str, kind: str, *operands: str | float) -> str:
-    listed = ", ".join(f"{kind} {x if isinstance(x, str) else _literal(x, kind)}" for x in operands)
-    return f"{result} = call {kind} @llvm.fmuladd.{'' if kind == 'double' else 'v' + kind[1:].split()[0]}f64({listed})"
-
-
-def _splat(result: str, number: str, count: int, kind: str) -> str:
-    """`count` copies of a number; or, if that is 1, the value of this `kind` as it is."""
-    if count == 1:
-        return f"{result} = bitcast {kind} {number} to {kind}"
-    v = f"<{count} x double>"
-    first = f"{result}.0 = insertelement {v} poison, double {number}, i64 0"
-    return f"{first}\n{result} = shufflevector {v} {result}.0, {v} poison, <{count} x i32> zeroinitializer"
 
 
 class Writer:
@@ -142,11 +69,11 @@ class Writer:
             return self._new(f"load {self._v}, ptr {self._at(self._slots[node])}")
         if operation == "shared":
             number = self._new(f"load double, ptr {self._new(f'getelementptr double, ptr %shared, i64 {data}')}")
-            self._lines.append(_splat(f"{number}s", number, self._lanes, "double"))
+            self._lines.append(splat(f"{number}s", number, self._lanes, "double"))
             return f"{number}s"
         if operation == "flag":
             return str(data).lower() if self._lanes == 1 else f"splat (i1 {str(data).lower()})"
-        return _literal(data, self._v) if operation == "const" else f"%v{node}"
+        return literal(data, self._v) if operation == "const" else f"%v{node}"
 
     def _store(self, start: int, nodes: Sequence[int]) -> None:
         for slot, node in enumerate(nodes, start):
@@ -168,9 +95,9 @@ class Writer:
             source = self._vector(nodes[changed[0] :][:count], copy=True)
             to = self._at(start + changed[0])
             if mask:
-                body = [_load("%x", v, "%source", "%i", v), _load("%y", v, "%to", "%i", v)]
-                body += [f"%z = select {flag} %mask, {v} %x, {v} %y", _put("%z", v, "%to", "%i", v)]
-                self._call("blend", _counted("%n", "\n".join(body)), source=source, to=to, n=count, mask=mask)
+                body = [load("%x", v, "%source", "%i", v), load("%y", v, "%to", "%i", v)]
+                body += [f"%z = select {flag} %mask, {v} %x, {v} %y", put("%z", v, "%to", "%i", v)]
+                self._call("blend", counted("%n", "\n".join(body)), source=source, to=to, n=count, mask=mask)
             else:
                 self._lines.append(
                     f"call void @llvm.memcpy.p0.p0.i64(ptr {to}, ptr {source}, i64 {8 * count * self._lanes}, i1 0)"
@@ -225,13 +152,13 @@ class Writer:
 
     def _map(self, operands: tuple[int, ...], name: str) -> int:
         source, start, count = self._vector(operands), self._reserve(len(operands)), len(operands) * self._lanes
-        if name in ("exp", "expm1", "tanh"):
-            body, count = _exponential(name), -(-count // WIDTH)
+        if name in VECTORISED:
+            body, count = VECTORISED[name], -(-count // WIDTH)
         else:
             self._helpers[name] = f"declare double @{name}(double)"
-            lines = _load("%x", "double", "%source", "%i", "double"), _put("%y", "double", "%to", "%i", "double")
+            lines = load("%x", "double", "%source", "%i", "double"), put("%y", "double", "%to", "%i", "double")
             body = f"\n%y = call double @{name}(double %x)\n".join(lines)
-        self._call(f"map.{name}", _counted("%n", body), source=source, to=self._at(start), n=count)
+        self._call(f"map.{name}", counted("%n", body), source=source, to=self._at(start), n=count)
         return start
 
     def _dense(self, operands: tuple[int, ...], matrix: Matrix) -> int:
@@ -242,22 +169,22 @@ class Writer:
         v, (home, first, row_step, step, columns, rows) = self._v, matrix
         vectors, abreast = len(operands) // rows, WIDTH if self._lanes == step == 1 else 1
         source, start = self._vector(operands), self._reserve(vectors * columns + abreast - 1)
-        kind, weight = (f"<{WIDTH} x double>",) * 2 if abreast > 1 else (v, "double")
+        kind, weight = (WIDE, WIDE) if abreast > 1 else (v, "double")
         for top, left in product(range(0, vectors, TILE[0]), range(0, columns, TILE[1] * abreast)[::-1]):
             ms, ns = range(min(TILE[0], vectors - top)), range(0, min(TILE[1] * abreast, columns - left), abreast)
             body = [f"%s{m}.{n} = phi {kind} [zeroinitializer, %entry], [%z{m}.{n}, %turn]" for m in ms for n in ns]
             body += [f"%a = getelementptr {v}, ptr %source, i64 %i"]
             body += [f"%row = getelementptr [{row_step} x double], ptr %matrix, i64 %i"]
             for m in ms:
-                body += [_load(f"%x{m}", v, "%a", m * rows, v), _splat(f"%x{m}s", f"%x{m}", abreast, v)]
+                body += [load(f"%x{m}", v, "%a", m * rows, v), splat(f"%x{m}s", f"%x{m}", abreast, v)]
             for n in ns:
-                body += [_load(f"%w{n}", "double", "%row", n * step, weight)]
-                body += [_splat(f"%w{n}s", f"%w{n}", self._lanes, kind)]
-                body += [_multiply_add(f"%z{m}.{n}", kind, f"%x{m}s", f"%w{n}s", f"%s{m}.{n}") for m in ms]
-            after = "\n".join(_put(f"%z{m}.{n}", v, "%to", m * columns + n, kind) for m in ms for n in ns)
+                body += [load(f"%w{n}", "double", "%row", n * step, weight)]
+                body += [splat(f"%w{n}s", f"%w{n}", self._lanes, kind)]
+                body += [multiply_add(f"%z{m}.{n}", kind, f"%x{m}s", f"%w{n}s", f"%s{m}.{n}") for m in ms]
+            after = "\n".join(put(f"%z{m}.{n}", v, "%to", m * columns + n, kind) for m in ms for n in ns)
             self._call(
                 "dense." + ".".join(map(str, (len(ms), len(ns), *matrix[2:]))),
-                _counted(rows, "\n".join(body), after),
+                counted(rows, "\n".join(body), after),
                 source=self._new(f"getelementptr {v}, ptr {source}, i64 {top * rows}"),
                 matrix=self._new(f"getelementptr double, ptr {HOMES[home]}, i64 {first + left * step}"),
                 to=self._at(start + top * columns + left),
@@ -272,16 +199,16 @@ class Writer:
             f"%a = getelementptr {v}, ptr %source, i64 %i",
             f"%row = getelementptr [{row_step} x {v}], ptr %to, i64 %i",
         ]
-        body += [_load(f"%x{m}", v, "%a", m * rows, v) for m in range(vectors)]
+        body += [load(f"%x{m}", v, "%a", m * rows, v) for m in range(vectors)]
         for n in range(columns):
-            body += [_load(f"%g0.{n}", v, "%row", n * step, v)]
+            body += [load(f"%g0.{n}", v, "%row", n * step, v)]
             for m in range(vectors):
-                body += [_load(f"%y{m}.{n}", v, "%matrix", m * columns + n, v)]
-                body += [_multiply_add(f"%g{m + 1}.{n}", v, f"%x{m}", f"%y{m}.{n}", f"%g{m}.{n}")]
-            body += [_put(f"%g{vectors}.{n}", v, "%row", n * step, v)]
+                body += [load(f"%y{m}.{n}", v, "%matrix", m * columns + n, v)]
+                body += [multiply_add(f"%g{m + 1}.{n}", v, f"%x{m}", f"%y{m}.{n}", f"%g{m}.{n}")]
+            body += [put(f"%g{vectors}.{n}", v, "%row", n * step, v)]
         given = {"source": self._vector(operands[: vectors * rows]), "matrix": self._vector(operands[vectors * rows :])}
         name = "outer." + ".".join(map(str, (vectors, *matrix[2:])))
-        self._call(name, _counted(rows, "\n".join(body)), **given, to=self._at(self._state + matrix.start))
+        self._call(name, counted(rows, "\n".join(body)), **given, to=self._at(self._state + matrix.start))
         return 0
 
     def _copy(self, slot: int, lane: int, outside: str, count: int, inwards: bool) -> None:
@@ -290,9 +217,9 @@ class Writer:
         (source, to), steps = (
             ((outside, inside), ("double", self._v)) if inwards else ((inside, outside), (self._v, "double"))
         )
-        body = _load("%x", steps[0], "%source", "%i", "double") + "\n" + _put("%x", steps[1], "%to", "%i", "double")
+        body = load("%x", steps[0], "%source", "%i", "double") + "\n" + put("%x", steps[1], "%to", "%i", "double")
         if count:
-            self._call(f"copy.{inwards}", _counted("%n", body), source=source, to=to, n=count)
+            self._call(f"copy.{inwards}", counted("%n", body), source=source, to=to, n=count)
 
     def _fetch(self, operands: tuple[int, ...], width: int) -> int:
         addresses, start = self._value(operands[0]), self._reserve(width)

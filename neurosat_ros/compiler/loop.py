@@ -16,7 +16,8 @@ import numpy as np
 from neurosat_ros.arrays import Floats, leaves, tree_map
 from neurosat_ros.compiler.graph import Graph
 from neurosat_ros.compiler.layout import Layout
-from neurosat_ros.compiler.llvm_ir import CALL, WIDTH, Writer
+from neurosat_ros.compiler.llvm_ir import CALL, Writer
+from neurosat_ros.compiler.llvm_text import WIDTH
 from neurosat_ros.compiler.machine import LANES, machine_code
 from neurosat_ros.compiler.tracer import Traced, flatten, lift
 

@@ -78,6 +78,14 @@ def test_each_operation_on_arrays_is_numpys(batch):
         np.testing.assert_allclose(found[0], function(a, b), rtol=1e-10, atol=1e-12, err_msg=str(name))
 
 
+def test_the_logarithm_is_exact_over_all_numbers():
+    rng = np.random.default_rng(0)
+    values = np.hstack(
+        [2 ** rng.uniform(-1074, 1024, 4000), 1 + rng.normal(size=4000) * 10 ** rng.uniform(-15, -1, 4000)]
+    )
+    np.testing.assert_allclose(compiled([np.log], values[:, None])[0].ravel(), np.log(values), rtol=5e-16)
+
+
 class Memory(NamedTuple):
     hidden: np.ndarray
     seen: np.ndarray
