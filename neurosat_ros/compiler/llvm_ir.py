@@ -4,18 +4,24 @@ All that a member reads and writes lies in one frame of memory, as slots of one 
 """
 
 from collections.abc import Sequence
-from itertools import product
+from itertools import product, takewhile
 
 from neurosat_ros.compiler.elementary import VECTORISED
-from neurosat_ros.compiler.graph import Body, Graph, Matrix
+from neurosat_ros.compiler.graph import FLAGS, Body, Graph, Matrix
 from neurosat_ros.compiler.llvm_text import WIDE, WIDTH, counted, literal, load, multiply_add, put, splat
 
 TILE = (4, 6)  # of a matrix product: 24 of the 32 vector registers
 HOMES = {"pool": "@pool", "shared": "%shared"}
 CALL = ("shared", "own", "state", "inputs", "outputs", "frame", "batch", "steps", "input_step", "output_step")
+LEAST_ALIKE = 5  # numbers that are worth a vector: its load waits long for narrower stores before it
 BLOCK = 400  # instructions; LLVM's time grows with the square of a block's length
 _INSTRUCTIONS = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv", "neg": "fneg"}
 _INSTRUCTIONS |= {"lt": "fcmp olt", "le": "fcmp ole", "eq": "fcmp oeq"}
+
+
+def _kinds(lanes: int) -> tuple[str, str]:
+    """Of numbers and of flags."""
+    return ("double", "i1") if lanes == 1 else (f"<{lanes} x double>", f"<{lanes} x i1>")
 
 
 class Writer:
@@ -23,13 +29,14 @@ class Writer:
 
     def __init__(self, graph: Graph, lanes: int, arguments: Sequence[list[int]], results: Sequence[list[int]]) -> None:
         self._graph, self._lanes = graph, lanes
-        self._v, self._flag = ("double", "i1") if lanes == 1 else (f"<{lanes} x double>", f"<{lanes} x i1>")
+        self._v, self._flag = _kinds(lanes)
         self._lines: list[str] = []
         self._helpers: dict[str, str] = {}
         self._slots: dict[int, int] = {}  # of the nodes that lie in the frame
         self._count = self._block = self.size = 0
         effects = [node for node in graph.order if graph.nodes[node][0] == "outer"]
         self._needed, self._deferred = graph.schedule([*results[0], *results[1], *effects])
+        self._computed = self._reserve(len(graph.nodes) * (lanes == 1))
         own, self._state, inputs = (self._reserve(len(nodes), nodes) for nodes in arguments)
         outputs = self._reserve(len(results[1]))
         self._region(graph.order)
@@ -55,16 +62,17 @@ class Writer:
 
     def _reserve(self, count: int, nodes: Sequence[int] = ()) -> int:
         self._slots.update((node, self.size + n) for n, node in enumerate(nodes))
-        start, self.size = self.size, self.size + count + -count % (WIDTH // self._lanes)
+        start, vector = self.size, WIDTH // self._lanes
+        self.size += (count + 2 * (vector - 1)) // vector * vector  # whole vectors, and room for one that overhangs
         return start
 
     def _at(self, slot: int) -> str:
         return self._new(f"getelementptr {self._v}, ptr %frame, i64 {slot}")
 
     def _value(self, node: int) -> str:
-        operation, operands, data = self._graph.nodes[node]
+        operation, _, data = self._graph.nodes[node]
         if node in self._deferred:
-            return self._new(self._instruction(operation, operands))
+            return self._new(self._computation(node))
         if node in self._slots:
             return self._new(f"load {self._v}, ptr {self._at(self._slots[node])}")
         if operation == "shared":
@@ -75,10 +83,55 @@ class Writer:
             return str(data).lower() if self._lanes == 1 else f"splat (i1 {str(data).lower()})"
         return literal(data, self._v) if operation == "const" else f"%v{node}"
 
+    def _place(self, node: int) -> tuple[str, int] | None:
+        """Where a lone member's number lies, or can be put. A computed one has a slot by its node's number."""
+        operation, operands, data = self._graph.nodes[node]
+        if node in self._slots or operation == "shared":
+            return ("%frame", self._slots[node]) if node in self._slots else ("%shared", data)
+        computed = operands and operation not in FLAGS and node not in self._deferred
+        return ("%frame", self._computed + node) if computed else None
+
+    def _alike(self, nodes: Sequence[int]) -> int:
+        """How many, from the first, are one expression of numbers that are the same or lie side by side."""
+        first, known = nodes[0], self._graph.nodes
+        if first in self._deferred:
+            same = takewhile(lambda node: node in self._deferred and known[node][0] == known[first][0], nodes)
+            columns = list(zip(*map(self._operands, same), strict=True))
+            return min(map(self._alike, columns)) if len(columns[0]) >= LEAST_ALIKE else 1
+        if known[first][0] in FLAGS:
+            return 1
+        if first in nodes[1:2] or not (place := self._place(first)):
+            return len(list(takewhile(first.__eq__, nodes)))
+        return next((n for n, node in enumerate(nodes) if self._place(node) != (place[0], place[1] + n)), len(nodes))
+
+    def _abreast(self, nodes: Sequence[int]) -> str:
+        """Those that are alike, as one vector. The rest of it is of no use."""
+        if nodes[0] in self._deferred:
+            values = [self._abreast(column) for column in zip(*map(self._operands, nodes), strict=True)]
+            return self._new(self._instruction(self._graph.nodes[nodes[0]][0], values, WIDTH))
+        if nodes[0] == nodes[1] or not (place := self._place(nodes[0])):
+            number = self._new(f"bitcast double {self._value(nodes[0])} to double")
+            self._lines.append(splat(f"{number}s", number, WIDTH, "double"))
+            return f"{number}s"
+        for node in nodes:
+            if place[0] == "%frame" and node not in self._slots:
+                self._lines.append(f"store double %v{node}, ptr {self._at(self._computed + node)}")
+                self._slots[node] = self._computed + node
+        address = self._new(f"getelementptr double, ptr {place[0]}, i64 {place[1]}")
+        return self._new(f"load {WIDE}, ptr {address}, align 8")
+
     def _store(self, start: int, nodes: Sequence[int]) -> None:
-        for slot, node in enumerate(nodes, start):
-            self._lines.append(f"store {self._v} {self._value(node)}, ptr {self._at(slot)}")
+        """A lone member leaves the vector lanes free for its own numbers. What they spoil is written afterwards."""
+        done = 0
+        while done < len(nodes):
+            run = self._alike(nodes[done : done + WIDTH]) if self._lanes == 1 else 1
+            if run >= LEAST_ALIKE:
+                value = f"{WIDE} {self._abreast(nodes[done : done + run])}"
+            else:
+                value, run = f"{self._v} {self._value(nodes[done])}", 1
+            self._lines.append(f"store {value}, ptr {self._at(start + done)}, align 8")
             self._split()
+            done += run
 
     def _vector(self, nodes: Sequence[int], copy: bool = False) -> str:
         """Where these values lie side by side."""
@@ -123,15 +176,19 @@ class Writer:
             elif operation in ("map", "dense", "fetch", "foreign", "outer", "loop"):
                 self._slots[node] = getattr(self, f"_{operation}")(operands, data)
             elif operands and node not in self._deferred:
-                self._lines.append(f"%v{node} = {self._instruction(operation, operands)}")
+                self._lines.append(f"%v{node} = {self._computation(node)}")
                 self._split()
 
-    def _instruction(self, operation: str, operands: tuple[int, ...]) -> str:
-        v, flag, (a, *rest) = (
-            self._v,
-            self._flag,
-            map(self._value, sorted(operands, key=self._is_unknown) if operation in ("min", "max") else operands),
-        )
+    def _operands(self, node: int) -> Sequence[int]:
+        """The constant of a `min` or `max` comes first, as it needs no test for NaN."""
+        operation, operands, _ = self._graph.nodes[node]
+        return operands[::-1] if operation in ("min", "max") and operands[1] in self._graph.values else operands
+
+    def _computation(self, node: int) -> str:
+        return self._instruction(self._graph.nodes[node][0], list(map(self._value, self._operands(node))), self._lanes)
+
+    def _instruction(self, operation: str, values: Sequence[str], lanes: int) -> str:
+        (v, flag), (a, *rest) = _kinds(lanes), values
         if operation in _INSTRUCTIONS:
             return f"{_INSTRUCTIONS[operation]} {v} {', '.join([a, *rest])}"
         if operation in ("and", "or", "not"):
@@ -144,11 +201,8 @@ class Writer:
             first = self._new(f"fcmp {'olt' if operation == 'min' else 'ogt'} {v} {a}, {rest[0]}")
             chosen = self._new(f"select {flag} {first}, {v} {a}, {v} {rest[0]}")
             return f"select {flag} {self._new(f'fcmp uno {v} {a}, {a}')}, {v} {a}, {v} {chosen}"
-        name = f"llvm.{operation.replace('fma', 'fmuladd')}.{f'v{self._lanes}' * (self._lanes > 1)}f64"
+        name = f"llvm.{operation.replace('fma', 'fmuladd')}.{f'v{lanes}' * (lanes > 1)}f64"
         return f"call {v} @{name}({', '.join(f'{v} {each}' for each in (a, *rest))})"
-
-    def _is_unknown(self, node: int) -> bool:
-        return node not in self._graph.values
 
     def _map(self, operands: tuple[int, ...], name: str) -> int:
         source, start, count = self._vector(operands), self._reserve(len(operands)), len(operands) * self._lanes
@@ -252,10 +306,12 @@ class Writer:
         mask = self._new(f"phi {flag} [{first}, %{name}.from], [%{name}.again, %{name}.end]")
         going = self._new(f"icmp ne i{self._lanes} {self._new(f'bitcast {flag} {mask} to i{self._lanes}')}, 0")
         self._lines.append(f"br i1 {going}, label %{name}.body, label %{name}.after\n{name}.body:")
+        outside = dict(self._slots)  # the body may not run, so a slot that it fills is not known to be filled
         self._region(body.nodes)
         self._lines.append(f"%{name}.again = and {flag} {mask}, {self._value(body.again)}")
         self._assign(start, body.results, mask if self._lanes > 1 else None)
         self._lines.append(f"br label %{name}.end\n{name}.end:\nbr label %{name}\n{name}.after:")
+        self._slots = outside
         return start
 
     def _move(self, array: str, slot: int, count: int, inwards: bool) -> None:

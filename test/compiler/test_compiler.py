@@ -1,3 +1,4 @@
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -122,6 +123,34 @@ def test_a_member_gives_the_same_bits_alone_as_in_a_batch():
     together = Loop(recurrent, (), shared, own, state, inputs[0]).run(inputs)[0]
     alone = Loop(recurrent, (), shared, own[17:18], Memory(*(x[17:18] for x in state)), inputs[0, 17:18])
     assert (alone.run(inputs[:, 17:18])[0] == together[:, 17:18]).all()
+
+
+def tangled(seed, a, b):
+    """Stretches of earlier results, shifted, repeated and joined, inside and after branches that may not run."""
+    rng, pool = np.random.default_rng(seed), [a, b]
+    operations = [np.add, np.subtract, np.multiply, np.minimum, lambda x, y: np.where(x > y, np.tanh(x), 0.5)]
+
+    def stretch():
+        source, cut = pool[rng.integers(len(pool))], rng.integers(20)
+        return [source, np.roll(source, cut, -1), source[..., cut : cut + 1], source[..., ::-1]][rng.integers(4)]
+
+    def mixed(x):
+        for _ in range(2):
+            x = operations[rng.integers(len(operations))](x, stretch())
+        return np.tanh(x) if rng.random() < 0.3 else x
+
+    for _ in range(12):
+        pool.append(mixed(pool[-1]))
+        branch = np.tanh(mixed(pool[-1]))
+        pool.append(when(a[..., :1] > 0, lambda x, y=branch, z=pool[-1]: np.tanh(x * z) + y, pool[-2]))
+    return np.concatenate([np.tanh(mixed(x)) for x in pool], axis=-1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_lone_members_vectors_hold_the_right_numbers(seed):
+    inputs, step = np.random.default_rng(seed).normal(size=(2, 10, 1, 21)), partial(tangled, seed)
+    found = Loop(apply, ((step,),), None, None, None, tuple(inputs[:, 0])).run(tuple(inputs))[0]
+    np.testing.assert_allclose(found, step(*inputs), atol=1e-9)
 
 
 def collatz(number):
