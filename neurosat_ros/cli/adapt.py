@@ -6,13 +6,14 @@ from typing import Annotated
 
 import typer
 
-from neurosat_ros.cli.common import SeedOption, WheelsOption, console, read_period
+from neurosat_ros.cli.common import SeedOption, SiOption, WheelsOption, console, read_period
 from neurosat_ros.cli.recordings import Columns, Encoding, Sources, Topics, Units, show_notes
 from neurosat_ros.cli.train import show_comparison
 from neurosat_ros.errors import UserError
 from neurosat_ros.files import check_free, write_whole
 from neurosat_ros.progress import progress_bar
 from neurosat_ros.spec.satellite import Satellite, load_satellite
+from neurosat_ros.spec.shown import SI, USUAL
 
 REJECTED = 1  # the exit status when the new model is no better
 
@@ -42,6 +43,7 @@ def adapt(
     unit: Units = None,
     topic: Topics = None,
     encoding: Encoding = "utf-8",
+    si: SiOption = False,
 ) -> None:
     """Fit the satellite to its telemetry, tune the controller for it, and keep the result only if it is better."""
     from neurosat_ros.control.loading import model_for
@@ -76,7 +78,7 @@ def adapt(
         )
         progress.update(task, completed=rounds + 1)
     console.print("\n".join(describe(result.identification)))
-    show_comparison(result.comparison)
+    show_comparison(result.comparison, SI if si else USUAL)
     if result.objection:
         console.print(f"Rejected, as {result.objection}. Keep the present controller.")
         raise typer.Exit(REJECTED)

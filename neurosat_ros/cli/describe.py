@@ -8,8 +8,9 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from neurosat_ros.arrays import Array, Floats
+from neurosat_ros.arrays import Array
 from neurosat_ros.cli.common import SiOption, WheelsOption, console
+from neurosat_ros.control.actuation.envelope import about_axes
 from neurosat_ros.errors import UserError, suggest
 from neurosat_ros.spec.base import Block
 from neurosat_ros.spec.campaign import Campaign, load_campaign
@@ -24,17 +25,6 @@ from neurosat_ros.spec.yaml_file import read_yaml
 ORBIT_SHOWN = 10_800  # s
 _UNDATED = "with no epoch there is neither a Sun nor a magnetic field"
 FASTEST_USUAL = 2100  # rad/s, 20,000 rpm
-
-
-def _about_axes(effect: Array) -> Floats:
-    """The most that wheels within plus or minus one give about each free axis alone. `effect` is (axes, wheels)."""
-    if len(effect) == 1:
-        return np.abs(effect).sum(axis=1)
-    # What they can give is bounded by faces that each lie along two wheels, or a wheel and an axis if they are few.
-    edges = np.hstack([effect / (np.abs(effect).max() or 1), np.eye(3)]).T
-    normals = np.cross(edges[:, None], edges).reshape(-1, 3)
-    reaches, leans = np.abs(normals @ effect).sum(axis=1, keepdims=True), np.abs(normals)
-    return np.where(leans > 1e-9, reaches / np.maximum(leans, 1e-9), np.inf).min(axis=0)
 
 
 def _numbers(values: Array) -> str:
@@ -84,13 +74,13 @@ def _describe_satellite(craft: Satellite, shown: Shown) -> list[str]:
     for name, wheel in zip(craft.joint_names, craft.wheels, strict=True):
         lines += _describe_wheel(name, wheel, shown)
     axes = free.T @ craft.axes * each("enabled")
-    torques = _about_axes(axes * each("max_torque")) if craft.wheels else np.zeros(1)
+    torques = about_axes(axes * each("max_torque")) if craft.wheels else np.zeros(1)
     if craft.wheels:
         held = axes * each("inertia") * each("max_speed")
-        top = _about_axes(np.linalg.solve(inertia, held)) * shown.rate.size
+        top = about_axes(np.linalg.solve(inertia, held)) * shown.rate.size
         lines += [
             f"Torque about {about}:   {_numbers(1e3 * torques)} mN m",
-            f"Momentum about {about}: {_numbers(1e3 * _about_axes(held))} mN m s",
+            f"Momentum about {about}: {_numbers(1e3 * about_axes(held))} mN m s",
             f"Top rate about {about}: {_numbers(top)} {shown.rate.name}, from rest",
             f"May fail, one at a time: {', '.join(craft.joint_names[n] for n in craft.spare_wheels) or 'no wheel'}",
         ]

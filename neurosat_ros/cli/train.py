@@ -8,11 +8,20 @@ import numpy as np
 import typer
 from rich.table import Table
 
-from neurosat_ros.cli.common import PeriodOption, SatelliteOption, SeedOption, WheelsOption, console, read_period
+from neurosat_ros.cli.common import (
+    PeriodOption,
+    SatelliteOption,
+    SeedOption,
+    SiOption,
+    WheelsOption,
+    console,
+    read_period,
+)
 from neurosat_ros.errors import UserError, suggest
 from neurosat_ros.files import check_free, check_ours, spare_name, write_output, write_whole
 from neurosat_ros.spec.campaign import load_campaign
 from neurosat_ros.spec.satellite import load_satellite
+from neurosat_ros.spec.shown import SI, USUAL, Shown
 
 if TYPE_CHECKING:
     from neurosat_ros.studies.comparison import Comparison
@@ -21,10 +30,11 @@ CampaignOption = Annotated[str, typer.Option(help="The dispersions to train on: 
 CHOICES = {"inputs": ("rates", "wheel-speeds"), "optimiser": ("pso", "ga")}
 
 
-def show_comparison(comparison: "Comparison") -> None:
+def show_comparison(comparison: "Comparison", shown: Shown) -> None:
     table = Table("", "before", "after", "ratio", title=f"On {comparison.episodes} fresh episodes", box=None)
-    for figure, unit in (("rms", "rad/s"), ("settled", "rad/s"), ("chatter", "of full torque"), ("lost", "episodes")):
-        before, after = comparison.before[figure], comparison.after[figure]
+    units = {"rms": shown.rate, "settled": shown.rate, "chatter": ("of full torque", 1), "lost": ("episodes", 1)}
+    for figure, (unit, size) in units.items():
+        before, after = comparison.before[figure] * size, comparison.after[figure] * size
         table.add_row(f"{figure} ({unit})", f"{before:.3g}", f"{after:.3g}", f"{after / before:.2f}" if before else "")
     console.print(table)
 
@@ -44,6 +54,7 @@ def train(
     ] = False,
     inputs: Annotated[str, typer.Option(help="Of the inverse network: rates or wheel-speeds.")] = "",
     optimiser: Annotated[str, typer.Option(help="Of the rbf network: pso or ga.")] = "",
+    si: SiOption = False,
 ) -> None:
     """Train a controller, and draw its learning curve beside the model."""
     from neurosat_ros.control.loading import load_model, shipped
@@ -82,7 +93,7 @@ def train(
     save(draw_curve(curve, job.command, recipe.cost), picture)
     if craft and shipped(method).exists():
         fresh = load_campaign(campaign or "standard")
-        show_comparison(compare(load_model(method), model, craft, seconds, fresh, job.seed))
+        show_comparison(compare(load_model(method), model, craft, seconds, fresh, job.seed), SI if si else USUAL)
     console.print(f"Model:          {out}\nLearning curve: {picture}")
 
 

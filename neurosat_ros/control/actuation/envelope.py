@@ -9,11 +9,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, namespace, times
+from neurosat_ros.arrays import Array, Floats, namespace, times
 from neurosat_ros.physics.quaternions import TINY
 from neurosat_ros.spec.satellite import Satellite
 
 LEAST_HEALTH = 0.05  # counted of a dead wheel, so that the polyhedron is never flat
+
+
+def _normals(edges: Floats) -> Floats:
+    """(3, edges) to (pairs, 3). Two parallel edges have no face, and any plane is a valid bound."""
+    normals = np.array([np.cross(a, b) for a, b in combinations(edges.T, 2)])
+    return np.where(np.abs(normals).max(axis=1, keepdims=True) < 1e-9, 1.0, normals)
+
+
+def about_axes(effect: Floats) -> Floats:
+    """The most that wheels within plus or minus one give about each free axis alone. `effect` is (axes, wheels)."""
+    normals = np.eye(1)
+    if len(effect) == 3:  # with the axes as edges too, since few wheels make a flat polyhedron
+        normals = _normals(np.hstack([effect / (np.abs(effect).max() or 1), np.eye(3)]))
+    reaches, leans = np.abs(normals @ effect).sum(axis=1, keepdims=True), np.abs(normals)
+    return np.where(leans > 1e-9, reaches / np.maximum(leans, 1e-9), np.inf).min(axis=0)
 
 
 class Envelope(NamedTuple):
@@ -23,10 +38,8 @@ class Envelope(NamedTuple):
 
     @classmethod
     def of(cls, satellite: Satellite) -> "Envelope":
-        each, axes, normals = satellite.per_wheel, satellite.axes, satellite.free_axes.T
-        if len(normals) == 3:
-            normals = np.array([np.cross(a, b) for a, b in combinations(axes.T, 2)])
-            normals[np.abs(normals).max(axis=1) < 1e-6] = np.ones(3)  # parallel wheels; any plane is a valid bound
+        each, axes, free = satellite.per_wheel, satellite.axes, satellite.free_axes.T
+        normals = _normals(axes) if len(free) == 3 else free
         share = np.abs(normals @ axes) * each("enabled")
         return cls(normals, share * each("max_torque") * each("gain"), share * each("inertia") * each("max_speed"))
 
