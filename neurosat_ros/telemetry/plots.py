@@ -161,9 +161,10 @@ def draw_flight(flight: Flight, title: str, shown: Shown = USUAL) -> Figure:
     for n in axes:
         label = "setpoint" if n == axes[0] else None
         trace(panels[0], times, setpoints[:, n], color="black", linestyle="--", linewidth=0.7, label=label)
-    usual = np.nanmedian(np.abs(setpoints - rates)[:, axes])
-    if usual > 0:  # the error after a step is a thousand times the settled one, and both matter
-        panels[1].set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(max(3 * usual, 1e-6 * size))))
+    errors = np.abs(setpoints - rates)[:, axes]
+    linear = 10 ** np.ceil(np.log10(max(3 * np.nanmedian(errors), 1e-6 * size)))
+    if np.nanmax(errors) > 3 * linear:  # the error after a step is a thousand times the settled one, and both matter
+        panels[1].set_yscale("symlog", linthresh=linear)
     _wheels(panels[2], flight, "wheel", "max_speed", shown.speed.size)
     _wheels(panels[3], flight, "torque", "max_torque", 1e3)
     _shade(every, flight)
