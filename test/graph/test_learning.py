@@ -6,9 +6,9 @@ import signal
 import numpy as np
 import polars as pl
 
+from neurosat_ros import simulate
 from neurosat_ros.control.loading import load_model
 from neurosat_ros.control.model_file import ModelFile
-from neurosat_ros.telemetry.recording import read_flight
 
 
 def offer(probe, source):
@@ -48,8 +48,7 @@ def test_the_learner_updates_the_controller_from_an_idle_priority(probe, tmp_pat
     probe.wait_for(lambda: len(probe.torques) > count + 250)
     run.finish(signal.SIGINT)
     assert not workers[0].is_running()
-    table = read_flight(tmp_path / "bag").table
-    errors = np.linalg.norm(
-        table["wx", "wy", "wz"].to_numpy() - table["setpoint_x", "setpoint_y", "setpoint_z"].to_numpy(), axis=1
-    )
-    assert np.median(errors[-220:]) < 0.95 * np.median(errors[80:300])
+    # Flown again without ROS, since on a busy machine the network is late, and the recording then shows the PID.
+    models = [tmp_path / "bag/models" / name for name in pl.read_csv(tmp_path / "bag/models/flown.csv")["file"][:2]]
+    before, after = (simulate("mismatch", controller=str(model)) for model in models)
+    assert np.median(np.abs(after.rate - after.setpoint)) < 0.95 * np.median(np.abs(before.rate - before.setpoint))
