@@ -5,6 +5,7 @@ uint64 revision
 bool ended  # it ended in good order, so a successor takes over nothing but a stop
 
 uint8 state  # as in ControlStatus
+int8 culprit -1  # of the runaway that stopped it: a wheel, or after those an axis of the gyro
 float64[3] setpoint  # rad/s; NaN if there is none
 float64[4] attitude_setpoint  # NaN unless it is the newer of the two
 int64 setpoint_sent  # ns: when the newest of them was published, by the middleware's record

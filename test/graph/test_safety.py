@@ -171,6 +171,7 @@ def test_a_reversed_wheel_stops_the_run_and_is_named(probe):
     probe.ask(*GOAL)
     time.sleep(0.5)
     assert probe.control.state == ControlStatus.STOPPED and not rig.command.any()
+    assert "wheel_1" in probe.control.reason
     run.finish(signal.SIGINT)
 
 

@@ -66,6 +66,16 @@ class Supervisor:
         self._loop.state.pid.applied[:] = self._torque[:] = report.commander[:] = 0
         self._open = False
 
+    @property
+    def culprit(self) -> int:
+        """Of the runaway that stopped it, or -1; see `runaway.Finding`."""
+        return int(self._loop.state.monitor.culprit[0, 0])
+
+    @culprit.setter
+    def culprit(self, culprit: int) -> None:
+        self._loop.state.monitor.culprit[:] = culprit
+        self.state = self.state  # which reports it
+
     def handle(self, event: Event) -> None:
         """STOP or ARM. The other events follow from the samples."""
         if (following := State(int(after(np.array(self.state), event)))) != self.state:

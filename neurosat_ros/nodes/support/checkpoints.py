@@ -85,7 +85,7 @@ class Checkpoints:
         if found and not found.ended:
             node.set_parameters([Parameter.from_parameter_msg(each) for each in found.parameters])
             self._steering.restore(
-                Memory(State(found.state), found.setpoint, found.setpoint_sent, found.attitude_setpoint)
+                Memory(State(found.state), found.setpoint, found.setpoint_sent, found.attitude_setpoint, found.culprit)
             )
             self.start, node.clock.offset = found.start, found.clock_offset
         elif found.state == State.STOPPED if found else node.placement.resumed:
@@ -94,14 +94,14 @@ class Checkpoints:
 
     def write(self, ended: bool = False) -> None:
         """If anything has changed."""
-        node, (state, setpoint, sent, attitude) = self._node, self._steering.memory
+        node, (state, setpoint, sent, attitude, culprit) = self._node, self._steering.memory
         values = [getattr(node.options, name) for name in node.parameters.settable]
         content = (state, setpoint.tobytes(), attitude.tobytes(), sent, self.start, node.clock.offset, values, ended)
         if node.ready and content != self._written:
             self._written, self._revision = content, self._revision + 1
             checkpoint = Checkpoint(run=node.placement.run, process=os.getpid(), revision=self._revision, ended=ended)
             checkpoint.state, checkpoint.setpoint, checkpoint.setpoint_sent = int(state), setpoint, sent
-            checkpoint.attitude_setpoint = attitude
+            checkpoint.attitude_setpoint, checkpoint.culprit = attitude, culprit
             checkpoint.start, checkpoint.clock_offset = self.start, node.clock.offset
             checkpoint.parameters = [
                 each.to_parameter_msg() for each in node.get_parameters(list(node.parameters.settable))

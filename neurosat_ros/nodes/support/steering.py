@@ -17,6 +17,7 @@ class Memory(NamedTuple):
     setpoint: Floats
     setpoint_sent: int
     attitude: Floats = NO_ATTITUDE
+    culprit: int = -1  # of the runaway that stopped it
 
 
 class Steering:
@@ -74,12 +75,13 @@ class Steering:
 
     @property
     def memory(self) -> Memory:
-        return Memory(self.supervisor.state, self.setpoint, self.sent, self.attitude)
+        return Memory(self.supervisor.state, self.setpoint, self.sent, self.attitude, self.supervisor.culprit)
 
     def restore(self, memory: Memory) -> None:
         """A stop or a setpoint that came since this node started is the newer, and stays."""
         if State.STOPPED in (memory.state, self.supervisor.state):
             self.stop()
+            self.supervisor.culprit = memory.culprit
         else:
             self.supervisor.state = memory.state
             if self._heard == -np.inf:
