@@ -10,7 +10,7 @@ command. Stated friction is fed forward, and a spare wheel that has died is left
 from collections.abc import Mapping
 from typing import ClassVar, NamedTuple
 
-from neurosat_ros.arrays import Array, Floats, clip, namespace, times
+from neurosat_ros.arrays import Array, Floats, clip, namespace, norm, times
 from neurosat_ros.control.actuation.allocation import APPROACH, Plan, allocate, probe, start_plan, update_plan
 from neurosat_ros.control.actuation.friction import stated_friction
 from neurosat_ros.control.contract import Law, gains
@@ -18,6 +18,7 @@ from neurosat_ros.control.estimation.health import Health, plausible_change, sta
 from neurosat_ros.control.model import Model, Reading, gyroscopic
 
 TRACKING = 0.15  # of the gap to the applied command that the integral closes in a period
+LARGE_ERROR = 0.3  # reaches; beyond it that gap is in the proportional term, and the integral must not cancel it
 LARGEST_INTEGRAL = 0.7  # of full torque
 AT_LIMIT = 0.05  # reaches a period that the wheels cannot give: the integral then rests
 FAILED_BELOW, WORKING_ABOVE = 0.3, 0.6  # of its command that a wheel delivers
@@ -63,7 +64,7 @@ class Pid(Law):
         health = watch_failure(model, state.health, reading.applied * reading.valid, delivered)
         working = clip((health.gain - FAILED_BELOW) / (WORKING_ABOVE - FAILED_BELOW) + 10 * (1 - model.spare), 0.0, 1.0)
         effect = model.effect * (model.gain * working * reading.valid)[..., None, :]
-        overruled = times(effect, reading.applied - state.command)
+        overruled = times(effect, reading.applied - state.command) / (1 + (norm(error) / (LARGE_ERROR * slow)) ** 2)
         integral = clip(state.integral + TRACKING / slow * overruled, -LARGEST_INTEGRAL, LARGEST_INTEGRAL)
 
         turning = times(gyroscopic(model, rate, speeds), rate)
