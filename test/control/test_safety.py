@@ -168,6 +168,18 @@ def test_limits_hold_whatever_is_asked(kind, max_rate, never_displaced):
     assert np.linalg.norm(flight.rate, axis=-1).max() < (max_rate or np.inf)
 
 
+@pytest.mark.parametrize(("friction", "least"), [(1, 0.95), (0, 0.98)], ids=["as stated", "none"])
+def test_wheels_with_much_friction_are_filled_nearly_to_their_limit_and_no_further(friction, least, never_displaced):
+    wheel = {"inertia": 1e-5, "coulomb_friction": 7e-4, "breakaway_friction": 0}
+    true = craft(wheel=wheel | {"max_speed": 1e4, "coulomb_friction": friction * 7e-4})
+    plan = scenario(craft(wheel=wheel), 20, true_satellite=true, setpoints=step_to([5, 0, 0]))
+    assert (
+        least * 628
+        < np.abs(supervise(plan, tamper=lambda *_: np.full((1, 4), 7e-3) * [1, -1, 1, -1]).speeds).max()
+        < 628
+    )
+
+
 def test_a_gyro_dropout_gives_zero_torque_and_control_resumes():
     flight = supervise(
         scenario(craft(), 12, setpoints=SINE, faults=[{"time": 5, "kind": "gyro_dropout", "duration": 1}])

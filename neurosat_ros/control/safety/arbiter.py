@@ -8,6 +8,7 @@ import numpy as np
 from neurosat_ros.arrays import Array, choose, clip, largest
 from neurosat_ros.control.contract import Measurement, Reference, readable
 from neurosat_ros.control.controller import Controller
+from neurosat_ros.control.guidance.governor import within_rate_limit
 from neurosat_ros.control.rate_loop import RateLoop, RateParameters, RateState
 from neurosat_ros.control.safety.history import pending
 from neurosat_ros.control.safety.limits import allow_for_failure, hold_rate, speed_bounds
@@ -104,14 +105,16 @@ class Arbiter:
         command = np.where(spinning_down, braking / np.maximum(largest(np.abs(braking)), 1), command)
         eased = command * np.minimum(largest(found.ceiling) / np.maximum(largest(np.abs(command)), 1e-9), 1)
         command = np.where(found.cause == int(Cause.TESTING), eased, command)
-        low, high = speed_bounds(ours.model.top, monitor.speeds, on_its_way)
+        low, high = speed_bounds(ours.model.top, monitor.speeds, on_its_way, parameters.rules.braked)
         bounds = np.maximum(low, -found.ceiling), np.minimum(high, found.ceiling)
         command, health = clip(command, *bounds), found.situation.working
         if parameters.rate_effect is not None:
             estimated = self.pid.law(parameters.pid).health(memory.law)
             effect = parameters.rate_effect * clip(health if estimated is None else estimated, 0, 1)[..., None, :]
-            outlook = effect, monitor.rate, on_its_way, ours.governor.rate_limit
-            command = hold_rate(allow_for_failure(command, ours.model.spare, *outlook), bounds, *outlook)
+            outlook, limit = (effect, monitor.rate, on_its_way), ours.governor.rate_limit
+            error = within_rate_limit(reference.rate, limit) - monitor.rate
+            command, limit = allow_for_failure(command, ours.model.spare, error, *outlook, limit)
+            command = hold_rate(command, bounds, *outlook, limit)
 
         torque = np.where(controlling, command * ours.torque, 0)
         offset = np.where(commanding, clip(command - pid, -LARGEST_OFFSET, LARGEST_OFFSET), offset)

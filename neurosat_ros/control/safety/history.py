@@ -29,8 +29,19 @@ def span_for(periods: int) -> int:
     return max(1, math.ceil((periods - 1) / (MOST_SPANS - 2)))
 
 
+def _spans(periods: int) -> int:
+    return min(periods + 1, MOST_SPANS)
+
+
+def unstated(latency: float) -> Array:
+    """(spans, 1): the periods that each row of `pending` surely covers beyond the stated latency."""
+    periods = horizon(latency)
+    covered = (np.arange(_spans(periods)) - 1) * span_for(periods) + 1
+    return np.maximum(covered - math.ceil(latency), 0.0)[:, None]
+
+
 def start_history(periods: int, batch: int, wheels: int) -> History:
-    zero = np.zeros((batch, min(periods + 1, MOST_SPANS), wheels))
+    zero = np.zeros((batch, _spans(periods), wheels))
     return History(zero, zero, zero, np.zeros((batch, 1)))
 
 

@@ -31,6 +31,7 @@ class Rules(NamedTuple):
     span: Array  # (1,) periods; see `history`
     body_reach: Array  # (3,) rad/s
     to_body: Array  # (3, 3) reaches about the principal axes to reaches about the body's
+    braked: Array  # (spans, wheels) ticks, by friction beyond the stated latency: limits hold if either is as stated
     runaway: RunawayRule
 
     @classmethod
@@ -40,7 +41,8 @@ class Rules(NamedTuple):
         reach = 1 / np.maximum(effort, 1e-3 * effort.max())  # an axis that a table holds has none
         numbers = np.array([[scales.gyro_noise], [scales.pace], [history.span_for(periods)]])
         rule = RunawayRule.of(satellite, scales, from_axes, periods)
-        return cls(numbers[0], numbers[1], numbers[2], reach, from_axes / reach[:, None], rule)
+        braked = history.unstated(scales.model.latency[0]) * (scales.model.coulomb + scales.model.viscous)
+        return cls(numbers[0], numbers[1], numbers[2], reach, from_axes / reach[:, None], braked, rule)
 
 
 class Monitor(NamedTuple):
