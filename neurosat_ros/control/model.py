@@ -17,6 +17,9 @@ from neurosat_ros.errors import UserError
 from neurosat_ros.spec.satellite import Satellite
 
 FASTEST_FILL = 2.5  # periods; torque that would fill a wheel sooner cannot be steered, so it is left unused
+LARGEST_REACH = 0.5  # rad/s; so is more torque than that: what a law doubts would then dwarf any rate that is asked
+FRICTION_MARGIN = 10.0  # times its breakaway friction is left to a wheel all the same
+UNSTATED_FRICTION = 0.01  # of its torque is expected where the file states none
 QUIET = 0.01  # reaches or ticks of noise that are not worth slowing down for
 GOOD_LATENCY, GOOD_NOISE = 2.8, 0.08  # periods, and reaches or ticks: the most that good hardware has
 PATIENCE = 0.6  # see `Scales.slowdown`
@@ -111,6 +114,14 @@ def _principal_axes(satellite: Satellite) -> tuple[Floats, Floats, Floats]:
     return np.full(3, (free.T @ inertia @ free).item()), frame, np.array([1.0, 0.0, 0.0])
 
 
+def _usable_torque(satellite: Satellite, moment: float, period: float) -> Floats:
+    each = satellite.per_wheel
+    grip = np.maximum(each("breakaway_friction"), each("coulomb_friction"))
+    grip = np.where(grip > 0, grip, UNSTATED_FRICTION * each("max_torque"))
+    needed = LARGEST_REACH * moment / period + FRICTION_MARGIN * grip + each("viscous_friction") * each("max_speed")
+    return np.min([each("max_torque"), each("inertia") * each("max_speed") / (FASTEST_FILL * period), needed], axis=0)
+
+
 @dataclass(frozen=True)
 class Scales:
     """The way between SI and a model's units, and the model itself."""
@@ -131,9 +142,9 @@ class Scales:
         require_three_axes(satellite)
         each, gyro, span = satellite.per_wheel, satellite.gyro, period * stride
         rotor, max_speed, enabled = each("inertia"), each("max_speed"), each("enabled")
-        torque = np.minimum(each("max_torque"), rotor * max_speed / (FASTEST_FILL * span))
-        tick = torque * span / rotor
         moments, frame, free = _principal_axes(satellite)
+        torque = _usable_torque(satellite, moments[1], span)
+        tick = torque * span / rotor
         effect = -span * (frame.T @ satellite.axes) * torque * (free / moments)[:, None]
         inverse = np.linalg.pinv(effect * enabled, 1e-9) * free
         reach = 1 / np.abs(inverse).max(axis=0)[np.arange(3) * free.astype(int)]

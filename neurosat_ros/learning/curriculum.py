@@ -13,6 +13,7 @@ from neurosat_ros.learning import family
 from neurosat_ros.learning.batch import Episode
 from neurosat_ros.spec.campaign import Campaign, Suite
 from neurosat_ros.spec.satellite import Satellite
+from neurosat_ros.spec.scenario import DEFAULT_PERIOD
 from neurosat_ros.studies.episodes import Episodes
 
 POINTING = 0.3  # of the episodes with a smooth setpoint are flown inside an attitude loop
@@ -40,7 +41,7 @@ def _draw(source: Episodes, suite: Suite, rng: np.random.Generator, scales: Scal
 class Curriculum:
     campaign: Campaign
     satellite: Satellite | None = None  # the families unless given
-    period: float = family.PERIOD
+    period: float = DEFAULT_PERIOD
 
     @property
     def coverage(self) -> Coverage:

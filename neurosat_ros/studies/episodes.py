@@ -94,16 +94,16 @@ class Episodes:
                 update={
                     "axis": _tuple(axis),
                     "gain": wheel.gain * gain,
-                    "coulomb_friction": wear * wheel.coulomb_friction + coulomb * wheel.max_torque,
-                    "viscous_friction": wear * wheel.viscous_friction + viscous * wheel.max_torque / wheel.max_speed,
-                    "breakaway_friction": wear * wheel.breakaway_friction + breakaway * wheel.max_torque,
+                    "coulomb_friction": wear * wheel.coulomb_friction + coulomb * full,
+                    "viscous_friction": wear * wheel.viscous_friction + viscous * full / wheel.max_speed,
+                    "breakaway_friction": wear * wheel.breakaway_friction + breakaway * full,
                     "lag": wheel.lag + lag,
                     "delay": min(wheel.delay + delay, MAX_DELAY),
                     "speed_noise": float(np.hypot(wheel.speed_noise, speed_noise * tick)),
                 }
             )
-            for wheel, axis, tick, wear, (gain, coulomb, viscous, breakaway) in zip(
-                craft.wheels, axes.T, self.scales.tick, worn.tolist(), draws, strict=True
+            for wheel, axis, tick, full, wear, (gain, coulomb, viscous, breakaway) in zip(
+                craft.wheels, axes.T, self.scales.tick, self.scales.torque.tolist(), worn.tolist(), draws, strict=True
             )
         )
         bias = _tuple(craft.gyro.bias + suite.gyro_bias * noise * rng.normal(size=3))

@@ -66,7 +66,8 @@ def test_wheels_far_too_strong_for_the_body_still_hold_a_rate(name):
     wheel = {"inertia": 2e-4, "max_torque": 0.2, "coulomb_friction": 5e-4}
     goal = np.array([0.02, -0.01, 0.03])
     flight = fly(name, scenario(ideal("3u", wheel=wheel, inertia=[0.002] * 3), 60, setpoints=step_to(goal)))
-    assert np.linalg.norm(flight.error[400:], axis=1).max() < 0.01 * np.linalg.norm(goal)
+    assert np.linalg.norm(flight.error[100:], axis=1).max() < 0.01 * np.linalg.norm(goal)
+    assert np.linalg.norm(flight.rate, axis=1).max() < 2 * np.linalg.norm(goal)
 
 
 @pytest.mark.parametrize("name", ["neural", "self-tuning", "pid", "feedback-linearization"])
@@ -120,7 +121,6 @@ def test_a_needle_whose_wheels_rest_within_one_hall_count_gives_no_burst(name):
 @pytest.mark.parametrize("mode", ["neural", "hybrid", "pid"])
 @pytest.mark.parametrize(("wheel", "time"), [(0, 5), (1, 5), (1, 9.5), (3, 29.9)])
 def test_a_rod_with_a_dead_wheel_keeps_its_rate_limit(mode, wheel, time):
-    """But the PID is slower to notice, and passes the limit for a moment if the wheel dies just before a slew."""
     rod = ideal(
         inertia=[0.04, 0.04, 0.003],
         max_rate=0.1,
@@ -130,8 +130,8 @@ def test_a_rod_with_a_dead_wheel_keeps_its_rate_limit(mode, wheel, time):
     flight = simulate(
         scenario(rod, 60, setpoints=asked, faults=[{"time": time, "wheel": wheel, "kind": "dead"}]), mode=mode
     )
-    assert np.linalg.norm(flight.rate, axis=1).max() < (0.1 if time == 5 or mode == "neural" else 0.13)
-    assert np.abs(flight.rate[-1] - [-0.06, 0.06, 0]).max() < 0.005
+    assert np.linalg.norm(flight.rate, axis=1).max() < 0.1
+    assert np.abs(flight.rate[-150] - [-0.06, 0.06, 0]).max() < 0.005
 
 
 @ALL

@@ -22,7 +22,7 @@ def _normals(edges: Floats) -> Floats:
     return np.where(np.abs(normals).max(axis=1, keepdims=True) < 1e-9, 1.0, normals)
 
 
-def about_axes(effect: Floats) -> Floats:
+def about_axes(effect: Array) -> Floats:
     """The most that wheels within plus or minus one give about each free axis alone. `effect` is (axes, wheels)."""
     normals = np.eye(1)
     if len(effect) == 3:  # with the axes as edges too, since few wheels make a flat polyhedron

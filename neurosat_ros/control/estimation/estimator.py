@@ -19,7 +19,7 @@ from neurosat_ros.control.contract import Gains
 from neurosat_ros.control.estimation import kalman, response, stiction
 from neurosat_ros.control.estimation.response import TAPS
 from neurosat_ros.control.estimation.stiction import Stiction
-from neurosat_ros.control.model import Model, Reading, gyroscopic
+from neurosat_ros.control.model import UNSTATED_FRICTION, Model, Reading, gyroscopic
 
 # Standard deviations of what the file may have wrong, in a model's units.
 LOAD_DOUBT = 0.015
@@ -32,7 +32,6 @@ LIGHTNESS_DOUBT = 0.1 + 0.12 * np.eye(3)
 LOAD, LOAD_SLOPE = (-2.0, 2.0), (-0.05, 0.05)
 GAIN, FRICTION, RESPONSE = (0.02, 1.6), (-0.02, 1.2), (-0.05, 1.05)
 LIGHTNESS, LARGEST_PRODUCT = (0.4, 3.0), 0.45  # on the diagonal; and off it, over the diagonal's geometric mean
-UNSTATED_FRICTION = 0.01  # is expected where the file states none
 SEIZED = 0.15  # normalised torque of friction beyond the stated: more than wear can explain
 NEAR_ZERO = 3.0  # standard deviations of a wheel's speed
 UNCLEAR_COUNTS, UNCLEAR_DEVIATIONS = 4.0, 2.0  # of a tachometer's resolution and noise: slower may be stuck
