@@ -10,7 +10,7 @@ from neurosat_ros.errors import UserError
 COMPILER = "arm-none-eabi-gcc"
 FLAGS = (
     "-std=c99 -Os -mcpu=cortex-m4 -mthumb -mfpu=fpv4-sp-d16 -mfloat-abi=hard -ffp-contract=fast -fno-math-errno "
-    "-ffunction-sections -fdata-sections"
+    "-fno-trapping-math -fno-signed-zeros -ffunction-sections -fdata-sections"
 )
 
 
