@@ -77,6 +77,15 @@ def test_a_reversed_wheel_is_stopped_before_the_limit_and_named(name, layout, pe
     assert not flight.torque[flight.status.state[..., 0] != State.CONTROL].any()
 
 
+def test_a_reversed_wheel_among_six_keeps_the_limit_and_the_gyro_is_not_blamed_alone():
+    told = craft("6u", "six", max_rate=0.15)
+    asked = step_to([0.02, -0.01, 0.03])
+    flight = fly(*(scenario(told, 60, true_satellite=reversed_wheels(told, n), setpoints=asked) for n in range(6)))
+    ends = np.hstack([each[-1] for each in flight.status[2:4]]).astype(int)
+    reasons = [reason_for(cause, culprit, told.joint_names) for cause, culprit in ends if cause != Cause.NONE]
+    assert peak(flight) < 0.15 and reasons and all("wheel" in reason for reason in reasons)
+
+
 @pytest.mark.parametrize(
     ("wiring", "words"),
     [

@@ -60,6 +60,8 @@ class Status(NamedTuple):
 
 
 def reason_for(cause: int, culprit: int, joints: Sequence[str]) -> str:
+    if cause == Cause.FROZEN_GYRO and len(joints) > 4:
+        return f"{REASONS[Cause.FROZEN_GYRO]}, or a reversed wheel cancels the others. Check with `neurosat commission`"
     if cause != Cause.RUNAWAY or culprit < 0:
         return REASONS[Cause(cause)]
     suspects = [f"{joint} (wheel {n}) turns the other way than its file says" for n, joint in enumerate(joints)]
