@@ -202,6 +202,8 @@ def is_ours(path: Path) -> bool:
 
 def read_bag(path: Path, hints: Hints, satellite: Satellite | None) -> Channels:
     """Of another program's bag, the satellite tells the topics and the joints."""
-    channels = _ours(path) if is_ours(path) else _theirs(path, hints, satellite)
+    if is_ours(path):
+        return _ours(path)
+    channels = _theirs(path, hints, satellite)
     _in_si(channels, hints)
     return channels

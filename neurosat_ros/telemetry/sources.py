@@ -10,7 +10,7 @@ import numpy as np
 
 from neurosat_ros.errors import UserError
 from neurosat_ros.spec.satellite import Satellite
-from neurosat_ros.spec.tables.channels import Channels, Series
+from neurosat_ros.spec.tables.channels import RATES, Channels, Series
 from neurosat_ros.spec.tables.columns import Hints
 from neurosat_ros.spec.tables.csv_reader import read_csv
 from neurosat_ros.telemetry.bag_files import is_store
@@ -86,17 +86,18 @@ def _records(tables: list[Channels]) -> list[Channels]:
     folders: dict[Path, list[Channels]] = defaultdict(list)
     for table in tables:
         folders[Path(table.name).parent.resolve()].append(table)
+    rates = [key for key in RATES if any(key in each.series for each in tables)] or RATES  # a table may log only one
     records = []
     for files in folders.values():
-        whole, partial = [each for each in files if each.complete], [each for each in files if not each.complete]
+        whole, partial = ([each for each in files if each.has_run(rates) == wanted] for wanted in (True, False))
         if len(whole) == 1 and not any(whole[0].series.keys() & each.series.keys() for each in partial):
             records.append(_joined(files))
         else:
             records += whole + ([_joined(partial)] if partial else [])
-    strays = [record for record in records if not record.complete]
+    strays = [record for record in records if not record.has_run(rates)]
     keys = [key for stray in strays for key in stray.series]
     if strays and len(keys) == len(set(keys)):  # a folder for each signal
-        return [record for record in records if record.complete] + [_joined(strays)]
+        return [record for record in records if record.has_run(rates)] + [_joined(strays)]
     return records
 
 

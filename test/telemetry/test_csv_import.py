@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import pytest
 
+from helpers import ROOT
 from neurosat_ros import load_satellite
 from neurosat_ros.errors import UserError
 from neurosat_ros.spec.tables import csv_text
@@ -220,3 +221,33 @@ def test_the_satellite_turns_momenta_into_speeds_and_refuses_rpm_for_rad_s(tmp_p
 def test_a_stretch_counts_from_the_first_sample(tmp_path):
     record = read(tmp_path, table(time=lambda t: f"{t + 100}"), start=2, end=5)
     np.testing.assert_array_equal(record.wheel_speeds, SPEEDS[4:11])
+
+
+def test_a_clock_of_two_parts_is_refused_as_unclear(tmp_path):
+    with pytest.raises(UserError, match="minutes and seconds, or hours and minutes"):
+        read(tmp_path, table(time=lambda t: f"0:{int(2 * t):02}"))
+
+
+def test_millis_is_taken_over_a_coarser_clock(tmp_path):
+    assert_clean(read(tmp_path, table(f"millis,{OURS}", time=lambda t: f"{1000 * t:.0f},{int(t)}")))
+
+
+def test_an_option_for_one_wheel_is_refused_where_the_file_counts_from_one(tmp_path):
+    text, units = "time,wx,wy,wz,rw1,rw2\n" + "".join(f"{t},0,0,0,30,60\n" for t in TIMES), {"wheels": "rad/s"}
+    with pytest.raises(UserError, match="count from 1"):
+        read(tmp_path, text, units=units | {"wheel_1": "rpm"})
+    record = read(tmp_path, text, units=units | {"wheel_1": "rpm"}, columns={"wheel_0": "rw1", "wheel_1": "rw2"})
+    np.testing.assert_allclose(record.wheel_speeds[0], [30, 2 * np.pi])
+
+
+def test_two_logs_of_a_table_in_one_folder_are_two_runs(tmp_path):
+    for name, rate in (("a", 0.1), ("b", 0.2)):
+        (tmp_path / f"{name}.csv").write_text("time,wz,wheel_0\n" + "".join(f"{t},{rate},{t}\n" for t in TIMES))
+    records = read_telemetry([tmp_path], satellite=load_satellite("table"))
+    assert [record.rates[0, 2] for record in records] == pytest.approx([0.1, 0.2])
+
+
+def test_a_unit_is_not_applied_to_our_own_recording():
+    recording = ROOT / "test/data/released/v1/recording"
+    plain, hinted = (read_telemetry([recording], hints)[0] for hints in (Hints(), Hints(units={"rates": "deg/s"})))
+    np.testing.assert_array_equal(plain.rates, hinted.rates)

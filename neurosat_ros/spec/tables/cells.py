@@ -87,6 +87,8 @@ def seconds(cells: pl.Series) -> Floats:
     """Dates or times of day. Only their differences count, so 01/02 needs no reading unless those depend on it."""
     text = cells.str.replace(r"(:\d\d),(\d)", "${1}.${2}").str.replace(r"(\d)T(\d)", "${1} ${2}")
     text = text.str.replace_all(r"[,\s]+", " ").str.replace(r" ?(Z|UTC|GMT)$", "")
+    if (unclear := text.str.contains(r"^\d+:\d\d(\.\d*)?$").fill_null(False)).any():
+        raise CellError(cells, unclear, "may be minutes and seconds, or hours and minutes; write 0:01:30, or seconds")
     readings, furthest = [], text.is_not_null()
     for date, clock in product(_DATES + _MORE_DATES, _CLOCKS):
         dated, form = (text, date + clock) if date else ("1970-01-01 " + text, f"%Y-%m-%d {clock}")

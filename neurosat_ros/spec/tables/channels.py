@@ -1,6 +1,7 @@
 """Signals as they were read, before they are brought onto one clock."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -36,9 +37,9 @@ class Channels:
         keys = [key for key in self.series if re.fullmatch(rf"{prefix}_\d+", key)]
         return sorted(keys, key=lambda key: int(key.rpartition("_")[2]))
 
-    @property
-    def complete(self) -> bool:
-        return self.series.keys() >= set(RATES) and bool(self.family("wheel") or self.family("momentum"))
+    def has_run(self, rates: Collection[str]) -> bool:
+        """Whether it has these rates, and wheels."""
+        return self.series.keys() >= set(rates) and bool(self.family("wheel") or self.family("momentum"))
 
 
 def usual_step(times: Floats) -> float:

@@ -40,6 +40,7 @@ _WHEEL, _WHICH, _COMMAND = "(?:reaction_)?(?:wheel|rw)s?", r"(\d+|[xyz])", "(?:t
 # A template of our name, and the names that stand for it, in which _ is any separator or none. The earlier one wins.
 _NAMES = (
     ("time", "(?:unix|epoch|posix)(?:_time(?:_stamp)?)?|(?:date_|utc_|elapsed_)?time(?:_stamp)?(?:_utc)?"),
+    ("time", "(?P<own>millis|micros)(?:econds?)?"),
     ("time", "t|stamp|utc|elapsed|date"),
     ("w{}", "(?:w|omega|ω)_([xyz])"),
     ("w{}", "(?:body_|angular_)?(?:rates?|velocity(?<=angular.velocity))_([xyz])"),
@@ -54,7 +55,7 @@ _NAMES = (
 _GYRO = "(?:imu_)?(?:gyro?(?:scope)?|gy|g|omega|ω|(?:body_|angular_)?rates?|ang(?:ular)?_vel(?:ocity)?)"
 # Names that count only for a kind of signal that none of the above has found.
 _LOOSER = (
-    ("time", "(?=(?P<own>millis|micros|ms|seconds?|secs?))[a-z]+"),
+    ("time", "(?=(?P<own>ms|seconds?|secs?))[a-z]+"),
     ("w{}", f"{_GYRO}_([xyz0-3])|([xyz])_(?:gyro?|rate)|w_\\[([0-3])\\]"),
     ("w{}", f"(roll|pitch|yaw)_rate|{_GYRO}_(roll|pitch|yaw)"),
     ("wheel_{}", f"(?:motor|flywheel|speed)s?(?:_{_WHICH})?(?:_speed)?(?:_{_WHICH})?"),

@@ -10,7 +10,7 @@ from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
 from neurosat_ros.spec.tables.cells import CellError, Quantities, are_dates, cleaned, quantities, seconds
 from neurosat_ros.spec.tables.channels import Channels, Series, usual_step
-from neurosat_ros.spec.tables.columns import Column, Hints, converts, factor, kind_in, kind_of, plain
+from neurosat_ros.spec.tables.columns import Column, Hints, converts, factor, find_columns, kind_in, kind_of, plain
 from neurosat_ros.spec.tables.csv_text import Header, read_table
 from neurosat_ros.spec.units import SERIAL_DAYS
 
@@ -44,6 +44,18 @@ def _choose(columns: list[Column], notes: list[str]) -> dict[str, Column]:
         if first.rank >= 0:
             notes.append(f"took '{first.header}' for {column.key}, not '{column.header}'")
     return chosen
+
+
+def _check_numbering(header: Header, hints: Hints) -> None:
+    """Our wheels count from 0. Where a file's count from 1, `wheel_2` in an option could mean either of two."""
+    given = [key for key in (*hints.units, *hints.columns) if re.fullmatch(r"wheel_\d+", key)]
+    found = [each for each in header.columns if each.rank >= 0 and each.key.startswith("wheel_")]
+    theirs = [each.header for each in found if not plain(each.header).startswith(each.key)]
+    if given and theirs and all(each.key != "wheel_0" for each in find_columns(header.names, "", Hints())):
+        raise UserError(
+            f"its wheels count from 1 and ours from 0, so {given[0]} is unclear; "
+            f"name every wheel's column, '{theirs[0]}' too, as in --column wheel_0=NAME"
+        )
 
 
 def _check_seconds(times: Floats, header: str) -> None:
@@ -131,6 +143,7 @@ def _spoilt(table: pl.DataFrame, chosen: dict[str, Column]) -> pl.Series:
 
 def _read(path: Path, hints: Hints) -> Channels:
     (header, table, garbled), channels = read_table(path, hints), Channels(str(path))
+    _check_numbering(header, hints)
     chosen = _choose(_finest_first(header.columns, table), channels.notes)
     if hints.profile:
         chosen = {key: column for key, column in chosen.items() if kind_of(key) in ("time", "rates", "setpoints")}
