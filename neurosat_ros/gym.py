@@ -47,6 +47,8 @@ class _Fleet:
         scenario: str | Path | Scenario | None = None,
         render_mode: None = None,
     ) -> None:
+        if size < 1:
+            raise UserError(f"num_envs must be at least 1, and is {size}")
         self.size, seconds = size, Options.read({"period": period}).period
         if scenario is None:
             self.satellite, self.period = load_satellite(satellite or "6u"), seconds or DEFAULT_PERIOD
@@ -56,7 +58,7 @@ class _Fleet:
             source = Episodes(self.satellite, self.period, plan.periods, Scales.of(self.satellite, self.period).pace)
             self._draw = lambda random: source.draw(plan.suites[suite], random)
         else:
-            own = scenario if isinstance(scenario, Scenario) else load_scenario(scenario)
+            own = scenario if isinstance(scenario, Scenario) else load_scenario(scenario, satellite)
             own = own.replace(satellite=satellite or own.satellite, period=seconds or own.period, sample_period=None)
             if not own.schedule or own.points:
                 raise UserError("the scenario needs a list of rate setpoints")

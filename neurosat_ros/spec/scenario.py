@@ -255,6 +255,13 @@ class Scenario(Block):
         """Whether any setpoint asks for an attitude."""
         return any(entry.attitude or entry.point for entry in self.schedule)
 
+    def plain(self) -> dict[str, Any]:
+        """What the true satellite lacks is stated, as its block would otherwise take that from `satellite`."""
+        data = super().plain()
+        if "true_satellite" in data:
+            data["true_satellite"] = dict.fromkeys(data["satellite"]) | data["true_satellite"]
+        return data
+
     def changed(self, changes: Mapping[str, Any]) -> dict[str, Any]:
         """A satellite may also be a name or a file. A dict for `true_satellite` starts from what is simulated."""
         given = dict(changes)
@@ -280,6 +287,17 @@ class Scenario(Block):
     @property
     def schedule(self) -> tuple[Setpoint, ...]:
         return self.setpoints if isinstance(self.setpoints, tuple) else ()
+
+    @property
+    def setpoint_changes(self) -> list[float]:
+        """The times of the entries that do more than repeat the one before, as the rows of a profile often do."""
+        aims = [(each.rate, each.attitude, each.point, each.spin_down) for each in self.schedule]
+        moving = [bool(each.sine or each.pulse) for each in self.schedule]
+        return [
+            each.time
+            for n, each in enumerate(self.schedule)
+            if not n or aims[n] != aims[n - 1] or moving[n] or moving[n - 1]
+        ]
 
     @property
     def real_faults(self) -> list[Fault]:
@@ -341,4 +359,5 @@ def load_scenario(
         if data.get(key) is not None:
             craft = _satellite(data[key], path, key, base)
             base, data[key] = craft.plain(), with_layout(craft, wheels) if wheels else craft
-    return validate(Scenario, data, path, folder=path.parent, flown=(path.parent / "options.yaml").exists())
+    recorded = path.name == "scenario.yaml" and (path.parent / "options.yaml").exists()
+    return validate(Scenario, data, path, folder=path.parent, flown=recorded)

@@ -156,7 +156,6 @@ def episode_text(study: Study, layout: str, suite: str, number: int) -> str:
         if name not in names:
             raise UserError(f"the study has no {kind} '{name}'; {suggest(name, names)}")
     scenario = study.scenarios(Piece(layout, suite, number, 1))[0]
-    # A block of true_satellite takes the keys that it lacks from satellite, and has every key that satellite has.
     return f"# Episode {number} of suite {suite!r}, layout {layout!r}, seed {study.seed}.\n{to_yaml(scenario.plain())}"
 
 

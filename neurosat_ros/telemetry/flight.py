@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from neurosat_ros.arrays import Floats
+from neurosat_ros.errors import UserError
 from neurosat_ros.files import output
 from neurosat_ros.physics.environment import sky_of
 from neurosat_ros.physics.quaternions import between, to_body
@@ -69,7 +70,7 @@ class Flight:
     @property
     def setpoint(self) -> Floats:
         """(rows, 3) rad/s"""
-        return self.table[SETPOINTS].to_numpy()
+        return self._of_control(SETPOINTS)
 
     @property
     def pointing_error(self) -> Floats:
@@ -91,7 +92,12 @@ class Flight:
     @property
     def torque(self) -> Floats:
         """(rows, wheels) N m, as commanded"""
-        return self.table[numbered("torque", len(self.scenario.truth.wheels))].to_numpy()
+        return self._of_control(numbered("torque", len(self.scenario.truth.wheels)))
+
+    def _of_control(self, columns: list[str]) -> Floats:
+        if not {*columns} <= {*self.table.columns}:
+            raise UserError("an open-loop flight has no setpoints or controller; its torques are `scenario.commands`")
+        return self.table[columns].to_numpy()
 
 
 def numbered(prefix: str, count: int) -> list[str]:

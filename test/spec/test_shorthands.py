@@ -131,7 +131,9 @@ def test_rpm_taken_for_rad_s_is_refused_unless_it_was_flown(write):
     with pytest.raises(UserError, match="2000 rpm"):
         load_scenario(path)
     write("format_version: 1", "options.yaml")
-    assert load_scenario(path).initial.wheel_speeds[1] == 2000
+    with pytest.raises(UserError, match="2000 rpm"):
+        load_scenario(path)
+    assert load_scenario(path.rename(path.with_name("scenario.yaml"))).initial.wheel_speeds[1] == 2000
 
 
 def test_another_satellite_does_not_fly_as_the_old_body():

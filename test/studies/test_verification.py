@@ -174,3 +174,25 @@ def test_the_attitude_counts_only_while_it_is_asked():
     asked = [{"name": "a", "error": "attitude", "limit": "1 deg", "probability": 0.5}]
     found = monte_carlo("review", controller="pid", episodes=8, duration=60, setpoints=setpoints, requirements=asked)
     assert found["value", "met"].row(0) == (pytest.approx(0.5, rel=0.02), False)
+
+
+def test_rows_that_repeat_a_setpoint_or_close_the_flight_do_not_change_its_settling_time():
+    need = {"name": "settles", "error": "rate", "index": "settling", "band": "0.1 deg/s", "limit": 5}
+    rows = [{"time": n / 2, "rate": [0.05, 0, 0]} for n in range(20)]
+    values = [
+        monte_carlo(scenario(ideal(), 10, setpoints=setpoints, requirements=[need]), episodes=8)["value"].to_list()
+        for setpoints in (rows[:1], rows, [rows[0], {"time": 10}])
+    ]
+    assert values[0] == values[1] == values[2] and 0 < max(values[0]) < 5
+
+
+def test_a_written_scenario_keeps_what_its_true_satellite_lacks(tmp_path):
+    plan = scenario(load_satellite("6u").replace(max_rate=0.2), 10, true_satellite=ideal("6u"), setpoints=[])
+    (tmp_path / "worst.yaml").write_text(to_yaml(plan.plain()))
+    assert load_scenario(tmp_path / "worst.yaml").truth.plain() == plan.truth.plain()
+
+
+def test_a_dispersion_is_noted_as_it_was_applied():
+    plan = scenario(ideal(), 10, setpoints=[], dispersions={"delay": "30 ms"})
+    episode, drawn = draw_episode(plan, 0, 0)
+    assert [drawn[f"{name}_delay"] for name in plan.truth.joint_names] == episode.truth.per_wheel("delay").tolist()

@@ -85,9 +85,10 @@ def _wheel(dice: _Dice, name: str, wheel: Wheel, sd: WheelUncertainty) -> Wheel:
         ("delay", "delay", 1),
         ("lag", "lag", 1),
     ):
-        change = dice.note(f"{name}_{figure}", dice.change(key, getattr(sd, figure, None), size))
-        changes[figure] = max(getattr(wheel, figure) + change, 0.0)
-    return wheel.model_copy(update=changes | {"delay": min(changes["delay"], MAX_DELAY)})
+        old, most = getattr(wheel, figure), MAX_DELAY if figure == "delay" else np.inf
+        changes[figure] = min(max(old + dice.change(key, getattr(sd, figure, None), size), 0.0), most)
+        dice.note(f"{name}_{figure}", changes[figure] - old)
+    return wheel.model_copy(update=changes)
 
 
 def _satellite(dice: _Dice, craft: Satellite) -> Satellite:
@@ -102,7 +103,8 @@ def _satellite(dice: _Dice, craft: Satellite) -> Satellite:
     }
     if bearing := craft.bearing:
         offset = _tuples(bearing.offset + dice.vector("bearing_offset", known.offset))
-        drag = max(bearing.drag + dice.note("bearing_drag", dice.change("friction", known.drag, bearing.drag)), 0.0)
+        drag = max(bearing.drag + dice.change("friction", known.drag, bearing.drag), 0.0)
+        dice.note("bearing_drag", drag - bearing.drag)
         changes["bearing"] = bearing.model_copy(update={"offset": offset, "drag": drag})
     return craft.model_copy(update=changes)
 

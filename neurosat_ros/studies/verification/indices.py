@@ -43,7 +43,9 @@ def sizes(need: Requirement, errors: Floats, period: float, changes: Sequence[fl
         return length(errors)
     if need.index == "settling":
         starts = sorted({0, *(sample(time) - first for time in changes)})
-        inside = [start for start in starts if 0 <= start < errors.shape[-1] - 1] or [0]
+        if (last := errors.shape[-1] - 1) and last in starts:  # that sample is of a setpoint which is never flown
+            errors = errors[..., :last]
+        inside = [start for start in starts if 0 <= start < errors.shape[-1]]
         return _settling(np.asarray(length(errors) > (need.band or 0)), inside, period)
     width = min(round((need.window or 0) / period), errors.shape[-1])
     windows = sliding_window_view(errors, width, axis=-1)[..., :: max(width // OVERLAP, 1), :]
