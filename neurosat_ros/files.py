@@ -8,7 +8,7 @@ import filecmp
 import hashlib
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -111,13 +111,15 @@ def write_output(path: Path, data: bytes, kind: str = "") -> None:
         file.write(data)
 
 
-@contextmanager
-def result(path: Path) -> Iterator[BinaryIO]:
-    """A file under a fixed name in a folder of results. If the user has changed it, ours takes a spare name."""
+def write_result(path: Path, content: bytes | Iterable[bytes]) -> Path:
+    """A file under a fixed name in a folder of results. If the user has changed it, ours takes a spare name.
+
+    Returns the path that it took.
+    """
     fresh = path.with_name(f".{path.name}.{os.getpid()}.fresh")
     try:
         with fresh.open("wb") as file:
-            yield file
+            file.writelines([content] if isinstance(content, bytes) else content)
         if not (path.is_file() and filecmp.cmp(fresh, path, shallow=False)):
             if (spare := spare_name(path, "result")) != path:
                 print(f"Left {path} as it is, as it may have been edited. The new one is {spare.name}", file=sys.stderr)
@@ -125,8 +127,4 @@ def result(path: Path) -> Iterator[BinaryIO]:
         _leave_receipt(path, "result")
     finally:
         fresh.unlink(missing_ok=True)
-
-
-def write_result(path: Path, data: bytes) -> None:
-    with result(path) as file:
-        file.write(data)
+    return path

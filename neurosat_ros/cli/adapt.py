@@ -26,7 +26,7 @@ def _as_flown(files: list[Path], satellite: str, wheels: str, period: str) -> tu
     flown = next((read_configuration(path)[0] for path in files if (path / OPTIONS).is_file()), None)
     if not (satellite or flown):
         raise UserError("give --satellite: only this package's own recordings say which one flew")
-    craft = flown.satellite if flown and not satellite else load_satellite(satellite, wheels)
+    craft = load_satellite(flown.satellite if flown and not satellite else satellite, wheels)
     return craft, flown.period if flown and not period else read_period(period)
 
 
@@ -69,7 +69,10 @@ def adapt(
         "rounds": rounds,
         "seed": seed,
     }
-    command = shlex.join(["neurosat", "adapt", *map(str, files), *(f"--{k}={v}" for k, v in named.items() if v != "")])
+    options = [f"--{key}={value}" for key, value in named.items() if value != ""]
+    repeated = {"column": column, "unit": unit, "topic": topic, "encoding": [encoding] * (encoding != "utf-8")}
+    options += [f"--{key}={value}" for key, values in repeated.items() for value in values or ()]
+    command = shlex.join(["neurosat", "adapt", *map(str, files), *options])
     out.parent.mkdir(parents=True, exist_ok=True)
     with progress_bar(console) as progress:
         task = progress.add_task("Fitting, tuning and comparing", total=rounds + 1)

@@ -49,12 +49,12 @@ def _publish(folder: Path, study: "Study", title: str, shown: Shown) -> None:
     if not tally.cells:
         return
     summary = tally.summary()
-    write_result(folder / "summary.csv", as_text(summary.drop(r"^.*_episodes$")).write_csv().encode())
-    write_result(folder / "report.html", report.page(title, study, tally, summary, shown).encode())
+    figures = write_result(folder / "summary.csv", as_text(summary.drop(r"^.*_episodes$")).write_csv().encode())
+    page = write_result(folder / "report.html", report.page(title, study, tally, summary, shown).encode())
     layout, suite, _ = key = max(
         (key for key in tally.cells if key[2] == [*study.controllers][-1]), key=lambda key: tally.cells[key].worst
     )
-    write_result(folder / "worst.yaml", episode_text(study, layout, suite, tally.cells[key].worst[2]).encode())
+    worst = write_result(folder / "worst.yaml", episode_text(study, layout, suite, tally.cells[key].worst[2]).encode())
     narrow = console.width < 140
     for heading, part in report.groups(summary):
         rows = [report.titles(shown), *(report.cells(row, shown) for row in part.iter_rows(named=True))]
@@ -65,8 +65,8 @@ def _publish(folder: Path, study: "Study", title: str, shown: Shown) -> None:
         console.print(table, "")
     if report.has_few(summary):
         console.print(f"* From fewer than {report.FEW} episodes.")
-    console.print(f"Report:  {folder / 'report.html'}\nFigures: {folder / 'summary.csv'}, {folder / 'episodes.csv'}")
-    console.print(f"The worst episode of {key[2]}, as a scenario: {folder / 'worst.yaml'}")
+    console.print(f"Report:  {page}\nFigures: {figures}, {folder / 'episodes.csv'}")
+    console.print(f"The worst episode of {key[2]}, as a scenario: {worst}")
 
 
 def _campaign_flyer(sources: dict[str, str], given: dict[str, Any], episodes: int, seed: int) -> "Flyer":
@@ -90,7 +90,7 @@ def _campaign_flyer(sources: dict[str, str], given: dict[str, Any], episodes: in
     )
     study = Study(
         satellites=crafts,
-        campaign=_campaign(given["campaign"] or "standard", list(labelled(given["suite"] or [])), periods),
+        campaign=_campaign(given["campaign"] or "standard", [*labelled(given["suite"] or []).values()], periods),
         period=seconds,
         episodes=episodes,
         seed=seed,

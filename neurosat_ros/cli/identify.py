@@ -52,6 +52,7 @@ def identify(
     from neurosat_ros.spec.tables.columns import Hints
     from neurosat_ros.studies import identification
     from neurosat_ros.studies.identification.report import BALANCE_MASS, describe, draw_test, satellite_file
+    from neurosat_ros.studies.identification.windows import bridged
     from neurosat_ros.telemetry.plots import check_picture, save
     from neurosat_ros.telemetry.sources import find_sources, read_telemetry
 
@@ -73,6 +74,8 @@ def identify(
     records = read_telemetry(sources, hints, nominal)
     others = read_telemetry(test, replace(hints, start=0, end=math.inf), nominal) if test else []
     show_notes(records + others)
+    if ahead and (gaps := sum(bridged(record, ahead) for record in others)):
+        console.print(f"The prediction crosses {gaps:.3g} s of gaps in the test data, which add to its error.")
     found = identification.identify(records, nominal, others, ahead)
     console.print("\n".join(describe(found, mass, shown)))
     if found.held_out and (asked or not found.misfit):

@@ -7,7 +7,7 @@ import polars as pl
 from rich.table import Table
 
 from neurosat_ros.cli.common import console
-from neurosat_ros.files import result, write_result
+from neurosat_ros.files import write_result
 from neurosat_ros.spec.shown import Shown
 from neurosat_ros.studies.bench import as_text, finished_pieces, scenario_text
 from neurosat_ros.studies.verification import words
@@ -32,19 +32,18 @@ def publish(folder: Path, flyer: Flyer, sources: dict[str, str], title: str, sho
     study, results = flyer.study, Results(flyer.study)
     if not any(finished_pieces(folder, study)):
         return False
-    with result(folder / "episodes.csv") as file:
-        for path in finished_pieces(folder, study):
-            first = not results.episodes
-            as_text(results.add(path.read_bytes())).write_csv(file, include_header=first)
+    pieces = enumerate(results.add(path.read_bytes()) for path in finished_pieces(folder, study))
+    rows = (as_text(piece).write_csv(include_header=not n).encode() for n, piece in pieces)
+    episodes = write_result(folder / "episodes.csv", rows)
     verdicts, last, needs = results.verdicts(), results.labels[-1], study.scenario.requirements
-    write_result(folder / "requirements.csv", as_text(verdicts[:, :5]).write_csv().encode())
+    figures = write_result(folder / "requirements.csv", as_text(verdicts[:, :5]).write_csv().encode())
     write_result(folder / "summary.csv", as_text(verdicts).write_csv().encode())
     number = results.worst[last][1]
-    write_result(folder / "worst.yaml", scenario_text(study, number).encode())
+    worst = write_result(folder / "worst.yaml", scenario_text(study, number).encode())
     margins = {label: measure_margins(study.scenario, crew) for label, crew in flyer.crews.items() if with_margins}
     flown = ["--controller", sources[last], "--mode", flyer.crews[last].mode]
-    again = [shlex.join(["neurosat", "simulate", str(folder / "worst.yaml"), *flown, "--picture", "worst.png"])]
-    write_result(folder / "report.html", page(title, results, margins, again, shown).encode())
+    again = [shlex.join(["neurosat", "simulate", str(worst), *flown, "--picture", "worst.png"])]
+    report = write_result(folder / "report.html", page(title, results, margins, again, shown).encode())
     if needs:
         _show(words.VERDICT_TITLES, words.verdict_rows(verdicts, needs, shown))
     if margins:
@@ -52,8 +51,6 @@ def publish(folder: Path, flyer: Flyer, sources: dict[str, str], title: str, sho
             ["controller", "gain margin", "delay margin"], [[key, *words.margin_cells(x)] for key, x in margins.items()]
         )
     console.print(*words.cautions(needs, results.episodes), words.conclusion(verdicts, last), sep="\n")
-    console.print(
-        f"Report:  {folder / 'report.html'}\nFigures: {folder / 'requirements.csv'}, {folder / 'episodes.csv'}"
-    )
+    console.print(f"Report:  {report}\nFigures: {figures}, {episodes}")
     console.print(f"The worst episode of {last}, number {number}: {again[0]}")
     return bool(verdicts.filter(pl.col("controller") == last)["met"].all())

@@ -7,7 +7,7 @@ add to what the satellite file states. A span is [least, most], or one number; e
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from neurosat_ros.spec import units as u
 from neurosat_ros.spec.base import Block, NonNegative, Positive, validate
@@ -75,6 +75,12 @@ class Suite(Block):
     momentum_used: Positive[u.Number] = 0.22  # caps the size, as a share of what the wheels hold
     hold: PositiveSpan = (32.0, 95.0)  # periods between corners
     sine_period: PositiveSpan = (36.0, 350.0)  # periods
+
+    @model_validator(mode="after")
+    def _one_disturbance(self) -> "Suite":
+        if self.disturbance[1] and (self.orbital_torque[1] or self.cyclic_torque[1]):
+            raise ValueError("give `disturbance`, or `orbital_torque` and `cyclic_torque`, not both")
+        return self
 
 
 class Campaign(Block):

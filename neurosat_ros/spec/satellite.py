@@ -260,7 +260,7 @@ class Layout(Block):
 def with_layout(satellite: Satellite, layout: str | Path) -> Satellite:
     """Replace the wheels. A layout's wheel that gives only an axis (and a name) is a copy of the satellite's first."""
     path = find("layout", layout)
-    template = satellite.wheels[0].plain() | {"name": None} if satellite.wheels else {}
+    template = satellite.wheels[0].plain() | {"name": None, "enabled": None} if satellite.wheels else {}
     wheels = validate(Layout, read_yaml(path, TYPED_BYTES), path).wheels
     filled = [template | wheel if wheel.keys() <= {"axis", "name"} else wheel for wheel in wheels]
     data: dict[str, Any] = satellite.plain() | {"wheels": filled}

@@ -39,6 +39,8 @@ class SetpointFile(Block):
             raise UserError(f"{path}: has more than the limit of {MAX_ROWS:,} rows")
         if len(lacking := times[~np.isfinite(rates).all(axis=1)]):
             raise UserError(f"{path}: the row of {lacking[0]:g} s lacks a rate")
+        if len(early := np.flatnonzero(np.diff(times) <= 0)):
+            raise UserError(f"{path}: times must increase, but {times[early[0] + 1]:g} s follows {times[early[0]]:g} s")
         if not self.interpolate:
             return [{"time": time, "rate": rate} for time, rate in zip(times.tolist(), rates.tolist(), strict=True)]
         # An entry ramps from the one before, so each aims at the next row, and the first row needs one of its own.

@@ -13,7 +13,7 @@ import polars as pl
 import polars.selectors as cs
 
 from neurosat_ros.errors import UserError, suggest
-from neurosat_ros.files import check_unused, result, write_whole
+from neurosat_ros.files import check_unused, write_result, write_whole
 from neurosat_ros.spec.base import validate
 from neurosat_ros.spec.yaml_file import read_yaml, to_yaml
 from neurosat_ros.studies.study import Piece, Study
@@ -22,6 +22,12 @@ from neurosat_ros.studies.verification.study import Verification
 
 STUDY = "study.yaml"
 FIRST_SUITES = ["nominal", "dispersed", "wheel_failure", "rough", "slews"]  # of `standard`, in format version 1
+EARLIER_WEIGHTS = {  # the digests of all that earlier releases shipped
+    "neural": {"ca6bb04effb9"},
+    "pid": {"b9a9f1aa2526"},
+    "feedback-linearization": {"9e1c6f2116bb"},
+    "self-tuning": {"59a10b6086ab"},
+}
 
 
 def labelled(given: list[str]) -> dict[str, str]:
@@ -49,7 +55,9 @@ def of_earlier_release(folder: Path, study: Study | Verification, shipped: set[s
     old, new = (stored := read_study(folder)).plain(), study.plain()
     if old == new or list(stored.controllers) != list(study.controllers):
         return None
-    new["controllers"] |= {label: stored.controllers[label] for label in shipped}
+    for label in shipped:  # a user's own model may have had the same label
+        if label not in EARLIER_WEIGHTS or {*stored.controllers[label].split()} <= EARLIER_WEIGHTS[label]:
+            new["controllers"][label] = stored.controllers[label]
     if isinstance(stored, Study) and isinstance(study, Study) and list(stored.campaign.suites) == FIRST_SUITES:
         new["campaign"]["suites"] = {name: new["campaign"]["suites"].get(name) for name in FIRST_SUITES}
     return stored if old == new else None
@@ -140,13 +148,16 @@ def as_text(table: pl.DataFrame) -> pl.DataFrame:
 def gather(folder: Path, study: Study) -> Tally:
     """Total the finished pieces in their fixed order, and join them as episodes.csv."""
     tally = Tally()
-    with result(folder / "episodes.csv") as file:
+
+    def rows() -> Iterator[bytes]:
         for path in finished_pieces(folder, study):
             piece = pl.read_parquet(path.read_bytes())
             if "drift" not in piece:  # format version 1 lacks it
                 piece.insert_column(piece.get_column_index("settled") + 1, pl.lit(None, pl.Float64).alias("drift"))
-            as_text(piece).write_csv(file, include_header=not tally.cells)
+            yield as_text(piece).write_csv(include_header=not tally.cells).encode()
             tally.add(piece)
+
+    write_result(folder / "episodes.csv", rows())
     return tally
 
 

@@ -53,7 +53,7 @@ def cells(row: dict[str, Any], shown: Shown) -> list[str]:
         _interval(row[key], row[f"{key}_margin"], factor) + " *" * (0 < row[f"{key}_episodes"] < FEW)
         for key, (_, factor) in _columns(shown).items()
     ]
-    return [row["controller"], *figures, f"{row['lost']} (<{100 * row['lost_share_high']:.2g}%)"]
+    return [row["controller"], *figures, f"{row['lost']} (<{100 * row['lost_share_high']:.3g}%)"]
 
 
 def has_few(summary: pl.DataFrame) -> bool:

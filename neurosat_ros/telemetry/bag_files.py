@@ -128,14 +128,14 @@ def read_messages(path: Path, wanted: Wanted, notes: list[str] | None = None) ->
     files = [file for file in files if not (file.suffix == ".zstd" and file.with_suffix("") in files)]
     if not files:
         raise UserError(f"{path}: the bag cannot be read: it has no .mcap or .db3 file")
-    for file in sorted(files, key=lambda file: (len(file.name), file.name)):
+    for earlier, file in enumerate(sorted(files, key=lambda file: (len(file.name), file.name))):
         count = 0
         try:
             for message in _file(file, wanted, notes):
                 count += 1
                 yield message
         except Exception as error:  # damage shows as any of the errors of SQLite, zstd and CDR
-            if not count:
+            if not (count or earlier):
                 advice = "; `rosbag reindex` mends a ROS 1 bag that was cut short" * (".bag" in file.name)
                 raise UserError(f"{file}: the bag cannot be read: {error}{advice}") from None
             notes.append(f"{file.name} is damaged after {count:,} messages, and the rest is left out")

@@ -39,7 +39,7 @@ def add_legend(panel: Axes) -> None:
 def check_picture(path: Path) -> str:
     """Refuse before the work what `save` would refuse after it. Returns the format."""
     kind = path.suffix[1:].lower() or "png"
-    if kind not in FigureCanvasBase.get_supported_filetypes():
+    if kind not in FigureCanvasBase.get_supported_filetypes().keys() - {"pgf"}:  # which needs LaTeX
         raise UserError(f"{path}: cannot draw a '.{kind}' file; use .png, .svg or .pdf")
     check_ours(path, "picture")
     return kind

@@ -111,6 +111,18 @@ def test_setpoints_come_from_a_table_beside_the_scenario(write, table):
     assert (last.time, last.ramp) == pytest.approx((0, 2.5), abs=1e-5)
 
 
+def test_interpolated_rows_must_be_in_order_to_the_last(write):
+    write("time,wx,wy,wz\n0,0,0,0\n10,1,0,0\n5,0,0,0", "rows.csv")
+    with pytest.raises(UserError, match="5 s follows 10 s"):
+        load_scenario(write("satellite: 3u\nduration: 1\nsetpoints: {file: rows.csv, interpolate: true}"))
+
+
+def test_a_layout_does_not_copy_that_the_first_wheel_is_out_of_use():
+    first, *rest = load_satellite("6u").plain()["wheels"]
+    satellite = load_satellite("6u").replace(wheels=[first | {"enabled": False}, *rest])
+    assert load_satellite(satellite, "six").per_wheel("enabled").all()
+
+
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [

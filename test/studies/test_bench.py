@@ -132,3 +132,14 @@ def test_the_figures_of_a_known_flight():
     expected |= {"effort": np.sqrt(14 / 300), "chatter": np.sqrt(5 / 297), "saturation": 0.14}
     assert {key: value[0] for key, value in near.items()} == pytest.approx(expected, abs=1e-9)
     assert far["lost"][0] == 1 and far["drift"][0] == pytest.approx(0.1 * 6)  # 0.1 rad/s short, once settled
+
+
+def test_results_are_those_of_the_suite_and_model_that_were_named(tmp_path):
+    (tmp_path / "own.yaml").write_text("periods: 100\nsuites: {gain_1: {}, gain_1.5: {wheel_gain: 1.5}}")
+    shutil.copy(shipped("pid"), tmp_path / "neural.safetensors")
+    words = ("bench", "--campaign", "own.yaml", "--suite", "gain_1.5", "--episodes", 2, "--jobs", 1, "--out", "study")
+    neurosat(*words, "--controller", "neural.safetensors", cwd=tmp_path)
+    assert {*pl.read_csv(tmp_path / "study/episodes.csv")["suite"]} == {"gain_1.5"}
+    (tmp_path / "study/worst.yaml").write_text("edited")
+    assert "study/worst-2.yaml" in neurosat(*words, "--controller", "neural.safetensors", cwd=tmp_path)
+    assert "another study" in neurosat(*words, "--controller", "neural", cwd=tmp_path, status=2)

@@ -199,3 +199,11 @@ def test_an_imu_gives_the_bodys_attitude(tmp_path, ours):
     np.testing.assert_allclose(
         read_telemetry([bag], None, satellite)[0].quaternions, [[half, 0, 0, half]] * 20, atol=1e-9
     )
+
+
+def test_a_last_file_of_zeros_spoils_none_of_the_others(tmp_path):
+    bag = write(tmp_path / "bag", in_order())
+    (whole,) = read_telemetry([bag])
+    (bag / "what_a_power_cut_left_1.mcap").write_bytes(bytes(4096))
+    (record,) = read_telemetry([bag])
+    assert (record.rates == whole.rates).all() and "damaged" in " ".join(record.notes)

@@ -70,6 +70,12 @@ def _stretches(cleaned: Cleaned, pieces: int, horizon: float | None) -> Iterator
                     yield part, cleaned.noise / block**0.5
 
 
+def bridged(record: Telemetry, horizon: float) -> float:
+    """The seconds of gaps that windows of that length go on across."""
+    steps = np.diff(record.times[np.isfinite(np.hstack([record.rates, record.wheel_speeds])).all(axis=1)])
+    return float(steps[(steps > GAP * usual_step(record.times)) & (steps <= horizon)].sum())
+
+
 def cut(records: Sequence[Cleaned], pieces: int = 1, horizon: float | None = None) -> Windows | None:
     """At least `pieces` windows to a record, or windows of `horizon` seconds. None if no stretch is long enough."""
     found = [(*part, number) for number, each in enumerate(records) for part in _stretches(each, pieces, horizon)]
