@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from neurosat_ros.arrays import Floats
 from neurosat_ros.control.pointing import law_step
 from neurosat_ros.msg import ControlStatus, WheelTorque
 from neurosat_ros.nodes.support.checkpoints import CheckpointKeeper
@@ -31,6 +32,7 @@ class Neurocontroller(GraphNode):
         self._keeper, self._status = CheckpointKeeper(self), ControlStatus()
         self.create_subscription(ControlStatus, "status", self._on_status, LATCHED)
         self._failing = np.zeros(len(self._joints))
+        self._unreviewed: tuple[Floats, Floats] | None = None
         self._name_law()
 
     def _name_law(self) -> None:
@@ -53,11 +55,19 @@ class Neurocontroller(GraphNode):
         unknown = self._applied.newest < self.stamp and len(samples) == 1 and not samples[0].fresh_start
         return self.options.speed == "max" and unknown
 
+    def _review(self) -> None:
+        """Not at once after an answer, when pid_fallback may need this core."""
+        if self._unreviewed:
+            self._models.handover.review(*self._unreviewed, self._status.commander not in ("pid", "none"))
+            self._unreviewed = None
+
     def _answer(self) -> None:
         samples, pilot = self._feed.samples, self._models.handover
         if not self.ready:
             samples.clear()
+        self._review()
         while samples and not self._awaits_command():
+            self._review()
             stamp, setpoint, rate, speeds, fresh_start, *known = samples.popleft()[:7]
             assert setpoint is not None
             if fresh_start:
@@ -65,7 +75,7 @@ class Neurocontroller(GraphNode):
             applied = np.zeros(len(speeds)) if fresh_start else self._applied.before(stamp)
             self._proposals.publish(torque_message(stamp, pilot.step(setpoint, rate, speeds, applied, *known)))
             self.stamp = stamp
-            pilot.review(setpoint, rate, self._status.commander not in ("pid", "none"))
+            self._unreviewed = setpoint, rate
 
     def chores(self) -> None:
         self._models.attend()

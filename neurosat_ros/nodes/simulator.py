@@ -84,12 +84,12 @@ class SimulatorNode(GraphNode):
 
     def _sample(self, measured: Floats | None, *truth: Any) -> None:
         """The true states since the last sample go out while the controllers read the first parts of this one."""
-        setpoint, rate, speeds = (part[0] for part in self._simulator.sample[:3])
+        rate, speeds = (part[0] for part in self._simulator.sample[1:])
         speeds = np.where(self._driver.real, measured, speeds) if self._driver and measured is not None else speeds
         self.stamp = self._epoch + self._simulator.time
         self._pace.sampled()
         self._topics.pointing(self.stamp, self._simulator)
-        self._topics.setpoint_and_wheels(self.stamp, setpoint, speeds)
+        self._topics.wheels(self.stamp, speeds)
         if truth:
             self._topics.truth(*truth)
         self._sent_at = self._topics.rate(self.stamp, rate)
@@ -102,6 +102,7 @@ class SimulatorNode(GraphNode):
             self._simulator.adopt(self._driver.real, measured)
         self._epoch = time.time_ns() // 10**6 * 10**6  # rqt_plot shows nothing of stamps that begin at zero
         self._topics.epoch = self._epoch
+        self._topics.setpoint(self._epoch, self._simulator.sample.setpoint[0])
         self._sample(measured)
 
     def _advance(self) -> None:
@@ -110,6 +111,8 @@ class SimulatorNode(GraphNode):
             real = plausible(self._craft, measured)
             real = np.where(np.isnan(real), simulator.plant.state[0, SPEEDS], real)
         self._show()
+        if simulator.index < simulator.last_index:  # the controllers can read it while the plant is stepped
+            self._topics.setpoint(self.stamp + simulator.period, simulator.next_setpoint[0])
         self._missed += self._answered < self.stamp
         stale = self.stamp - self._answered >= self._craft.driver.stale_after(self.scenario.period) * 1e9
         if stale:

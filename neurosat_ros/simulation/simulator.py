@@ -56,6 +56,7 @@ class Simulator:
         self._script, self._timing = Script(scenarios, outer_loop=outer_loop), Timing(scenarios[0])
         self.index, self.period, self.last_index = 0, self._timing.period, self._timing.last_index
         self._block, motion, world = self._script.draw(_BLOCK), self._script.motion, self._script.world
+        self._next_block = self._script.draw(_BLOCK)
         craft = world.plant.craft.tree  # type: ignore[attr-defined]
         if craft.vehicle.servo is None:  # `adopt` may yet need one
             craft = craft._replace(vehicle=craft.vehicle._replace(servo=motion.motor > 0))
@@ -78,6 +79,11 @@ class Simulator:
     def target(self) -> Any:
         return tree_map(lambda block: block[self.index % _BLOCK], self._block.reference)
 
+    @property
+    def next_setpoint(self) -> Floats:
+        place = (self.index + 1) % _BLOCK
+        return np.asarray((self._block if place else self._next_block).reference.rate[place])
+
     def unload(self, coils: ArrayLike, thrusters: ArrayLike) -> None:
         """Shares of each one's limit, from this sample on. Those that are not given for each are zero."""
         for view, shares in ((self._loop.inputs.coils, coils), (self._loop.inputs.thrusters, thrusters)):
@@ -88,7 +94,7 @@ class Simulator:
         """The states on the way. The last stop is the sample `index`."""
         given, place, states = self._loop.inputs, self.index % _BLOCK, []
         if self.index and not place:
-            self._block = self._script.draw(_BLOCK)
+            self._block, self._next_block = self._next_block, self._script.draw(_BLOCK)
         if given.surroundings:
             tree_map(np.copyto, given.surroundings, given.next.surroundings)
         given.next.rate_error[:], given.next.speed_error[:] = (

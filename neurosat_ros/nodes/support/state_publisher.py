@@ -50,11 +50,13 @@ class StatePublisher:
             states[:, POSITION], states[:, VELOCITY] = around.position, around.velocity
         return states
 
-    def setpoint_and_wheels(self, stamp: int, setpoint: Floats, speeds: Floats) -> None:
-        states = stamped(JointState(name=self._joints), stamp)
-        states.header.frame_id, states.velocity = SIMULATED, speeds.tolist()
+    def setpoint(self, stamp: int, setpoint: Floats) -> None:
         if self._setpoints:
             self._setpoints.publish(rate_message(stamp, setpoint))
+
+    def wheels(self, stamp: int, speeds: Floats) -> None:
+        states = stamped(JointState(name=self._joints), stamp)
+        states.header.frame_id, states.velocity = SIMULATED, speeds.tolist()
         self._wheels.publish(states)
 
     def rate(self, stamp: int, rate: Floats) -> float:
