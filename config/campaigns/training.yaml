@@ -97,12 +97,6 @@ suites:
     rate: [0.03 deg/s, 2 deg/s]
     stored_momentum: [0, 0.3]
     dead_wheel: 0.3
-  first_file:
-    <<: *real
-    family: sketched
-    shapes: [steady, steps, steps]
-    hold: [50, 130]
-    rate: [0.1 deg/s, 4 deg/s]
   worse_than_stated:
     <<: *dispersed
     family: real

@@ -31,7 +31,7 @@ _TUNED = partial(Method, rounds=50, family_rounds=100, campaign="standard", limi
 _FITTED = partial(Method, cost="rms error")
 OURS = {
     "neural": Method(
-        "laws.neural:Neural", "backprop:Backprop", 60, 2200, "training", retired=("laws.version1.neural:Neural",)
+        "laws.neural:Neural", "backprop:Backprop", 60, 800, "training", retired=("laws.version1.neural:Neural",)
     ),
     "pid": _TUNED("laws.pid:Pid"),
     "feedback-linearization": _TUNED("laws.feedback_linearization:FeedbackLinearization"),

@@ -1,13 +1,10 @@
-"""The families of satellites that shipped models are trained on.
+"""The two families of satellites that shipped models are trained on.
 
 A law sees no units, so the `ideal` family is drawn in the ratios that it does see: the body's shape, the layout and
 inequality of the wheels, the periods that fill a wheel, and the angle of nutation in a period. Its files state no
 friction, lag or noise. The `real` family is hardware as data sheets give it, from a 1U to 600 kg at 1 to 100 Hz.
-The `sketched` family is that as a first file has it: often with no lag, friction or noise, and with oversized wheels.
 """
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -83,12 +80,12 @@ def draw_ideal(rng: np.random.Generator, count: int) -> tuple[Satellite, float]:
     return _satellite(inertia, wheels), PERIOD
 
 
-def draw_real(rng: np.random.Generator, count: int, sketched: bool = False) -> tuple[Satellite, float]:
+def draw_real(rng: np.random.Generator, count: int) -> tuple[Satellite, float]:
     """A satellite with so many wheels, and its period."""
     mass = _between(rng, 1, 30) if rng.random() < 0.7 else _between(rng, 30, 600)  # kg; most users fly CubeSats
     inertia = _shape(rng) * 0.004 * mass**1.75 * _between(rng, 0.7, 1.5)
     lightest, _, heaviest = np.linalg.eigvalsh(inertia)
-    top_rate = np.radians(_between(rng, 2, 1500 if sketched else 90) / mass**0.2)  # with one wheel full
+    top_rate = np.radians(_between(rng, 2, 90) / mass**0.2)  # with one wheel full
     max_speed = rng.uniform(400, 1000)
     rotor = min(heaviest * top_rate / max_speed, lightest / 50)
     torque = rotor * max_speed / (_between(rng, 1.5, 12) * mass**0.4)  # the divisor is the seconds that fill it
@@ -106,11 +103,7 @@ def draw_real(rng: np.random.Generator, count: int, sketched: bool = False) -> t
     hall = rng.random() < 0.3
     wheel |= {"speed_resolution": _between(rng, 0.03, 20)} if hall else {"speed_noise": _between(rng, 0.02, 1)}
     gyro = {"noise_density": _between(rng, 1.5e-5, 3e-4) / mass**0.55}
-    if sketched and rng.random() < 0.6:
-        wheel |= {"lag": 0, "delay": 0}
-    if sketched and rng.random() < 0.35:
-        wheel |= {"coulomb_friction": 0, "breakaway_friction": 0, "viscous_friction": 0}
-    if rng.random() < (0.4 if sketched else SPARSE):
+    if rng.random() < SPARSE:
         wheel, gyro = wheel | {"speed_noise": 0, "speed_resolution": 0}, {}
         wheel |= {"lag": 0, "delay": 0} if rng.random() < 0.6 else {}
     wheels = [wheel | {"axis": axis.tolist()} for axis in _axes(rng, count)]
@@ -118,8 +111,4 @@ def draw_real(rng: np.random.Generator, count: int, sketched: bool = False) -> t
     return _satellite(inertia, wheels, gyro=gyro), float(rng.choice(usable))
 
 
-FAMILIES: dict[str, Callable[[np.random.Generator, int], tuple[Satellite, float]]] = {
-    "ideal": draw_ideal,
-    "real": draw_real,
-    "sketched": partial(draw_real, sketched=True),
-}
+FAMILIES = {"ideal": draw_ideal, "real": draw_real}

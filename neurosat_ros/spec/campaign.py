@@ -40,7 +40,7 @@ NONE = (0.0, 0.0)
 
 
 class Suite(Block):
-    family: Literal["ideal", "real", "sketched"] = "ideal"  # what training draws if it is given no satellite
+    family: Literal["ideal", "real"] = "ideal"  # what training draws if it is given no satellite
     # The true satellite
     inertia_scale: PositiveSpan = (1.0, 1.0)  # factor on the whole tensor
     inertia_shape: Annotated[u.Number, Field(ge=0, le=0.5)] = 0.0  # largest strain of the mass distribution
