@@ -48,7 +48,7 @@ def spent() -> float:
 
 def neurosat(folder: str, *words: object, python: str = sys.executable) -> float:
     """The seconds that a command takes, start-up included. What it compiles is kept in the folder."""
-    caches = {"XDG_CACHE_HOME": folder, "NUMBA_CACHE_DIR": folder}
+    caches = dict.fromkeys(("XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), f"{folder}/cache")
     began = spent()
     command = [python, "-m", "neurosat_ros", *map(str, words)]
     subprocess.run(command, cwd=folder, env=os.environ | caches, check=True, capture_output=True)
