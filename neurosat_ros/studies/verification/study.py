@@ -128,8 +128,9 @@ def _errors(need: Requirement, traces: Traces) -> Floats:
 def measure(study: Verification, traces: Traces) -> tuple[dict[str, Floats], Floats, dict[str, Floats]]:
     """Each episode's figures, each requirement's exceedances, and the signals' curves."""
     plan, figures, sums = study.scenario, {}, []
+    changes = plan.setpoint_changes
     for need in plan.requirements:
-        errors, changes = _errors(need, traces), plan.setpoint_changes
+        errors = _errors(need, traces)
         found = np.hstack([sizes(part, errors, plan.period, changes) for part in study.stretches(need)])
         own = np.quantile(found, 1 if need.over == "ensemble" else need.probability, axis=1, method="inverted_cdf")
         sums.append(exceedances((found if need.over == "mixed" else own[:, None]) / need.limit))
