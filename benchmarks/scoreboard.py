@@ -17,8 +17,8 @@ from scipy.optimize import brentq
 
 from neurosat_ros import load_controller, load_satellite
 from neurosat_ros.control.contract import gains
-from neurosat_ros.control.loading import load_model, shipped
-from neurosat_ros.control.registry import LAWS, OURS
+from neurosat_ros.control.models.loading import load_model, shipped
+from neurosat_ros.control.models.registry import LAWS, OURS
 from neurosat_ros.learning.paper.tracking import TEXTBOOK
 from neurosat_ros.spec.satellite import Satellite
 

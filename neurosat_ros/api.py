@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from neurosat_ros.control.controller import Controller
+from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.errors import UserError
 from neurosat_ros.learning.library import ensure_model
 from neurosat_ros.simulation.closed_loop import ClosedLoop

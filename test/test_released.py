@@ -9,7 +9,7 @@ import pytest
 
 from helpers import neurosat
 from neurosat_ros import load_controller, load_satellite, load_scenario
-from neurosat_ros.control.loading import load_model
+from neurosat_ros.control.models.loading import load_model
 from neurosat_ros.spec.campaign import load_campaign
 from neurosat_ros.telemetry.recording import read_flight
 from neurosat_ros.telemetry.sources import read_telemetry

@@ -46,7 +46,7 @@ def adapt(
     si: SiOption = False,
 ) -> None:
     """Fit the satellite to its telemetry, tune the controller for it, and keep the result only if it is better."""
-    from neurosat_ros.control.loading import model_for
+    from neurosat_ros.control.models.loading import model_for
     from neurosat_ros.learning import adaptation
     from neurosat_ros.learning.library import ensure_model
     from neurosat_ros.learning.training import recipe_for

@@ -70,8 +70,8 @@ def _publish(folder: Path, study: "Study", title: str, shown: Shown) -> None:
 
 
 def _campaign_flyer(sources: dict[str, str], given: dict[str, Any], episodes: int, seed: int) -> "Flyer":
-    from neurosat_ros.control.loading import model_for
     from neurosat_ros.control.model import Scales
+    from neurosat_ros.control.models.loading import model_for
     from neurosat_ros.learning.library import ensure_model
     from neurosat_ros.studies.bench import labelled
     from neurosat_ros.studies.study import Flyer, Study
@@ -149,7 +149,7 @@ def bench(
 
     With --scenario, the exit status is 1 if the last-named controller misses a requirement.
     """
-    from neurosat_ros.control.registry import OURS
+    from neurosat_ros.control.models.registry import OURS
     from neurosat_ros.studies.bench import STUDY, finished_pieces, labelled, of_earlier_release, read_study
 
     given = {"satellite": satellite, "wheels": wheels, "suite": suite, "campaign": campaign}

@@ -158,7 +158,7 @@ def check(
     """Validate a file, and show what follows from it."""
     kind, shown = _kind_of(file), SI if si else USUAL
     if kind == "controller":
-        from neurosat_ros.control.loading import load_model
+        from neurosat_ros.control.models.loading import load_model
 
         model = load_model(file)
         lines = [
@@ -180,7 +180,7 @@ def check(
 
 def list_presets() -> None:
     """List the presets and controllers."""
-    from neurosat_ros.control.registry import LAWS
+    from neurosat_ros.control.models.registry import LAWS
 
     for kind in KINDS:
         console.print(f"{kind.capitalize()}s", style="bold")

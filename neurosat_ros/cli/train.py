@@ -57,7 +57,7 @@ def train(
     si: SiOption = False,
 ) -> None:
     """Train a controller, and draw its learning curve beside the model."""
-    from neurosat_ros.control.loading import load_model, shipped
+    from neurosat_ros.control.models.loading import load_model, shipped
     from neurosat_ros.learning.recipes import new_job, run_job
     from neurosat_ros.learning.training import recipe_for
     from neurosat_ros.studies.comparison import compare

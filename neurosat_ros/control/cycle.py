@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from neurosat_ros.arrays import Array
 from neurosat_ros.control.contract import Measurement, Pilot, Reference
-from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.rate_loop import RateLoop, RateParameters, RateState
+from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.control.safety.arbiter import Arbiter, ArbiterParameters, ArbiterState, Proposal
 from neurosat_ros.control.safety.status import Report
 from neurosat_ros.spec.options import AUTHORITY, Mode

@@ -14,9 +14,9 @@ from neurosat_ros.arrays import tree_map
 from neurosat_ros.compiler.c_source import Source, literal, table
 from neurosat_ros.compiler.layout import Layout
 from neurosat_ros.compiler.loop import UNTRACEABLE
-from neurosat_ros.control.c_library import FlightCode, digest_of
 from neurosat_ros.control.cycle import supervised
-from neurosat_ros.control.loading import load_fallback, make_controller, model_for
+from neurosat_ros.control.models.c_library import FlightCode, digest_of
+from neurosat_ros.control.models.loading import load_fallback, make_controller, model_for
 from neurosat_ros.control.safety.modes import State
 from neurosat_ros.control.safety.status import COMMANDERS, Cause
 from neurosat_ros.errors import UserError

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from neurosat_ros.control.model_file import Coverage, ModelFile
-from neurosat_ros.control.registry import LAWS
+from neurosat_ros.control.models.model_file import Coverage, ModelFile
+from neurosat_ros.control.models.registry import LAWS
 from neurosat_ros.errors import UserError
 from neurosat_ros.learning.curriculum import Curriculum
 from neurosat_ros.learning.training import Job, train

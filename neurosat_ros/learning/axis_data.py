@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from neurosat_ros.arrays import Floats, stack_trees, tree_map
 from neurosat_ros.control.methods.axis_law import Senses, Signals, sense, start_senses
 from neurosat_ros.control.methods.linear_models import HORIZON
-from neurosat_ros.control.registry import LAWS
+from neurosat_ros.control.models.registry import LAWS
 from neurosat_ros.learning.datasets import record, teacher_for
 from neurosat_ros.learning.training import Job
 

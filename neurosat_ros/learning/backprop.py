@@ -13,7 +13,7 @@ from neurosat_ros.arrays import Floats
 from neurosat_ros.control.actuation import friction
 from neurosat_ros.control.estimation import stiction
 from neurosat_ros.control.laws.neural import Neural
-from neurosat_ros.control.loading import load_model
+from neurosat_ros.control.models.loading import load_model
 from neurosat_ros.learning.batch import Batch
 from neurosat_ros.learning.cost import fitness
 from neurosat_ros.learning.packing import Packing

@@ -7,7 +7,7 @@ import numpy as np
 
 from neurosat_ros.control.contract import Law
 from neurosat_ros.control.model import Scales, whole_periods
-from neurosat_ros.control.model_file import Coverage
+from neurosat_ros.control.models.model_file import Coverage
 from neurosat_ros.control.rate_loop import Installation, slowdown_for, stride_for
 from neurosat_ros.learning import family
 from neurosat_ros.learning.batch import Episode

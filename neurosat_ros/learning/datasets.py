@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from neurosat_ros.arrays import Floats, tree_map
-from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.guidance.reference import differentiate, start_differences
-from neurosat_ros.control.loading import load_model
 from neurosat_ros.control.model import Derivatives, Reading, Scales
-from neurosat_ros.control.registry import LAWS
+from neurosat_ros.control.models.loading import load_model
+from neurosat_ros.control.models.registry import LAWS
+from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.spec.campaign import Suite
 from neurosat_ros.studies.episodes import Episodes

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.control.model_file import Coverage
+from neurosat_ros.control.models.model_file import Coverage
 from neurosat_ros.spec.satellite import Satellite
 
 PERIOD = 1.0  # s; any would do that keeps the reach below `LARGEST_REACH`

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from rich.console import Console
 
-from neurosat_ros.control import loading
-from neurosat_ros.control.attitude_controller import AttitudeController
-from neurosat_ros.control.controller import Controller
+from neurosat_ros.control.models import loading
+from neurosat_ros.control.runtime.attitude_controller import AttitudeController
+from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.files import write_whole
 from neurosat_ros.spec.options import Options
 from neurosat_ros.spec.satellite import Satellite, load_satellite

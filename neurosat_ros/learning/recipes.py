@@ -8,7 +8,7 @@ from rich.console import Console
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.control.model import require_three_axes
-from neurosat_ros.control.model_file import ModelFile
+from neurosat_ros.control.models.model_file import ModelFile
 from neurosat_ros.errors import UserError
 from neurosat_ros.learning.curriculum import Curriculum
 from neurosat_ros.learning.training import Job, recipe_for, train

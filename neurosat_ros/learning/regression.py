@@ -8,7 +8,7 @@ from scipy.optimize import least_squares
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.control.methods import linear_models, local_models, paired_models, piecewise_linear, plant_model
-from neurosat_ros.control.registry import LAWS
+from neurosat_ros.control.models.registry import LAWS
 from neurosat_ros.learning.axis_data import AxisData, axis_data
 from neurosat_ros.learning.packing import Packing
 from neurosat_ros.learning.training import Job

@@ -6,8 +6,8 @@ import cma
 import numpy as np
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.control.loading import load_model, shipped
-from neurosat_ros.control.registry import LAWS
+from neurosat_ros.control.models.loading import load_model, shipped
+from neurosat_ros.control.models.registry import LAWS
 from neurosat_ros.learning.batch import Batch
 from neurosat_ros.learning.cost import fitness
 from neurosat_ros.learning.packing import Packing

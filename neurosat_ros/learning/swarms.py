@@ -9,7 +9,7 @@ from mealpy.utils.target import Target
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.control.methods import rbf
-from neurosat_ros.control.registry import LAWS
+from neurosat_ros.control.models.registry import LAWS
 from neurosat_ros.learning.axis_data import axis_data
 from neurosat_ros.learning.batch import Batch
 from neurosat_ros.learning.packing import Packing

@@ -12,8 +12,8 @@ import safetensors
 import safetensors.numpy
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.control.model_file import ANY_SATELLITE, ModelFile
-from neurosat_ros.control.registry import LAWS, OURS, Method
+from neurosat_ros.control.models.model_file import ANY_SATELLITE, ModelFile
+from neurosat_ros.control.models.registry import LAWS, OURS, Method
 from neurosat_ros.errors import UserError, suggest
 from neurosat_ros.files import write_whole
 from neurosat_ros.learning.curriculum import Curriculum

@@ -12,7 +12,7 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.control.loading import model_for
+from neurosat_ros.control.models.loading import model_for
 from neurosat_ros.errors import UserError, explain
 from neurosat_ros.files import write_whole
 from neurosat_ros.nodes.support.commands import AppliedCommands

@@ -6,7 +6,7 @@ import numpy as np
 from geometry_msgs.msg import QuaternionStamped
 from std_srvs.srv import Trigger
 
-from neurosat_ros.control.loading import load_fallback
+from neurosat_ros.control.models.loading import load_fallback
 from neurosat_ros.control.safety.modes import State
 from neurosat_ros.control.safety.supervisor import Supervisor
 from neurosat_ros.msg import AttitudeRate

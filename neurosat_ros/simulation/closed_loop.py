@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from neurosat_ros.arrays import Floats, tree_map
-from neurosat_ros.control.c_library import flight_code
-from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.cycle import supervised
-from neurosat_ros.control.loading import load_controller, load_fallback
+from neurosat_ros.control.models.c_library import flight_code
+from neurosat_ros.control.models.loading import load_controller, load_fallback
+from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.control.safety.status import COMMANDERS, reason_for
 from neurosat_ros.errors import UserError
 from neurosat_ros.physics.plant import require_finite

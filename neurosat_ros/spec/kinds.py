@@ -13,7 +13,7 @@ _OPTIONS = {"layout": "wheels"}
 
 def presets_by_name() -> dict[str, str]:
     """The kind of each. The controllers are only looked up, for a message: nothing here depends on them."""
-    controllers = dict.fromkeys(import_module("neurosat_ros.control.registry").LAWS, "controller")
+    controllers = dict.fromkeys(import_module("neurosat_ros.control.models.registry").LAWS, "controller")
     return controllers | {name: kind for kind in KINDS for name in preset_names(kind)}
 
 

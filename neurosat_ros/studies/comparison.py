@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from neurosat_ros.control.model_file import ModelFile
+from neurosat_ros.control.models.model_file import ModelFile
 from neurosat_ros.spec.campaign import Campaign
 from neurosat_ros.spec.satellite import Satellite
 from neurosat_ros.studies.study import Flyer, Study

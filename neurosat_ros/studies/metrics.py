@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurosat_ros.arrays import Array, Floats
-from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.model import Scales
+from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.physics.signals import corners
 from neurosat_ros.physics.vehicle import RATE
 from neurosat_ros.simulation.rollout import Record, Rollout

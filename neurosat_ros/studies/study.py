@@ -10,9 +10,9 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 import polars as pl
 
-from neurosat_ros.control.loading import make_controller
 from neurosat_ros.control.model import Scales
-from neurosat_ros.control.model_file import ModelFile
+from neurosat_ros.control.models.loading import make_controller
+from neurosat_ros.control.models.model_file import ModelFile
 from neurosat_ros.errors import UserError
 from neurosat_ros.spec.base import Block, Count
 from neurosat_ros.spec.campaign import Campaign

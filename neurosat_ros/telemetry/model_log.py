@@ -3,7 +3,7 @@
 import csv
 from pathlib import Path
 
-from neurosat_ros.control.model_file import ModelFile
+from neurosat_ros.control.models.model_file import ModelFile
 from neurosat_ros.files import write_whole
 
 

@@ -10,7 +10,7 @@ import safetensors.numpy
 
 from helpers import craft, fly, scenario, step_to
 from neurosat_ros import UserError, load_controller
-from neurosat_ros.control.loading import load_model, shipped
+from neurosat_ros.control.models.loading import load_model, shipped
 
 SHIPPED = pytest.mark.parametrize("name", ["neural", "pid", "feedback-linearization", "self-tuning"])
 GOAL, REST, IDLE = np.array([0.01, 0, 0]), np.zeros(3), np.zeros(4)

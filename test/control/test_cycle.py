@@ -7,9 +7,9 @@ from helpers import craft, ideal, reach, rms, scenario, step_to
 from neurosat_ros import load_controller
 from neurosat_ros.arrays import leaves, split, tree_map
 from neurosat_ros.compiler.loop import Loop
-from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.cycle import supervised
-from neurosat_ros.control.registry import LAWS
+from neurosat_ros.control.models.registry import LAWS
+from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.physics.vehicle import RATE
 from neurosat_ros.simulation.rollout import Flying, Rollout, everything, fly_period
 from neurosat_ros.simulation.world import Script

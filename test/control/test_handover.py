@@ -2,10 +2,10 @@ import numpy as np
 
 from helpers import craft, fly, reach, rms, scenario
 from neurosat_ros import load_controller
-from neurosat_ros.control.controller import Controller
-from neurosat_ros.control.handover import ModelHandover
 from neurosat_ros.control.laws.pid import Pid
-from neurosat_ros.control.loading import load_model
+from neurosat_ros.control.models.loading import load_model
+from neurosat_ros.control.runtime.controller import Controller
+from neurosat_ros.control.runtime.handover import ModelHandover
 
 SINE = [{"time": 0, "sine": {"amplitude": [0.03, 0.02, 0.03], "period": [7, 9, 11]}}]
 PLAN = scenario(craft(), 70, setpoints=SINE, external_torque=[3e-4, -2e-4, 1e-4])

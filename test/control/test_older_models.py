@@ -7,7 +7,7 @@ import pytest
 
 from helpers import craft
 from neurosat_ros import load_controller
-from neurosat_ros.control.loading import load_model
+from neurosat_ros.control.models.loading import load_model
 from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.spec.campaign import load_campaign
 from neurosat_ros.studies.episodes import Episodes

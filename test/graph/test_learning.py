@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from neurosat_ros import simulate
-from neurosat_ros.control.loading import load_model
-from neurosat_ros.control.model_file import ModelFile
+from neurosat_ros.control.models.loading import load_model
+from neurosat_ros.control.models.model_file import ModelFile
 
 
 def offer(probe, source):

@@ -14,7 +14,7 @@ from rosbags.highlevel import AnyReader
 from sensor_msgs.msg import JointState
 
 from helpers import neurosat, read_csv
-from neurosat_ros.control.loading import shipped
+from neurosat_ros.control.models.loading import shipped
 from neurosat_ros.msg import AttitudeRate, WheelTorque
 from neurosat_ros.nodes.support.commands import ZEROS
 from neurosat_ros.nodes.support.messages import rate_message, stamped

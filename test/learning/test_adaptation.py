@@ -5,7 +5,7 @@ import pytest
 
 from helpers import craft, fly, neurosat, rms
 from neurosat_ros import UserError, load_controller, load_scenario
-from neurosat_ros.control.loading import load_model, make_controller
+from neurosat_ros.control.models.loading import load_model, make_controller
 from neurosat_ros.learning.adaptation import Adaptation, adapt
 from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.studies.comparison import Comparison

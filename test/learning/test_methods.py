@@ -11,12 +11,12 @@ import polars as pl
 import pytest
 
 from helpers import ROOT, craft, fly, ideal, neurosat, reach, rms, scenario, step_to
-from neurosat_ros.control.controller import Controller
-from neurosat_ros.control.loading import load_controller, make_controller
 from neurosat_ros.control.methods import critic, fuzzy, local_models, paired_models, piecewise_linear, plant_model, rbf
 from neurosat_ros.control.methods.axis_law import start_signals
 from neurosat_ros.control.methods.model_reference import POLE
-from neurosat_ros.control.registry import LAWS
+from neurosat_ros.control.models.loading import load_controller, make_controller
+from neurosat_ros.control.models.registry import LAWS
+from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.learning.axis_data import axis_data
 from neurosat_ros.learning.recipes import new_job
 from neurosat_ros.learning.training import train

@@ -7,11 +7,11 @@ from scipy.optimize import approx_fprime
 
 from helpers import craft, fly, ideal, neurosat, read_csv, rms, scenario
 from neurosat_ros import UserError, load_controller
-from neurosat_ros.control.controller import Controller
-from neurosat_ros.control.loading import make_controller
 from neurosat_ros.control.methods.adaptive import BOUND, Adaptive
 from neurosat_ros.control.methods.elman import INPUTS, Elman
-from neurosat_ros.control.registry import LAWS
+from neurosat_ros.control.models.loading import make_controller
+from neurosat_ros.control.models.registry import LAWS
+from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.learning.conjugate_gradients import fletcher_reeves
 from neurosat_ros.learning.elman import error_and_gradient
 from neurosat_ros.learning.recipes import new_job

@@ -5,7 +5,7 @@ from helpers import craft, fly, neurosat
 from neurosat_ros import UserError, load_controller
 from neurosat_ros.control.laws.neural import Neural
 from neurosat_ros.control.laws.pid import Pid
-from neurosat_ros.control.loading import load_model
+from neurosat_ros.control.models.loading import load_model
 from neurosat_ros.learning.batch import Batch
 from neurosat_ros.learning.cost import Outcome
 from neurosat_ros.learning.curriculum import Curriculum

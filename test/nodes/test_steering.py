@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from helpers import craft
-from neurosat_ros.control.loading import load_fallback
+from neurosat_ros.control.models.loading import load_fallback
 from neurosat_ros.control.safety.modes import State
 from neurosat_ros.control.safety.supervisor import Supervisor
 from neurosat_ros.nodes.support.encoder import Encoder

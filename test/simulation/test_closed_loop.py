@@ -3,9 +3,9 @@ import pytest
 
 from helpers import craft, scenario, step_to
 from neurosat_ros import UserError, load_controller, simulate
-from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.laws.pid import Pid
-from neurosat_ros.control.loading import load_model
+from neurosat_ros.control.models.loading import load_model
+from neurosat_ros.control.runtime.controller import Controller
 
 PLAN = scenario(craft(), 2, setpoints=step_to([0.01, 0, 0]))
 

@@ -13,8 +13,8 @@ from scipy import stats
 from helpers import NEUROSAT, ideal, neurosat, read_csv, scenario, step_to
 from neurosat_ros import load_controller
 from neurosat_ros.control.contract import Pilot
-from neurosat_ros.control.loading import shipped
 from neurosat_ros.control.model import Scales
+from neurosat_ros.control.models.loading import shipped
 from neurosat_ros.studies.metrics import measure
 from neurosat_ros.studies.tally import Tally
 

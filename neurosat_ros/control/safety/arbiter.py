@@ -7,9 +7,9 @@ import numpy as np
 
 from neurosat_ros.arrays import Array, choose, clip, largest
 from neurosat_ros.control.contract import Measurement, Reference, readable
-from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.guidance.governor import within_rate_limit
 from neurosat_ros.control.rate_loop import RateLoop, RateParameters, RateState
+from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.control.safety.history import pending
 from neurosat_ros.control.safety.limits import allow_for_failure, hold_rate, speed_bounds
 from neurosat_ros.control.safety.modes import State

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from neurosat_ros.arrays import Array, Floats, tree_map
 from neurosat_ros.compiler.loop import Loop
 from neurosat_ros.control.contract import Measurement, Reference
-from neurosat_ros.control.controller import Controller
+from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.control.safety.arbiter import Arbiter, ArbiterParameters, ArbiterState, Proposal
 from neurosat_ros.control.safety.modes import Event, State, after
 from neurosat_ros.control.safety.monitor import enter

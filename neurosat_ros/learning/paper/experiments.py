@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from neurosat_ros.control.controller import Controller
-from neurosat_ros.control.loading import load_controller, make_controller
 from neurosat_ros.control.methods.inverse import invert
-from neurosat_ros.control.registry import OURS
+from neurosat_ros.control.models.loading import load_controller, make_controller
+from neurosat_ros.control.models.registry import OURS
+from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.learning import elman, inverse
 from neurosat_ros.learning.paper.tracking import TESTING_SEEDS, Track, flight, track, tuned_pid
 from neurosat_ros.learning.recipes import new_job

@@ -7,10 +7,10 @@ import numpy as np
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.control.contract import gains
-from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.laws.pid import Pid
-from neurosat_ros.control.loading import load_model
 from neurosat_ros.control.model import Scales
+from neurosat_ros.control.models.loading import load_model
+from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.physics.vehicle import RATE
 from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.spec.satellite import Satellite

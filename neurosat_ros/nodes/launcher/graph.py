@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from neurosat_ros.control.loading import load_fallback, model_for
+from neurosat_ros.control.models.loading import load_fallback, model_for
 from neurosat_ros.errors import REFUSED, UserError, explain
 from neurosat_ros.files import check_unused
 from neurosat_ros.learning.library import ensure_model

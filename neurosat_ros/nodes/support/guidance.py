@@ -3,11 +3,11 @@
 import numpy as np
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.guidance.slew import Target
 from neurosat_ros.control.guide import Guide
 from neurosat_ros.control.outer_loop import OuterParameters
 from neurosat_ros.control.pointing import law_step
+from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.msg import ControlSample
 from neurosat_ros.nodes.support.graph_node import GraphNode
 from neurosat_ros.nodes.support.samples import Sample

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
 
-from neurosat_ros.control.controller import Controller
-from neurosat_ros.control.handover import ModelHandover
-from neurosat_ros.control.loading import make_controller, model_for
-from neurosat_ros.control.model_file import ModelFile
+from neurosat_ros.control.models.loading import make_controller, model_for
+from neurosat_ros.control.models.model_file import ModelFile
+from neurosat_ros.control.runtime.controller import Controller
+from neurosat_ros.control.runtime.handover import ModelHandover
 from neurosat_ros.errors import UserError, explain
 from neurosat_ros.nodes.support.graph_node import GraphNode
 from neurosat_ros.nodes.support.reporter import ERROR, OK, WARN

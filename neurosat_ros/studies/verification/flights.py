@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.control.c_library import FlightCode
 from neurosat_ros.control.contract import readable
 from neurosat_ros.control.cycle import supervised
 from neurosat_ros.control.guidance.slew import Target, seen_from
-from neurosat_ros.control.loading import make_controller, model_for
-from neurosat_ros.control.model_file import ModelFile
+from neurosat_ros.control.models.c_library import FlightCode
+from neurosat_ros.control.models.loading import make_controller, model_for
+from neurosat_ros.control.models.model_file import ModelFile
 from neurosat_ros.control.safety.status import COMMANDERS
 from neurosat_ros.physics.vehicle import QUATERNION, RATE, SPEEDS
 from neurosat_ros.simulation.rollout import Record, Rollout

@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.control.controller import Controller
+from neurosat_ros.control.runtime.controller import Controller
 
 # These count periods of the law.
 LISTENING = 30

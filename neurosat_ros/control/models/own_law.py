@@ -13,7 +13,7 @@ from types import ModuleType
 import numpy as np
 
 from neurosat_ros.control.contract import Law
-from neurosat_ros.control.model_file import ANY_SATELLITE, ModelFile
+from neurosat_ros.control.models.model_file import ANY_SATELLITE, ModelFile
 from neurosat_ros.errors import UserError
 
 _NAMED = re.compile(r"(.+\.py)(?::(\w*))?", re.IGNORECASE)

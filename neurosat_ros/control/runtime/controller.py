@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from neurosat_ros.arrays import Array, Each, Floats, join, split, tree_map
 from neurosat_ros.compiler.loop import Loop
-from neurosat_ros.control.arguments import batch_of, numbers
 from neurosat_ros.control.contract import Law, Measurement, Pilot, Reference
 from neurosat_ros.control.model import Scales
 from neurosat_ros.control.rate_loop import Installation, RateLoop, RateParameters, RateState, slowdown_for, stride_for
+from neurosat_ros.control.runtime.arguments import batch_of, numbers
 from neurosat_ros.spec.satellite import Satellite
 
 

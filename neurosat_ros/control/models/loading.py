@@ -9,19 +9,19 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.control.c_library import CController, FlightCode, flight_code
 from neurosat_ros.control.contract import Law
-from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.model import require_three_axes
-from neurosat_ros.control.model_file import ANY_SATELLITE, FORMAT_VERSION, ModelFile, read_model
-from neurosat_ros.control.own_law import OwnLaw, own_law
-from neurosat_ros.control.registry import LAWS, OURS, law_for
+from neurosat_ros.control.models.c_library import CController, FlightCode, flight_code
+from neurosat_ros.control.models.model_file import ANY_SATELLITE, FORMAT_VERSION, ModelFile, read_model
+from neurosat_ros.control.models.own_law import OwnLaw, own_law
+from neurosat_ros.control.models.registry import LAWS, OURS, law_for
+from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.errors import UserError, suggest
 from neurosat_ros.spec.satellite import Satellite
 
 
 def shipped(name: str) -> Path:
-    return Path(__file__).with_name("shipped_models") / f"{name}.safetensors"
+    return Path(__file__).with_name("shipped") / f"{name}.safetensors"
 
 
 def _check(satellite: Satellite, period: float) -> None:

@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from neurosat_ros.arrays import Array, Floats, join, split, tree_map
 from neurosat_ros.compiler.loop import Loop
-from neurosat_ros.control.arguments import batch_of, numbers
 from neurosat_ros.control.contract import Measurement
-from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.guidance.slew import Target
 from neurosat_ros.control.outer_loop import OuterParameters
 from neurosat_ros.control.pointing import PointingState, pointing
+from neurosat_ros.control.runtime.arguments import batch_of, numbers
+from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.spec.satellite import Satellite
 
 

@@ -20,12 +20,12 @@ from neurosat_ros.arrays import Array
 from neurosat_ros.compiler.machine import CACHE
 from neurosat_ros.compiler.tracer import call_foreign
 from neurosat_ros.control.contract import Measurement, Pilot, Reference
-from neurosat_ros.control.controller import Controller
 from neurosat_ros.control.guidance.slew import Target
-from neurosat_ros.control.model_file import ANY_SATELLITE, ModelFile
+from neurosat_ros.control.models.model_file import ANY_SATELLITE, ModelFile
+from neurosat_ros.control.models.registry import LAWS
 from neurosat_ros.control.outer_loop import Demand
 from neurosat_ros.control.pointing import Pointed
-from neurosat_ros.control.registry import LAWS
+from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.control.safety.status import COMMANDERS, Report
 from neurosat_ros.errors import UserError
 from neurosat_ros.files import write_whole
