@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>neurosat_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Turn a satellite at commanded rates with a neural network driving its reaction wheels.</description>
   <maintainer email="maintainers@neurosat.example">The neurosat_ros maintainers</maintainer>
   <license>Apache-2.0</license>
