@@ -19,8 +19,8 @@ def commission(
     With --plant wheels, or --real-wheels, no gyro is needed and axes are not checked.
     """
     from neurosat_ros.nodes.commissioning import Commissioning
-    from neurosat_ros.nodes.support.placement import parameter_arguments
-    from neurosat_ros.nodes.support.process import running
+    from neurosat_ros.nodes.lifecycle.placement import parameter_arguments
+    from neurosat_ros.nodes.lifecycle.process import running
 
     if not given["satellite"]:
         raise UserError("give --satellite: its limits decide how hard the wheels are pulsed")

@@ -9,10 +9,10 @@ from rclpy.executors import Executor
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
-from neurosat_ros.nodes.support.commands import CommandPublisher
-from neurosat_ros.nodes.support.graph_node import GraphNode
-from neurosat_ros.nodes.support.own_watchdog import OwnWatchdog
-from neurosat_ros.nodes.support.readings import GyroReadings, WheelReadings, waiting_for
+from neurosat_ros.nodes.drivers.commands import CommandPublisher
+from neurosat_ros.nodes.drivers.readings import GyroReadings, WheelReadings, waiting_for
+from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
+from neurosat_ros.nodes.lifecycle.own_watchdog import OwnWatchdog
 from neurosat_ros.studies.commissioning import Finding, Pulse, judge_pulse, judge_silence
 
 TICK = 0.02  # s between commands

@@ -15,12 +15,12 @@ from neurosat_ros.arrays import Floats
 from neurosat_ros.control.models.loading import model_for
 from neurosat_ros.errors import UserError, explain
 from neurosat_ros.files import write_whole
-from neurosat_ros.nodes.support.commands import AppliedCommands
-from neurosat_ros.nodes.support.graph_node import GraphNode
-from neurosat_ros.nodes.support.messages import RELIABLE
-from neurosat_ros.nodes.support.process import run_node
-from neurosat_ros.nodes.support.reporter import OK, WARN, Diagnosis
-from neurosat_ros.nodes.support.samples import follower_feed
+from neurosat_ros.nodes.drivers.commands import AppliedCommands
+from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
+from neurosat_ros.nodes.lifecycle.process import run_node
+from neurosat_ros.nodes.lifecycle.reporter import OK, WARN, Diagnosis
+from neurosat_ros.nodes.link.messages import RELIABLE
+from neurosat_ros.nodes.link.samples import follower_feed
 from neurosat_ros.spec.satellite import Satellite
 from neurosat_ros.telemetry.measured import Telemetry
 

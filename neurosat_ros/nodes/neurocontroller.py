@@ -7,14 +7,14 @@ import numpy as np
 from neurosat_ros.arrays import Floats
 from neurosat_ros.control.pointing import law_step
 from neurosat_ros.msg import ControlStatus, WheelTorque
-from neurosat_ros.nodes.support.checkpoints import CheckpointKeeper
-from neurosat_ros.nodes.support.commands import AppliedCommands
-from neurosat_ros.nodes.support.graph_node import GraphNode
-from neurosat_ros.nodes.support.messages import LATCHED, torque_message
-from neurosat_ros.nodes.support.models import Models
-from neurosat_ros.nodes.support.process import run_node
-from neurosat_ros.nodes.support.reporter import OK, WARN, Diagnosis
-from neurosat_ros.nodes.support.samples import follower_feed
+from neurosat_ros.nodes.drivers.commands import AppliedCommands
+from neurosat_ros.nodes.fallback.checkpoints import CheckpointKeeper
+from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
+from neurosat_ros.nodes.lifecycle.models import Models
+from neurosat_ros.nodes.lifecycle.process import run_node
+from neurosat_ros.nodes.lifecycle.reporter import OK, WARN, Diagnosis
+from neurosat_ros.nodes.link.messages import LATCHED, torque_message
+from neurosat_ros.nodes.link.samples import follower_feed
 
 FAILED = 0.3  # of its command: a wheel that delivers less is reported
 PERSISTENCE = 5  # looks in a row, as a wheel that sticks for a moment is not worth a warning

@@ -10,17 +10,17 @@ from neurosat_ros.control.models.loading import load_fallback
 from neurosat_ros.control.safety.modes import State
 from neurosat_ros.control.safety.supervisor import Supervisor
 from neurosat_ros.msg import AttitudeRate
-from neurosat_ros.nodes.support.checkpoints import Checkpoints
-from neurosat_ros.nodes.support.command_loop import CommandLoop
-from neurosat_ros.nodes.support.graph_node import GraphNode
-from neurosat_ros.nodes.support.guidance import Guidance
-from neurosat_ros.nodes.support.messages import NEWEST, quaternion_of, vector_of
-from neurosat_ros.nodes.support.own_watchdog import OwnWatchdog
-from neurosat_ros.nodes.support.placement import guided
-from neurosat_ros.nodes.support.process import run_node
-from neurosat_ros.nodes.support.reporter import WARN, Diagnosis
-from neurosat_ros.nodes.support.status import StatusPublisher
-from neurosat_ros.nodes.support.steering import Steering
+from neurosat_ros.nodes.fallback.checkpoints import Checkpoints
+from neurosat_ros.nodes.fallback.command_loop import CommandLoop
+from neurosat_ros.nodes.fallback.guidance import Guidance
+from neurosat_ros.nodes.fallback.status import StatusPublisher
+from neurosat_ros.nodes.fallback.steering import Steering
+from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
+from neurosat_ros.nodes.lifecycle.own_watchdog import OwnWatchdog
+from neurosat_ros.nodes.lifecycle.placement import guided
+from neurosat_ros.nodes.lifecycle.process import run_node
+from neurosat_ros.nodes.lifecycle.reporter import WARN, Diagnosis
+from neurosat_ros.nodes.link.messages import NEWEST, quaternion_of, vector_of
 
 
 class PidFallback(GraphNode):
@@ -35,7 +35,7 @@ class PidFallback(GraphNode):
         self._steering = Steering(self._supervisor, at_rest=self.scenario.manual and not real)
         self._guidance = Guidance(self, self._steering, pid) if guided(self.scenario, self.options.plant) else None
         if self._guidance:
-            from neurosat_ros.nodes.support.markers import Markers
+            from neurosat_ros.nodes.fallback.markers import Markers
 
             self._markers = Markers(self, self._guidance)
         self._loop = CommandLoop(self, self._steering, self._guidance, self._on_commanded)

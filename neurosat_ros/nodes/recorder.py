@@ -12,14 +12,14 @@ from rosgraph_msgs.msg import Clock
 from neurosat_ros.errors import explain
 from neurosat_ros.files import check_unused
 from neurosat_ros.msg import ControlSample, TrueState
-from neurosat_ros.nodes.support.checkpoints import CheckpointKeeper
-from neurosat_ros.nodes.support.clock import STEADY
-from neurosat_ros.nodes.support.graph_node import LINGER, GraphNode
-from neurosat_ros.nodes.support.pacing import RECORDER_REPORTS
-from neurosat_ros.nodes.support.placement import INCOMPLETE, new_record_folder
-from neurosat_ros.nodes.support.process import run_node
-from neurosat_ros.nodes.support.recorded_topics import recorded_topics
-from neurosat_ros.nodes.support.reporter import ERROR, OK, Diagnosis
+from neurosat_ros.nodes.fallback.checkpoints import CheckpointKeeper
+from neurosat_ros.nodes.lifecycle.graph_node import LINGER, GraphNode
+from neurosat_ros.nodes.lifecycle.placement import INCOMPLETE, new_record_folder
+from neurosat_ros.nodes.lifecycle.process import run_node
+from neurosat_ros.nodes.lifecycle.reporter import ERROR, OK, Diagnosis
+from neurosat_ros.nodes.link.clock import STEADY
+from neurosat_ros.nodes.link.pacing import RECORDER_REPORTS
+from neurosat_ros.nodes.link.recorded_topics import recorded_topics
 from neurosat_ros.telemetry.bag_writer import OPTIONS, BagWriter, begin_recording
 
 SAVE = 0.5  # s

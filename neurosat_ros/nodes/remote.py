@@ -17,7 +17,7 @@ from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
 from neurosat_ros.msg import ControlStatus
 from neurosat_ros.nodes import network
-from neurosat_ros.nodes.support.messages import LATCHED, RELIABLE, rate_message, set_quaternion, stamped
+from neurosat_ros.nodes.link.messages import LATCHED, RELIABLE, rate_message, set_quaternion, stamped
 
 RETRY = 0.5  # s; a message can be lost until both ends have found each other
 

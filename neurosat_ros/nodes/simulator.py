@@ -10,16 +10,16 @@ import numpy as np
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
 from neurosat_ros.msg import ControlSample, WheelTorque
-from neurosat_ros.nodes.support.checkpoints import CheckpointKeeper
-from neurosat_ros.nodes.support.graph_node import GraphNode
-from neurosat_ros.nodes.support.held_speeds import plausible
-from neurosat_ros.nodes.support.messages import RELIABLE
-from neurosat_ros.nodes.support.pacing import LockStep, RealTime
-from neurosat_ros.nodes.support.placement import guided
-from neurosat_ros.nodes.support.process import run_node
-from neurosat_ros.nodes.support.readings import WheelReadings, waiting_for
-from neurosat_ros.nodes.support.reporter import OK, WARN, Diagnosis
-from neurosat_ros.nodes.support.state_publisher import StatePublisher
+from neurosat_ros.nodes.drivers.held_speeds import plausible
+from neurosat_ros.nodes.drivers.readings import WheelReadings, waiting_for
+from neurosat_ros.nodes.fallback.checkpoints import CheckpointKeeper
+from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
+from neurosat_ros.nodes.lifecycle.placement import guided
+from neurosat_ros.nodes.lifecycle.process import run_node
+from neurosat_ros.nodes.lifecycle.reporter import OK, WARN, Diagnosis
+from neurosat_ros.nodes.link.messages import RELIABLE
+from neurosat_ros.nodes.link.pacing import LockStep, RealTime
+from neurosat_ros.nodes.link.state_publisher import StatePublisher
 from neurosat_ros.physics.vehicle import SPEEDS
 from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.telemetry.schemas import stamp_of

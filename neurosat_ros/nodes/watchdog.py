@@ -4,14 +4,14 @@ import numpy as np
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.msg import WheelTorque
-from neurosat_ros.nodes.support.checkpoints import CheckpointKeeper
-from neurosat_ros.nodes.support.clock import STEADY, Deadline
-from neurosat_ros.nodes.support.commands import WATCHDOG, ZERO_GAP, ZEROS, CommandPublisher
-from neurosat_ros.nodes.support.graph_node import LINGER, GraphNode
-from neurosat_ros.nodes.support.messages import SENSOR
-from neurosat_ros.nodes.support.process import run_node
-from neurosat_ros.nodes.support.readings import WheelReadings
-from neurosat_ros.nodes.support.reporter import ERROR, OK, Diagnosis
+from neurosat_ros.nodes.drivers.commands import WATCHDOG, ZERO_GAP, ZEROS, CommandPublisher
+from neurosat_ros.nodes.drivers.readings import WheelReadings
+from neurosat_ros.nodes.fallback.checkpoints import CheckpointKeeper
+from neurosat_ros.nodes.lifecycle.graph_node import LINGER, GraphNode
+from neurosat_ros.nodes.lifecycle.process import run_node
+from neurosat_ros.nodes.lifecycle.reporter import ERROR, OK, Diagnosis
+from neurosat_ros.nodes.link.clock import STEADY, Deadline
+from neurosat_ros.nodes.link.messages import SENSOR
 from neurosat_ros.telemetry.schemas import SIMULATED, stamp_of
 
 EARLY = 0.8  # of the time-out: the zero is sent then, so that it has arrived when that is over

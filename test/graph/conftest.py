@@ -16,7 +16,7 @@ import pytest
 from helpers import NEUROSAT
 from neurosat_ros.nodes import network
 from neurosat_ros.nodes.launcher.graph import outcome
-from neurosat_ros.nodes.support.placement import command
+from neurosat_ros.nodes.lifecycle.placement import command
 
 rclpy = pytest.importorskip("rclpy", reason="there is no ROS on this platform")
 
@@ -27,7 +27,7 @@ from rclpy.parameter import Parameter, parameter_value_to_python  # noqa: E402
 from rclpy.signals import SignalHandlerOptions  # noqa: E402
 
 from neurosat_ros.msg import AttitudeRate, ControlStatus, WheelTorque  # noqa: E402
-from neurosat_ros.nodes.support.messages import LATCHED  # noqa: E402
+from neurosat_ros.nodes.link.messages import LATCHED  # noqa: E402
 from neurosat_ros.telemetry.schemas import stamp_of  # noqa: E402
 
 

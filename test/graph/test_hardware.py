@@ -12,7 +12,7 @@ from sensor_msgs.msg import JointState
 from helpers import NEUROSAT, ROOT, neurosat
 from neurosat_ros import load_satellite
 from neurosat_ros.msg import ControlStatus, WheelTorque
-from neurosat_ros.nodes.support.messages import SENSOR
+from neurosat_ros.nodes.link.messages import SENSOR
 from neurosat_ros.telemetry.recording import read_flight
 
 IMU = {"rate": "imu", "rate_topic": "imu/data", "mounting": [0.5, 0.5, -0.5, 0.5]}

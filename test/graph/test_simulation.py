@@ -16,9 +16,9 @@ from sensor_msgs.msg import JointState
 from helpers import neurosat, read_csv
 from neurosat_ros.control.models.loading import shipped
 from neurosat_ros.msg import AttitudeRate, WheelTorque
-from neurosat_ros.nodes.support.commands import ZEROS
-from neurosat_ros.nodes.support.messages import rate_message, stamped
-from neurosat_ros.nodes.support.placement import INCOMPLETE
+from neurosat_ros.nodes.drivers.commands import ZEROS
+from neurosat_ros.nodes.lifecycle.placement import INCOMPLETE
+from neurosat_ros.nodes.link.messages import rate_message, stamped
 from neurosat_ros.telemetry.recording import read_flight
 from neurosat_ros.telemetry.schemas import stamp_of
 

@@ -9,10 +9,10 @@ from helpers import craft
 from neurosat_ros.control.models.loading import load_fallback
 from neurosat_ros.control.safety.modes import State
 from neurosat_ros.control.safety.supervisor import Supervisor
-from neurosat_ros.nodes.support.encoder import Encoder
-from neurosat_ros.nodes.support.held_speeds import HeldSpeeds
-from neurosat_ros.nodes.support.spikes import without_spikes
-from neurosat_ros.nodes.support.steering import Steering
+from neurosat_ros.nodes.drivers.encoder import Encoder
+from neurosat_ros.nodes.drivers.held_speeds import HeldSpeeds
+from neurosat_ros.nodes.drivers.spikes import without_spikes
+from neurosat_ros.nodes.fallback.steering import Steering
 
 SATELLITE, PERIOD = craft(), 0.1
 EVENTS = ("stop", "arm", "kill", "restart", "stale", "fresh", "setpoint", "bad setpoint")

@@ -16,7 +16,7 @@ from neurosat_ros.files import check_unused
 from neurosat_ros.learning.library import ensure_model
 from neurosat_ros.nodes import network
 from neurosat_ros.nodes.launcher.plot import Plot
-from neurosat_ros.nodes.support.placement import FLYING, INCOMPLETE, Placement, new_record_folder
+from neurosat_ros.nodes.lifecycle.placement import FLYING, INCOMPLETE, Placement, new_record_folder
 from neurosat_ros.spec.options import NodeOptions
 from neurosat_ros.spec.parameter_file import read_parameter_file
 from neurosat_ros.telemetry.bag_writer import METADATA

@@ -12,7 +12,7 @@ from launch_ros.actions import Node
 from neurosat_ros.errors import UserError, explain
 from neurosat_ros.nodes.launcher.arguments import declarations, is_included, read_options
 from neurosat_ros.nodes.launcher.graph import Graph, Sequel, outcome
-from neurosat_ros.nodes.support.placement import parameter_arguments
+from neurosat_ros.nodes.lifecycle.placement import parameter_arguments
 
 
 class _Run:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from neurosat_ros.errors import UserError
-from neurosat_ros.nodes.support.placement import relayed
+from neurosat_ros.nodes.lifecycle.placement import relayed
 from neurosat_ros.spec.options import NodeOptions
 from neurosat_ros.spec.presets import CONFIG
 from neurosat_ros.spec.scenario import Scenario

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 
 from neurosat_ros.nodes.launcher.graph import Graph, Sequel, outcome
-from neurosat_ros.nodes.support.placement import FLYING, command, parameter_arguments
+from neurosat_ros.nodes.lifecycle.placement import FLYING, command, parameter_arguments
 
 GRACE = 8.0  # s that a node has to end cleanly
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
-from neurosat_ros.nodes.support.messages import RELIABLE, stamped
-from neurosat_ros.nodes.support.placement import FLYING, Placement
+from neurosat_ros.nodes.lifecycle.placement import FLYING, Placement
+from neurosat_ros.nodes.link.messages import RELIABLE, stamped
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 REPEAT = 1.0  # s between diagnostics when nothing changes

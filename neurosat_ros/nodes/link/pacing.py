@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable
 
-from neurosat_ros.nodes.support.clock import STEADY
-from neurosat_ros.nodes.support.graph_node import GraphNode
-from neurosat_ros.nodes.support.messages import DEPTH
+from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
+from neurosat_ros.nodes.link.clock import STEADY
+from neurosat_ros.nodes.link.messages import DEPTH
 
 RECORDER_REPORTS = DEPTH // 4  # in lock-step the recorder says how far it is after this many messages of a topic
 

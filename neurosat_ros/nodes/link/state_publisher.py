@@ -10,10 +10,10 @@ from sensor_msgs.msg import JointState
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.msg import AttitudeRate, PointingSample, TrueState
-from neurosat_ros.nodes.support.graph_node import GraphNode
-from neurosat_ros.nodes.support.messages import rate_message, set_quaternion, stamped, to_time
-from neurosat_ros.nodes.support.placement import guided, relayed
-from neurosat_ros.nodes.support.steering import NONE
+from neurosat_ros.nodes.fallback.steering import NONE
+from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
+from neurosat_ros.nodes.lifecycle.placement import guided, relayed
+from neurosat_ros.nodes.link.messages import rate_message, set_quaternion, stamped, to_time
 from neurosat_ros.physics.environment import sky_of
 from neurosat_ros.physics.signals import Nanos
 from neurosat_ros.physics.vehicle import POSITION, QUATERNION, RATE, SPEEDS, VELOCITY

@@ -17,8 +17,8 @@ from rclpy.signals import SignalHandlerOptions
 from neurosat_ros.errors import UserError
 from neurosat_ros.msg import Heartbeat
 from neurosat_ros.nodes import network
-from neurosat_ros.nodes.support.executor import LeanExecutor
-from neurosat_ros.nodes.support.graph_node import GraphNode
+from neurosat_ros.nodes.lifecycle.executor import LeanExecutor
+from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
 from neurosat_ros.spec.options import NodeOptions
 from neurosat_ros.spec.parameter_file import nearest_option, read_parameter_file
 

@@ -8,11 +8,11 @@ from sensor_msgs.msg import Imu, JointState
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.msg import AttitudeRate
-from neurosat_ros.nodes.support.encoder import MOST_READINGS, Encoder
-from neurosat_ros.nodes.support.graph_node import GraphNode
-from neurosat_ros.nodes.support.messages import SENSOR, by_joint, quaternion_of, vector_of
-from neurosat_ros.nodes.support.spikes import without_spikes
-from neurosat_ros.nodes.support.steering import NO_ATTITUDE
+from neurosat_ros.nodes.drivers.encoder import MOST_READINGS, Encoder
+from neurosat_ros.nodes.drivers.spikes import without_spikes
+from neurosat_ros.nodes.fallback.steering import NO_ATTITUDE
+from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
+from neurosat_ros.nodes.link.messages import SENSOR, by_joint, quaternion_of, vector_of
 from neurosat_ros.physics.quaternions import inverse, product, to_inertial, turned
 from neurosat_ros.telemetry.schemas import SIMULATED, stamp_of
 

@@ -9,12 +9,12 @@ from sensor_msgs.msg import JointState
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.msg import AttitudeRate, ControlSample, PointingSample
-from neurosat_ros.nodes.support.clock import LONGEST_GAP
-from neurosat_ros.nodes.support.graph_node import GraphNode
-from neurosat_ros.nodes.support.messages import NEWEST, SENSOR, by_joint, vector_of
-from neurosat_ros.nodes.support.placement import guided, relayed
-from neurosat_ros.nodes.support.readings import GyroReadings, WheelReadings
-from neurosat_ros.nodes.support.steering import NO_ATTITUDE, NONE
+from neurosat_ros.nodes.drivers.readings import GyroReadings, WheelReadings
+from neurosat_ros.nodes.fallback.steering import NO_ATTITUDE, NONE
+from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
+from neurosat_ros.nodes.lifecycle.placement import guided, relayed
+from neurosat_ros.nodes.link.clock import LONGEST_GAP
+from neurosat_ros.nodes.link.messages import NEWEST, SENSOR, by_joint, vector_of
 from neurosat_ros.telemetry.schemas import SIMULATED, stamp_of
 
 MOST_UNJOINED = 100  # stamps of which only some topics have come

@@ -3,9 +3,9 @@
 import os
 import subprocess
 
-from neurosat_ros.nodes.support.commands import WATCHDOG
-from neurosat_ros.nodes.support.graph_node import GraphNode
-from neurosat_ros.nodes.support.placement import Placement, command, parameter_arguments
+from neurosat_ros.nodes.drivers.commands import WATCHDOG
+from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
+from neurosat_ros.nodes.lifecycle.placement import Placement, command, parameter_arguments
 
 
 class OwnWatchdog:

@@ -6,13 +6,13 @@ from typing import Any
 from neurosat_ros.control.safety.modes import State
 from neurosat_ros.control.safety.status import Cause
 from neurosat_ros.msg import AttitudeRate, ControlStatus
-from neurosat_ros.nodes.support.graph_node import GraphNode
-from neurosat_ros.nodes.support.guidance import Guidance
-from neurosat_ros.nodes.support.messages import LATCHED, rate_message, stamped
-from neurosat_ros.nodes.support.readings import waiting_for
-from neurosat_ros.nodes.support.reporter import ERROR, OK, REPEAT, WARN, Diagnosis
-from neurosat_ros.nodes.support.samples import Feed, Sample
-from neurosat_ros.nodes.support.steering import Steering
+from neurosat_ros.nodes.drivers.readings import waiting_for
+from neurosat_ros.nodes.fallback.guidance import Guidance
+from neurosat_ros.nodes.fallback.steering import Steering
+from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
+from neurosat_ros.nodes.lifecycle.reporter import ERROR, OK, REPEAT, WARN, Diagnosis
+from neurosat_ros.nodes.link.messages import LATCHED, rate_message, stamped
+from neurosat_ros.nodes.link.samples import Feed, Sample
 
 _FAULTS = (Cause.NO_READING, Cause.FROZEN_GYRO, Cause.RUNAWAY)
 _AS_ASKED = (Cause.NONE, Cause.STOP, Cause.NO_SETPOINT, Cause.SPIN_DOWN)

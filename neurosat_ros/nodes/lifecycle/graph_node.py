@@ -9,12 +9,12 @@ from rclpy.node import Node
 
 from neurosat_ros.errors import UserError
 from neurosat_ros.msg import Heartbeat
-from neurosat_ros.nodes.support.clock import STEADY, RunClock
-from neurosat_ros.nodes.support.executor import UNHURRIED
-from neurosat_ros.nodes.support.parameters import Parameters
-from neurosat_ros.nodes.support.peers import Peers
-from neurosat_ros.nodes.support.placement import Placement
-from neurosat_ros.nodes.support.reporter import OK, Diagnosis, Reporter
+from neurosat_ros.nodes.lifecycle.executor import UNHURRIED
+from neurosat_ros.nodes.lifecycle.parameters import Parameters
+from neurosat_ros.nodes.lifecycle.peers import Peers
+from neurosat_ros.nodes.lifecycle.placement import Placement
+from neurosat_ros.nodes.lifecycle.reporter import OK, Diagnosis, Reporter
+from neurosat_ros.nodes.link.clock import STEADY, RunClock
 from neurosat_ros.spec.options import NodeOptions
 
 CHORES = 0.1  # s

@@ -9,9 +9,9 @@ from neurosat_ros.control.outer_loop import OuterParameters
 from neurosat_ros.control.pointing import law_step
 from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.msg import ControlSample
-from neurosat_ros.nodes.support.graph_node import GraphNode
-from neurosat_ros.nodes.support.samples import Sample
-from neurosat_ros.nodes.support.steering import NO_ATTITUDE, Steering
+from neurosat_ros.nodes.fallback.steering import NO_ATTITUDE, Steering
+from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
+from neurosat_ros.nodes.link.samples import Sample
 from neurosat_ros.physics.quaternions import between
 
 UNSIGHTED = 5.0  # s without a reading of the attitude, or three of the tracker's periods, until that is reported

@@ -12,8 +12,8 @@ from neurosat_ros.control.models.model_file import ModelFile
 from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.control.runtime.handover import ModelHandover
 from neurosat_ros.errors import UserError, explain
-from neurosat_ros.nodes.support.graph_node import GraphNode
-from neurosat_ros.nodes.support.reporter import ERROR, OK, WARN
+from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
+from neurosat_ros.nodes.lifecycle.reporter import ERROR, OK, WARN
 from neurosat_ros.telemetry.model_log import ModelLog
 
 

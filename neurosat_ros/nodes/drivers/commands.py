@@ -13,9 +13,9 @@ from neurosat_ros.control.actuation.duty_command import DutyModel, command_duty
 from neurosat_ros.control.actuation.speed_command import SpeedCommand
 from neurosat_ros.errors import UserError
 from neurosat_ros.msg import WheelTorque
-from neurosat_ros.nodes.support.graph_node import GraphNode
-from neurosat_ros.nodes.support.held_speeds import HeldSpeeds
-from neurosat_ros.nodes.support.messages import NEWEST, torque_message
+from neurosat_ros.nodes.drivers.held_speeds import HeldSpeeds
+from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
+from neurosat_ros.nodes.link.messages import NEWEST, torque_message
 from neurosat_ros.telemetry.schemas import SIMULATED, stamp_of
 
 WATCHDOG = "watchdog"  # a role, and the frame of its commands

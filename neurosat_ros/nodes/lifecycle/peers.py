@@ -9,10 +9,10 @@ from typing import Any
 from rclpy.node import Node
 
 from neurosat_ros.msg import Heartbeat
-from neurosat_ros.nodes.support.clock import STEADY
-from neurosat_ros.nodes.support.executor import UNHURRIED
-from neurosat_ros.nodes.support.messages import RELIABLE
-from neurosat_ros.nodes.support.placement import Placement
+from neurosat_ros.nodes.lifecycle.executor import UNHURRIED
+from neurosat_ros.nodes.lifecycle.placement import Placement
+from neurosat_ros.nodes.link.clock import STEADY
+from neurosat_ros.nodes.link.messages import RELIABLE
 
 BEAT = 0.5  # s
 GONE = 10.0  # s without a heartbeat

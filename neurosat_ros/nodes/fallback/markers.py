@@ -5,10 +5,10 @@ from geometry_msgs.msg import Point
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from neurosat_ros.nodes.support.clock import STEADY
-from neurosat_ros.nodes.support.graph_node import GraphNode
-from neurosat_ros.nodes.support.guidance import Guidance
-from neurosat_ros.nodes.support.messages import NEWEST, set_quaternion
+from neurosat_ros.nodes.fallback.guidance import Guidance
+from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
+from neurosat_ros.nodes.link.clock import STEADY
+from neurosat_ros.nodes.link.messages import NEWEST, set_quaternion
 from neurosat_ros.spec.satellite import Satellite
 
 REFRESH = 0.1  # s

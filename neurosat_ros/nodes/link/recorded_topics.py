@@ -10,8 +10,8 @@ from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray
 
 from neurosat_ros.msg import AttitudeRate, ControlSample, ControlStatus, PointingSample, TrueState, WheelTorque
-from neurosat_ros.nodes.support.messages import RELIABLE, SENSOR_LOG
-from neurosat_ros.nodes.support.placement import guided, relayed
+from neurosat_ros.nodes.lifecycle.placement import guided, relayed
+from neurosat_ros.nodes.link.messages import RELIABLE, SENSOR_LOG
 from neurosat_ros.spec.options import Options
 from neurosat_ros.spec.scenario import Scenario
 

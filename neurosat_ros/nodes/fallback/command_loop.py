@@ -6,14 +6,14 @@ import numpy as np
 
 from neurosat_ros.control.safety.modes import State
 from neurosat_ros.msg import ControlSample
-from neurosat_ros.nodes.support.answers import Answers
-from neurosat_ros.nodes.support.commands import CommandPublisher
-from neurosat_ros.nodes.support.graph_node import GraphNode
-from neurosat_ros.nodes.support.guidance import Guidance
-from neurosat_ros.nodes.support.messages import stamped
-from neurosat_ros.nodes.support.placement import relayed
-from neurosat_ros.nodes.support.samples import DriverFeed, Sample, SimulatorFeed
-from neurosat_ros.nodes.support.steering import NONE, Steering
+from neurosat_ros.nodes.drivers.commands import CommandPublisher
+from neurosat_ros.nodes.fallback.answers import Answers
+from neurosat_ros.nodes.fallback.guidance import Guidance
+from neurosat_ros.nodes.fallback.steering import NONE, Steering
+from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
+from neurosat_ros.nodes.lifecycle.placement import relayed
+from neurosat_ros.nodes.link.messages import stamped
+from neurosat_ros.nodes.link.samples import DriverFeed, Sample, SimulatorFeed
 
 FOLLOWERS = ("neurocontroller", "recorder")
 

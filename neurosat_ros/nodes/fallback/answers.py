@@ -6,9 +6,9 @@ import numpy as np
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.msg import WheelTorque
-from neurosat_ros.nodes.support.clock import Deadline
-from neurosat_ros.nodes.support.graph_node import GraphNode
-from neurosat_ros.nodes.support.messages import RELIABLE
+from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
+from neurosat_ros.nodes.link.clock import Deadline
+from neurosat_ros.nodes.link.messages import RELIABLE
 from neurosat_ros.telemetry.schemas import stamp_of
 
 NETWORK = "neurocontroller"

@@ -10,11 +10,11 @@ from rclpy.qos import QoSProfile
 
 from neurosat_ros.control.safety.modes import State
 from neurosat_ros.msg import AttitudeRate, Checkpoint
-from neurosat_ros.nodes.support.clock import STEADY
-from neurosat_ros.nodes.support.graph_node import CHORES, GraphNode
-from neurosat_ros.nodes.support.messages import LATCHED, NEWEST, quaternion_of, vector_of
-from neurosat_ros.nodes.support.placement import guided
-from neurosat_ros.nodes.support.steering import NO_ATTITUDE, Memory, Steering
+from neurosat_ros.nodes.fallback.steering import NO_ATTITUDE, Memory, Steering
+from neurosat_ros.nodes.lifecycle.graph_node import CHORES, GraphNode
+from neurosat_ros.nodes.lifecycle.placement import guided
+from neurosat_ros.nodes.link.clock import STEADY
+from neurosat_ros.nodes.link.messages import LATCHED, NEWEST, quaternion_of, vector_of
 
 COPIES = 10  # the most nodes that keep one
 

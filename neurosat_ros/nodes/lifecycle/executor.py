@@ -12,7 +12,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy
 
-from neurosat_ros.nodes.support.clock import STEADY
+from neurosat_ros.nodes.link.clock import STEADY
 
 UNHURRIED = MutuallyExclusiveCallbackGroup()
 WHOLE_NODE = 0.05  # s

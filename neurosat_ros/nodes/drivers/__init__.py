@@ -1,0 +1,1 @@
+"""Real hardware as its drivers show it: readings in, and commands out."""

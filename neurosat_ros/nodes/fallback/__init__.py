@@ -1,0 +1,1 @@
+"""The parts of pid_fallback, the node that commands the wheels."""

@@ -1,1 +1,0 @@
-"""What the nodes share: parameters, readiness, samples, commands, and what survives a restart."""
