@@ -50,8 +50,8 @@ def adapt(
     from neurosat_ros.learning import adaptation
     from neurosat_ros.learning.library import ensure_model
     from neurosat_ros.learning.training import recipe_for
-    from neurosat_ros.spec.tables.columns import Hints
     from neurosat_ros.studies.identification.report import describe
+    from neurosat_ros.tables.columns import Hints
     from neurosat_ros.telemetry.sources import read_telemetry
 
     check_free(out)

@@ -11,7 +11,7 @@ from neurosat_ros.cli.common import SiOption, WheelsOption, console
 from neurosat_ros.cli.recordings import Columns, Encoding, End, Sources, Start, Topics, Units, show_notes
 from neurosat_ros.errors import UserError
 from neurosat_ros.spec.shown import SI, USUAL
-from neurosat_ros.spec.units import to_si
+from neurosat_ros.units import to_si
 
 NOT_ENOUGH = 1  # the exit status when nothing is determined, or the model does not fit
 
@@ -49,10 +49,10 @@ def identify(
     from neurosat_ros.files import check_ours, spare_name, write_output
     from neurosat_ros.spec.presets import locate
     from neurosat_ros.spec.satellite import load_satellite
-    from neurosat_ros.spec.tables.columns import Hints
     from neurosat_ros.studies import identification
     from neurosat_ros.studies.identification.report import BALANCE_MASS, describe, draw_test, satellite_file
     from neurosat_ros.studies.identification.windows import bridged
+    from neurosat_ros.tables.columns import Hints
     from neurosat_ros.telemetry.plots import check_picture, save
     from neurosat_ros.telemetry.sources import find_sources, read_telemetry
 

@@ -14,7 +14,7 @@ from neurosat_ros.errors import UserError
 from neurosat_ros.spec.base import normalised
 from neurosat_ros.spec.options import Options
 from neurosat_ros.spec.shown import SI, USUAL, Unit
-from neurosat_ros.spec.units import to_si
+from neurosat_ros.units import to_si
 
 Namespace = Annotated[str, typer.Option(help="That of the run.", show_default=False)]
 Network = Annotated[str, typer.Option(help=Options.model_fields["network"].description)]

@@ -48,7 +48,7 @@ def plot(
     si: SiOption = False,
 ) -> None:
     """Draw rates, wheel speeds and commands; of a recording also errors, faults and takeovers."""
-    from neurosat_ros.spec.tables.columns import Hints
+    from neurosat_ros.tables.columns import Hints
     from neurosat_ros.telemetry.bag_reader import is_ours
     from neurosat_ros.telemetry.measured_plot import draw_telemetry
     from neurosat_ros.telemetry.plots import save

@@ -9,7 +9,8 @@ from neurosat_ros.spec.base import Block, RosName, validate
 from neurosat_ros.spec.presets import preset_names
 from neurosat_ros.spec.satellite import Satellite
 from neurosat_ros.spec.scenario import MAX_DURATION, Interval, Period, Scenario, load_scenario
-from neurosat_ros.spec.units import Number, Time, to_si
+from neurosat_ros.spec.units import Number, Time
+from neurosat_ros.units import to_si
 
 Mode = Literal["neural", "hybrid", "pid"]
 AUTHORITY = 0.25  # of each wheel's full torque: the network's share in hybrid mode

@@ -18,6 +18,7 @@ from neurosat_ros.spec.satellite import Satellite, load_satellite, with_layout
 from neurosat_ros.spec.setpoint_file import SetpointFile
 from neurosat_ros.spec.shorthands import ENTRY_NAMES
 from neurosat_ros.spec.yaml_file import read_yaml
+from neurosat_ros.units import SERIAL_DAYS
 
 MAX_DURATION = 1e6  # s
 DEFAULT_PERIOD = 0.1  # s
@@ -208,7 +209,7 @@ class Scenario(Block):
                     f"a bare number is rad/s, so write `{speed:g} rpm` if it is that"
                 )
         for key, entries in (("setpoints", self.schedule), ("commands", self.commands)):
-            if entries and max(u.SERIAL_DAYS[0], self.duration or 0) < entries[0].time < u.SERIAL_DAYS[1]:
+            if entries and max(SERIAL_DAYS[0], self.duration or 0) < entries[0].time < SERIAL_DAYS[1]:
                 raise ValueError(
                     f"{key}: begin at {entries[0].time:g} s, after the end; if these are a spreadsheet's day numbers, "
                     "give seconds from the start"

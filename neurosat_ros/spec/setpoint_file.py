@@ -19,9 +19,9 @@ class SetpointFile(Block):
 
     def entries(self, folder: Path) -> list[dict[str, Any]]:
         """As they would stand in the scenario file. `folder` is that file's."""
-        from neurosat_ros.spec.tables.channels import RATES, SETPOINTS
-        from neurosat_ros.spec.tables.columns import Hints
-        from neurosat_ros.spec.tables.csv_reader import read_csv
+        from neurosat_ros.tables.channels import RATES, SETPOINTS
+        from neurosat_ros.tables.columns import Hints
+        from neurosat_ros.tables.csv_reader import read_csv
 
         path = folder / Path(self.file).expanduser()
         try:

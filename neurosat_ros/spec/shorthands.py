@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from neurosat_ros.errors import suggest
-from neurosat_ros.spec import units as u
 from neurosat_ros.spec.presets import locate, preset_names
 from neurosat_ros.spec.yaml_file import read_yaml
+from neurosat_ros.units import to_si
 
 ENTRY_NAMES = [f"I{row}{column}" for row in "xyz" for column in "xyz"]
 ROUNDING = 0.005  # of the moments; what three digits may leave between two entries that should be equal
@@ -20,7 +20,7 @@ MOTOR_LIMITS = {"max_torque": ("stall_torque", "N m", 0.25), "max_speed": ("no_l
 
 def number(data: dict[str, Any], key: str, unit: str) -> float:
     try:
-        return u.to_si(data[key], unit)
+        return to_si(data[key], unit)
     except ValueError as error:
         raise ValueError(f"{key}: {error}") from None
 

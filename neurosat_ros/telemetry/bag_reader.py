@@ -11,8 +11,8 @@ from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
 from neurosat_ros.physics.quaternions import inverse, product
 from neurosat_ros.spec.satellite import Driver, Satellite
-from neurosat_ros.spec.tables.channels import JOINT, QUATERNIONS, RATES, SETPOINTS, Channels, Series
-from neurosat_ros.spec.tables.columns import Hints, factor, kind_in, kind_of
+from neurosat_ros.tables.channels import JOINT, QUATERNIONS, RATES, SETPOINTS, Channels, Series
+from neurosat_ros.tables.columns import Hints, factor, kind_in, kind_of
 from neurosat_ros.telemetry.bag_files import read_messages
 from neurosat_ros.telemetry.bag_writer import OPTIONS
 from neurosat_ros.telemetry.flight import numbered

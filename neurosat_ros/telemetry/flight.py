@@ -16,7 +16,7 @@ from neurosat_ros.physics.quaternions import between, to_body
 from neurosat_ros.physics.vehicle import POSITION, QUATERNION, RATE, SPEEDS, VELOCITY
 from neurosat_ros.spec.satellite import Satellite
 from neurosat_ros.spec.scenario import Scenario
-from neurosat_ros.spec.tables.channels import QUATERNIONS, RATES, SETPOINTS
+from neurosat_ros.tables.channels import QUATERNIONS, RATES, SETPOINTS
 
 EXTREMES_IN = 50  # strides, of a thinned table
 MOTION, FIELD = ["x", "y", "z", "vx", "vy", "vz"], ["bx", "by", "bz"]

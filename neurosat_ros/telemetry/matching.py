@@ -7,8 +7,8 @@ import numpy as np
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
 from neurosat_ros.spec.satellite import Satellite
-from neurosat_ros.spec.tables.channels import ANGLES, JOINT, QUATERNIONS, RATES, Channels, Series
-from neurosat_ros.spec.tables.columns import Hints
+from neurosat_ros.tables.channels import ANGLES, JOINT, QUATERNIONS, RATES, Channels, Series
+from neurosat_ros.tables.columns import Hints
 
 
 def _stacked(channels: Channels, keys: list[str]) -> tuple[Floats, Floats] | None:

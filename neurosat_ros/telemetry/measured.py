@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
-from neurosat_ros.spec.tables.channels import QUATERNIONS, RATES, SETPOINTS, Channels, Series, usual_step
+from neurosat_ros.tables.channels import QUATERNIONS, RATES, SETPOINTS, Channels, Series, usual_step
 
 GAP = 4.5  # usual steps; nothing is interpolated or integrated across a longer one
 MOST_STRAYS = 0.05  # of the rows; with more, they are just in no order

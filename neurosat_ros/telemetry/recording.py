@@ -11,8 +11,8 @@ from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
 from neurosat_ros.physics.signals import Nanos
 from neurosat_ros.spec.scenario import Scenario, load_scenario
-from neurosat_ros.spec.tables.channels import QUATERNIONS
 from neurosat_ros.spec.yaml_file import read_yaml
+from neurosat_ros.tables.channels import QUATERNIONS
 from neurosat_ros.telemetry.bag_files import read_messages
 from neurosat_ros.telemetry.bag_writer import FORMAT_VERSION, METADATA, OPTIONS, SCENARIO
 from neurosat_ros.telemetry.flight import RATES, Flight, Handover, numbered, state_table, with_control, with_pointing

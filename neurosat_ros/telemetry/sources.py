@@ -10,9 +10,9 @@ import numpy as np
 
 from neurosat_ros.errors import UserError
 from neurosat_ros.spec.satellite import Satellite
-from neurosat_ros.spec.tables.channels import RATES, Channels, Series
-from neurosat_ros.spec.tables.columns import Hints
-from neurosat_ros.spec.tables.csv_reader import read_csv
+from neurosat_ros.tables.channels import RATES, Channels, Series
+from neurosat_ros.tables.columns import Hints
+from neurosat_ros.tables.csv_reader import read_csv
 from neurosat_ros.telemetry.bag_files import is_store
 from neurosat_ros.telemetry.bag_reader import is_ours, read_bag
 from neurosat_ros.telemetry.bag_writer import METADATA

@@ -6,8 +6,8 @@ import pytest
 from neurosat_ros import UserError, load_satellite, load_scenario
 from neurosat_ros.spec.options import Options
 from neurosat_ros.spec.presets import preset_names
-from neurosat_ros.spec.units import COMMON, look_up, to_si
 from neurosat_ros.spec.yaml_file import read_yaml, to_yaml
+from neurosat_ros.units import COMMON, look_up, to_si
 
 SATELLITE = """\
 mass: 2

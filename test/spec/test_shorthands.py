@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from neurosat_ros import UserError, load_satellite, load_scenario
-from neurosat_ros.spec.units import to_si
 from neurosat_ros.spec.yaml_file import to_yaml
+from neurosat_ros.units import to_si
 
 TENSOR = "inertia: [[0.1, 0.002, 0], [0.002, 0.13, 0], [0, 0, 0.05]]"
 WHEEL = "inertia: 8e-5, max_speed: 625"

@@ -9,8 +9,8 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from helpers import ROOT, craft, scenario, step_to
 from neurosat_ros.errors import UserError
-from neurosat_ros.spec.tables.columns import Hints
 from neurosat_ros.spec.yaml_file import to_yaml
+from neurosat_ros.tables.columns import Hints
 from neurosat_ros.telemetry.bag_writer import FORMAT_VERSION, OPTIONS, SCENARIO
 from neurosat_ros.telemetry.sources import read_telemetry
 

@@ -8,8 +8,8 @@ import pytest
 from helpers import ROOT
 from neurosat_ros import load_satellite
 from neurosat_ros.errors import UserError
-from neurosat_ros.spec.tables import csv_text
-from neurosat_ros.spec.tables.columns import Hints
+from neurosat_ros.tables import csv_text
+from neurosat_ros.tables.columns import Hints
 from neurosat_ros.telemetry.sources import read_telemetry
 
 TIMES = np.arange(24) * 0.5

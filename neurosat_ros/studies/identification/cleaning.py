@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy.ndimage import median_filter
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.spec.units import LARGEST
 from neurosat_ros.telemetry.measured import GAP, Telemetry, usual_step
+from neurosat_ros.units import LARGEST
 
 ORDER = 4  # of the differences that leave a smooth signal's noise
 SPIKE = 8.0  # standard deviations

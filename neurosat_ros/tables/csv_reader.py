@@ -8,11 +8,11 @@ import polars as pl
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
-from neurosat_ros.spec.tables.cells import CellError, Quantities, are_dates, cleaned, quantities, seconds
-from neurosat_ros.spec.tables.channels import Channels, Series, usual_step
-from neurosat_ros.spec.tables.columns import Column, Hints, converts, factor, find_columns, kind_in, kind_of, plain
-from neurosat_ros.spec.tables.csv_text import Header, read_table
-from neurosat_ros.spec.units import SERIAL_DAYS
+from neurosat_ros.tables.cells import CellError, Quantities, are_dates, cleaned, quantities, seconds
+from neurosat_ros.tables.channels import Channels, Series, usual_step
+from neurosat_ros.tables.columns import Column, Hints, converts, factor, find_columns, kind_in, kind_of, plain
+from neurosat_ros.tables.csv_text import Header, read_table
+from neurosat_ros.units import SERIAL_DAYS
 
 LATEST = 1e11  # s; a later time is a Unix time in a smaller unit
 MOST_SPOILT = 0.02  # of the rows; if more have a cell that is no number, the column is misread

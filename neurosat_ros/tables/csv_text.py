@@ -10,7 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from neurosat_ros.errors import UserError
-from neurosat_ros.spec.tables.columns import Column, Hints, find_columns
+from neurosat_ros.tables.columns import Column, Hints, find_columns
 
 MAX_BYTES = 1_000_000_000
 MOST_TITLE_LINES = 100

@@ -10,8 +10,8 @@ from functools import cache
 from typing import NamedTuple
 
 from neurosat_ros.errors import UserError, suggest
-from neurosat_ros.spec.tables.channels import JOINT
-from neurosat_ros.spec.units import scale, to_si
+from neurosat_ros.tables.channels import JOINT
+from neurosat_ros.units import scale, to_si
 
 Option = Sequence[str] | None  # one that may be repeated
 SI = {
