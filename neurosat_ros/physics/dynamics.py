@@ -11,7 +11,9 @@ its axis.
 
 from collections.abc import Callable
 
-from neurosat_ros.arrays import Array, cross, dot, namespace, times
+import numpy as np
+
+from neurosat_ros.arrays import Array, cross, dot, times
 from neurosat_ros.physics.quaternions import to_inertial
 from neurosat_ros.physics.vehicle import QUATERNION, RATE, SPEEDS, VELOCITY, Pivot, Vehicle
 
@@ -24,7 +26,7 @@ def momentum(vehicle: Vehicle, rate: Array, speeds: Array) -> Array:
 def pivot_torque(pivot: Pivot, quaternion: Array, rate: Array) -> Array:
     """Of gravity, along inertial -z, and of the bearing's drag."""
     x, y, z, w = (quaternion[..., n] for n in range(4))
-    up = namespace(rate).stack([2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)], axis=-1)
+    up = np.stack([2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)], axis=-1)
     return cross(up, pivot.weight) - pivot.drag * rate
 
 
@@ -39,7 +41,7 @@ def state_slope(vehicle: Vehicle, state: Array, torque: Array, external: Array, 
     spinning = net * (1 / vehicle.rotor) - times(vehicle.axes.swapaxes(-1, -2), turning)
     turn = [0.5 * (scalar * rate + cross(vector, rate)), -0.5 * dot(vector, rate)[..., None]]
     moving = [0 * rate] * 2 if push is None else [state[..., VELOCITY], to_inertial(quaternion, push)]
-    return namespace(state).concat([*turn, turning, *moving, spinning], axis=-1)
+    return np.concatenate([*turn, turning, *moving, spinning], axis=-1)
 
 
 def runge_kutta(slope: Callable[[Array], Array], state: Array, step: Array) -> Array:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, cross, dot, namespace, times
+from neurosat_ros.arrays import Array, cross, dot, times
 from neurosat_ros.physics.quaternions import length, to_body, turned
 from neurosat_ros.physics.vehicle import QUATERNION, RATE
 from neurosat_ros.spec.orbit import EARTH_GRAVITY, Environment
@@ -69,14 +69,15 @@ def sky_of(scenario: Scenario) -> "Sky":
 
 def environment_torque(exposure: Exposure, around: Surroundings, attitude: Array, coils: Array = 0.0) -> Array:
     """N m, in the body frame. `coils` is the magnetorquers' dipole."""
-    xp, position, radius = namespace(attitude), around.position, length(around.position)
+    position = around.position
+    radius = length(around.position)
     up = to_body(attitude, position / radius)
     gradient = 3 * (EARTH_GRAVITY / radius) / radius**2 * cross(up, times(exposure.inertia, up))
-    wind = EARTH_SPIN * xp.stack([-position[..., 1], position[..., 0], 0 * position[..., 2]], axis=-1)
+    wind = EARTH_SPIN * np.stack([-position[..., 1], position[..., 0], 0 * position[..., 2]], axis=-1)
     flow, sun = to_body(attitude, around.velocity - wind), to_body(attitude, around.sun)
-    drag = DRAG_COEFFICIENT / 2 * around.density * dot(exposure.drag_areas, xp.abs(flow))[..., None] * flow
-    absorbed = (1 - SPECULAR) * dot(exposure.light_areas, xp.abs(sun))[..., None]
-    reflected = 2 * exposure.light_areas * (SPECULAR * xp.abs(sun) + DIFFUSE / 3)
+    drag = DRAG_COEFFICIENT / 2 * around.density * dot(exposure.drag_areas, np.abs(flow))[..., None] * flow
+    absorbed = (1 - SPECULAR) * dot(exposure.light_areas, np.abs(sun))[..., None]
+    reflected = 2 * exposure.light_areas * (SPECULAR * np.abs(sun) + DIFFUSE / 3)
     light = around.pressure * around.sunlit * (absorbed + reflected) * sun
     magnetic = cross(exposure.dipole + coils, to_body(attitude, around.field))
     return gradient + magnetic + cross(exposure.centre, drag + light)

@@ -1,13 +1,15 @@
 """Unit quaternions (x, y, z, w), over arrays with any leading batch axes. An attitude takes body to inertial axes."""
 
-from neurosat_ros.arrays import Array, cross, dot, namespace
+import numpy as np
+
+from neurosat_ros.arrays import Array, cross, dot
 
 TINY = 1e-30  # under a square root it keeps 0 / 0 away, and single precision still holds it
 
 
 def length(vector: Array) -> Array:
     """(..., 1), and never quite zero."""
-    return namespace(vector).sqrt(dot(vector, vector)[..., None] + TINY)
+    return np.sqrt(dot(vector, vector)[..., None] + TINY)
 
 
 def unit(vector: Array) -> Array:
@@ -15,14 +17,14 @@ def unit(vector: Array) -> Array:
 
 
 def inverse(quaternion: Array) -> Array:
-    return namespace(quaternion).concat([-quaternion[..., :3], quaternion[..., 3:]], axis=-1)
+    return np.concatenate([-quaternion[..., :3], quaternion[..., 3:]], axis=-1)
 
 
 def product(first: Array, second: Array) -> Array:
     """Hamilton's: the turn `first`, then `second` about the turned axes."""
     a, b, s, t = first[..., :3], second[..., :3], first[..., 3:], second[..., 3:]
     vector = s * b + t * a + cross(a, b)
-    return namespace(vector).concat([vector, s * t - dot(a, b)[..., None]], axis=-1)
+    return np.concatenate([vector, s * t - dot(a, b)[..., None]], axis=-1)
 
 
 def to_inertial(attitude: Array, vector: Array) -> Array:
@@ -35,16 +37,17 @@ def to_body(attitude: Array, vector: Array) -> Array:
 
 
 def from_rotation_vector(turn: Array) -> Array:
-    xp, angle = namespace(turn), length(turn)
-    return xp.concat([turn * (xp.sin(angle / 2) / angle), xp.cos(angle / 2)], axis=-1)
+    angle = length(turn)
+    return np.concatenate([turn * (np.sin(angle / 2) / angle), np.cos(angle / 2)], axis=-1)
 
 
 def rotation_vector(quaternion: Array) -> Array:
     """The short way round, whichever sign the quaternion has."""
-    xp, vector, scalar = namespace(quaternion), quaternion[..., :3], quaternion[..., 3:]
+    vector = quaternion[..., :3]
+    scalar = quaternion[..., 3:]
     sine = length(vector)
-    scale = 2 * xp.atan2(sine, xp.abs(scalar)) / sine
-    return vector * xp.where(scalar < 0, -scale, scale)
+    scale = 2 * np.arctan2(sine, np.abs(scalar)) / sine
+    return vector * np.where(scalar < 0, -scale, scale)
 
 
 def turned(attitude: Array, turn: Array) -> Array:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, clip, dot, namespace, solve, times
+from neurosat_ros.arrays import Array, clip, dot, solve, times
 from neurosat_ros.control.actuation.friction import stated_friction
 from neurosat_ros.control.estimation.response import UNSTATED_LATENCY
 from neurosat_ros.control.model import Model, Reading, gyroscopic
@@ -56,21 +56,20 @@ def _ramp(value: Array, span: tuple[float, float]) -> Array:
 
 
 def _largest(values: Array) -> Array:
-    xp = namespace(values)
-    return xp.max(xp.abs(values), axis=-1, keepdims=True)
+    return np.max(np.abs(values), axis=-1, keepdims=True)
 
 
 def _idle_push(model: Model, speeds: Array) -> Array:
-    xp, load = namespace(speeds), speeds / model.top
-    nearer_side = IDLE_SPEED * xp.sign(load + 0.01 * model.idle_side)
-    target = xp.where(model.idle_speed == 0, nearer_side, model.idle_speed / model.top)
+    load = speeds / model.top
+    nearer_side = IDLE_SPEED * np.sign(load + 0.01 * model.idle_side)
+    target = np.where(model.idle_speed == 0, nearer_side, model.idle_speed / model.top)
     return clip((target - load) / IDLE_SPEED, -3.0, 3.0) * clip(IDLE_PACE * model.top, 0.0, IDLE_TORQUE)
 
 
 def _damping(model: Model, error: Array) -> Array:
     """Each wheel's torque along the error's part on its axis, as strong as removes it in a period with no overshoot."""
     along = model.effect.swapaxes(-1, -2) * model.energy[..., None, :]
-    return times(along, error) / (namespace(error).abs(along @ model.effect).sum(-1) + 1e-12)
+    return times(along, error) / (np.abs(along @ model.effect).sum(-1) + 1e-12)
 
 
 def update_plan(
@@ -86,38 +85,37 @@ def update_plan(
 
     A law that is slowed by its latency counts a slew in periods of its own `pace`.
     """
-    xp, to_go = namespace(speeds), _largest(times(model.inverse, error)) / pace
+    to_go = _largest(times(model.inverse, error)) / pace
     unfinished = clip(to_go - 1, 0.0, 1.0)
-    stepped = xp.where(2 * _largest(times(model.inverse, reading.reference.step)) > to_go * pace, 1.0, 0.0)
-    commanded = xp.maximum(stepped, plan.commanded) * unfinished
+    stepped = np.where(2 * _largest(times(model.inverse, reading.reference.step)) > to_go * pace, 1.0, 0.0)
+    commanded = np.maximum(stepped, plan.commanded) * unfinished
 
     has, asked = (dot(rate**2, model.energy)[..., None] for rate in (reading.rate, reading.goal))
     slowing = _ramp(has / (asked + 1e-12), TUMBLE_ENERGY)
-    straight = xp.maximum(_ramp(to_go, LONG_SLEW) * xp.maximum(1 - slowing, commanded), plan.straight * unfinished)
+    straight = np.maximum(_ramp(to_go, LONG_SLEW) * np.maximum(1 - slowing, commanded), plan.straight * unfinished)
     turning = _largest(times(model.inverse, times(gyroscopic(model, reading.rate, speeds), reading.rate)))
     full = _ramp(_largest(speeds / model.top), TUMBLE_FULL) * _ramp(
         _largest(times(model.inverse, error) / model.top), FULL_ERROR
     )
-    signs = xp.concat(
+    signs = np.concatenate(
         [_ramp(to_go, TUMBLE_ERROR) * (1 - commanded), _ramp(turning, TUMBLE_TURNING), full * (1 - commanded)], axis=-1
     )
     if damping is None:
-        damping = DAMPING / (1 + 2 * xp.where(model.latency > 0, model.latency, UNSTATED_LATENCY))
+        damping = DAMPING / (1 + 2 * np.where(model.latency > 0, model.latency, UNSTATED_LATENCY))
     return Plan(
         idle=plan.idle + IDLE_SMOOTHING * (_idle_push(model, speeds) - plan.idle),
         commanded=commanded,
         straight=straight,
         tumbling=slowing * _largest(signs),
         damping=damping * _damping(model, error),
-        clock=xp.where(plan.clock < PROBE_EVERY - 1, plan.clock + 1, 0.0),
+        clock=np.where(plan.clock < PROBE_EVERY - 1, plan.clock + 1, 0.0),
     )
 
 
 def probe(plan: Plan, breakaway: Array) -> Array:
     """What to send a failed wheel, so that it is noticed when it works again: a small torque, now and then."""
-    xp = namespace(breakaway + plan.idle)
-    way = xp.where(plan.idle < 0, -1.0, 1.0)
-    return xp.where(plan.clock < PROBE_LENGTH, way * clip(1.2 * breakaway, PROBE_TORQUE, 1.0), 0.0)
+    way = np.where(plan.idle < 0, -1.0, 1.0)
+    return np.where(plan.clock < PROBE_LENGTH, way * clip(1.2 * breakaway, PROBE_TORQUE, 1.0), 0.0)
 
 
 def speed_bounds(model: Model, speeds: Array, approach: Array, losses: Array = 0.0) -> tuple[Array, Array]:
@@ -133,7 +131,7 @@ def _inverse(effect: Array, weights: Array, damping: float) -> Array:
 
 
 def _shortened(holding: Array, moving: Array, limit: Array) -> Array:
-    room = clip(limit - namespace(holding).sign(moving) * holding, LEAST_ROOM, 1e30)
+    room = clip(limit - np.sign(moving) * holding, LEAST_ROOM, 1e30)
     return holding + moving / clip(_largest(moving / room), 1.0, 1e30)
 
 
@@ -157,9 +155,8 @@ def allocate(
     taken, and a wheel of small weight stays near it. A wheel that is not `valid` gets none. `losses` is the torque
     that friction surely takes, which a wheel at its speed limit is still given.
     """
-    xp = namespace(speeds)
     effect = model.effect * model.gain[..., None, :] if effect is None else effect
-    weights = xp.ones_like(speeds) if weights is None else weights
+    weights = np.ones_like(speeds) if weights is None else weights
     losses = SURE_FRICTION * stated_friction(model, speeds) if losses is None else losses
     preferred = plan.idle + stated_friction(model, speeds) if preferred is None else preferred
     effect, preferred = effect * valid[..., None, :], preferred * valid
@@ -170,7 +167,7 @@ def allocate(
 
     asked = _shortened(holding, moving, OVERDRIVE + (1 - OVERDRIVE) * plan.straight)
     given = clip(asked, low, high)
-    free = clip(xp.minimum(high - given, given - low) / LEAST_ROOM, 0.0, 1.0)  # these make up for wheels at a limit
+    free = clip(np.minimum(high - given, given - low) / LEAST_ROOM, 0.0, 1.0)  # these make up for wheels at a limit
     hasty = clip(given + times(_inverse(real, weights * free, CAUTIOUS), times(real, asked - given)), low, high)
 
     # Clipping can throw a light axis far off, so go from the straight way towards the hasty one only while that helps.
@@ -178,5 +175,5 @@ def allocate(
     wanted = holding + moving + plan.straight * (asked - holding - moving)
     gain, lack = times(real, hasty - straight), times(real, wanted - straight)
     best = straight + clip(dot(gain, lack) / (dot(gain, gain) + 1e-4), 0.0, 1.0)[..., None] * (hasty - straight)
-    alive = xp.sign(xp.abs(effect).sum(-2))
+    alive = np.sign(np.abs(effect).sum(-2))
     return best + plan.tumbling * (clip(alive * plan.damping, low, high) - best)

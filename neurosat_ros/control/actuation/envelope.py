@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, namespace, times
+from neurosat_ros.arrays import Array, Floats, times
 from neurosat_ros.physics.quaternions import TINY
 from neurosat_ros.spec.satellite import Satellite
 
@@ -58,12 +58,11 @@ def faces(envelope: Envelope, health: Array) -> Faces:
 
 def load(envelope: Envelope, distances: Array, vector: Array) -> Array:
     """(1,): 1 if the vector just reaches the surface."""
-    xp = namespace(vector)
-    return xp.max(xp.abs(times(envelope.normals, vector)) / distances, axis=-1, keepdims=True) + TINY**0.5
+    return np.max(np.abs(times(envelope.normals, vector)) / distances, axis=-1, keepdims=True) + TINY**0.5
 
 
 def room(envelope: Envelope, distances: Array, start: Array, step: Array) -> Array:
     """(1,): how many of `step` lead from `start` to the face ahead. It is negative if `start` is beyond that."""
-    xp, along = namespace(start), times(envelope.normals, step)
-    left = distances - xp.sign(along) * times(envelope.normals, start)
-    return xp.min(left / (xp.abs(along) + TINY**0.5 * distances), axis=-1, keepdims=True)
+    along = times(envelope.normals, step)
+    left = distances - np.sign(along) * times(envelope.normals, start)
+    return np.min(left / (np.abs(along) + TINY**0.5 * distances), axis=-1, keepdims=True)

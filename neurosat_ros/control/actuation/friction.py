@@ -5,7 +5,9 @@ its breakaway torque, for one period, and is then not slowed until the start has
 left at rest, as the least start would do more harm than the error.
 """
 
-from neurosat_ros.arrays import Array, clip, namespace
+import numpy as np
+
+from neurosat_ros.arrays import Array, clip
 from neurosat_ros.control.contract import Gains, gains
 from neurosat_ros.control.estimation import estimator
 from neurosat_ros.control.estimation.estimator import Estimate
@@ -24,12 +26,12 @@ SAFELY_BELOW = 0.6  # times the breakaway: a wheel that is to stop is sent no mo
 def stated_friction(model: Model, speeds: Array) -> Array:
     """The normalised torque that the file says each wheel loses, at measured speeds."""
     blur = 3 * (model.speed_noise + model.speed_resolution) + model.coulomb + TINY
-    return model.coulomb * namespace(speeds).tanh(speeds / blur) + estimator.viscous(model, speeds)
+    return model.coulomb * np.tanh(speeds / blur) + estimator.viscous(model, speeds)
 
 
 def sliding_friction(model: Model, estimate: Estimate, speeds: Array) -> Array:
     """The normalised torque that each wheel loses at these speeds."""
-    way = namespace(speeds).sign(speeds) * (1 - estimate.stiction.stuck)
+    way = np.sign(speeds) * (1 - estimate.stiction.stuck)
     return estimate.states.friction * way + estimator.viscous(model, speeds)
 
 
@@ -41,27 +43,28 @@ def jump(model: Model, estimate: Estimate) -> Array:
 
 def dead_band(k: Gains, model: Model, estimate: Estimate, resolution: Array) -> Array:
     """A start's jump lasts a moment and an error goes on, so the longer a wheel has rested, the less is tolerated."""
-    xp, stiction = namespace(resolution), estimate.stiction
-    blur = xp.minimum(xp.sqrt(resolution), stiction.breakaway)
-    return k["band_by_noise"] * blur + k["band_by_jump"] * jump(model, estimate) / xp.sqrt(
+    stiction = estimate.stiction
+    blur = np.minimum(np.sqrt(resolution), stiction.breakaway)
+    return k["band_by_noise"] * blur + k["band_by_jump"] * jump(model, estimate) / np.sqrt(
         1 + stiction.resting / PATIENCE
     )
 
 
 def through_zero(model: Model, estimate: Estimate, speeds: Array, command: Array, band: Array) -> Array:
     """Amend a `command` that holds `sliding_friction`, for the wheels that stick or that it would stop."""
-    xp, x, stiction = namespace(speeds), estimate.states, estimate.stiction
+    x = estimate.states
+    stiction = estimate.stiction
     gain, loss = clip(x.gain, WEAKEST_GAIN, 2.0), sliding_friction(model, estimate, speeds)
     speeds, change = speeds * (1 - stiction.stuck), x.gain * command - loss
     target = speeds + change
-    way = xp.sign(target)
+    way = np.sign(target)
     # Before it reverses, friction helps.
-    helped = xp.abs(speeds) / (xp.abs(change) + TINY)
+    helped = np.abs(speeds) / (np.abs(change) + TINY)
     exact = way * command + (x.friction * (start_load(model, stiction) - 2 * helped) - way * loss) / gain
-    start = way * xp.maximum(exact, BEYOND * stiction.breakaway)
+    start = way * np.maximum(exact, BEYOND * stiction.breakaway)
     most = SAFELY_BELOW * stiction.breakaway
-    stop = xp.where(command * speeds < 0, clip(command, -most, most), command) * (1 - stiction.stuck)
-    amended = xp.where(target * speeds > 0, command, xp.where(xp.abs(target) > band, start, stop))
+    stop = np.where(command * speeds < 0, clip(command, -most, most), command) * (1 - stiction.stuck)
+    amended = np.where(target * speeds > 0, command, np.where(np.abs(target) > band, start, stop))
     # The jump of a start is uncertain, and to take it back before it has shown could stop the wheel again.
-    unseen = (stiction.waiting > 0) & (change * speeds < 0) & (xp.abs(change) < stiction.breakaway)
-    return xp.where(unseen, loss / gain, amended)
+    unseen = (stiction.waiting > 0) & (change * speeds < 0) & (np.abs(change) < stiction.breakaway)
+    return np.where(unseen, loss / gain, amended)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, choose, clip, cross, dot, namespace, solve, times
+from neurosat_ros.arrays import Array, choose, clip, cross, dot, solve, times
 from neurosat_ros.physics.quaternions import between, from_rotation_vector, product, to_body, turned, unit
 from neurosat_ros.spec.satellite import Satellite
 
@@ -97,22 +97,21 @@ def _isotropic(variance: Array) -> Array:
 
 def predict(sensors: Sensors, last: Estimate, gyro: Array, valid: Array) -> Estimate:
     """One period on. Without a valid reading the rate is taken to stay as it was."""
-    xp = namespace(gyro)
-    gyro = xp.where(valid, gyro, last.gyro)
+    gyro = np.where(valid, gyro, last.gyro)
     turn, change = sensors.period * ((gyro + last.gyro) / 2 - last.bias), gyro - last.gyro
     rotation = from_rotation_vector(turn + cross(turn, sensors.period * change) / 12)  # with its coning
     back = _transposed(to_body(rotation[..., None, :], np.eye(3)))
     carried = back @ last.mixed
     mixed = carried - last.biases
-    noise = xp.maximum(last.gyro_noise, sensors.gyro)
-    unseen = xp.where(valid, sensors.period * (change - last.change) / 12, UNSEEN * turn)  # by the trapezoidal rule
+    noise = np.maximum(last.gyro_noise, sensors.gyro)
+    unseen = np.where(valid, sensors.period * (change - last.change) / 12, UNSEEN * turn)  # by the trapezoidal rule
     unseen = dot(unseen, unseen)[..., None]
     angles = back @ last.angles @ _transposed(back) - carried - _transposed(mixed) + _isotropic(noise + unseen)
     return last._replace(
         attitude=unit(product(last.attitude, rotation)),
         angles=_symmetric(angles),
         mixed=mixed,
-        biases=last.biases + _isotropic(xp.maximum(sensors.walk, WALK * noise)),
+        biases=last.biases + _isotropic(np.maximum(sensors.walk, WALK * noise)),
         gyro=gyro,
         change=change,
     )
@@ -120,18 +119,18 @@ def predict(sensors: Sensors, last: Estimate, gyro: Array, valid: Array) -> Esti
 
 def _learn_noise(sensors: Sensors, last: Estimate, innovation: Array) -> Estimate:
     """`innovation` is in standard deviations, and at most a few."""
-    xp, pace = namespace(innovation), 1 / (last.readings + 1)
+    pace = 1 / (last.readings + 1)
     size = 1 + pace * (dot(innovation, innovation)[..., None] / 3 - 1)
-    alike = xp.exp(3 * LEARNING * (dot(innovation, last.innovation)[..., None] / 3 - WHITE))
+    alike = np.exp(3 * LEARNING * (dot(innovation, last.innovation)[..., None] / 3 - WHITE))
     tracker = clip(last.tracker_noise * size, sensors.tracker / 2, 1.0 + 0 * size)
-    gyro = clip(last.gyro_noise * size * alike, xp.maximum(sensors.gyro / 2, 1e-6 * tracker), 1.0 + 0 * size)
+    gyro = clip(last.gyro_noise * size * alike, np.maximum(sensors.gyro / 2, 1e-6 * tracker), 1.0 + 0 * size)
     return last._replace(tracker_noise=tracker, gyro_noise=gyro, innovation=innovation)
 
 
 def correct(sensors: Sensors, last: Estimate, reading: Array) -> Estimate:
     """Take in a reading of the attitude. One that is far off is ignored, and a second in a row believed."""
-    xp, miss = namespace(reading), between(last.attitude, reading)
-    noise = xp.maximum(last.tracker_noise, sensors.tracker)
+    miss = between(last.attitude, reading)
+    noise = np.maximum(last.tracker_noise, sensors.tracker)
     spread = noise + sum(last.angles[..., n, n : n + 1] for n in range(3)) / 3
     square = dot(miss, miss)[..., None]
     wild, first = square > WILD * spread, last.lost
@@ -149,7 +148,7 @@ def correct(sensors: Sensors, last: Estimate, reading: Array) -> Estimate:
     )
     afresh = last._replace(attitude=reading, angles=_isotropic(noise), mixed=0 * last.mixed)
     estimate = choose(first | wild & last.doubted, afresh, choose(wild, last, corrected))
-    innovation = miss / xp.sqrt(xp.maximum(spread, square / (WILD / 2)))
+    innovation = miss / np.sqrt(np.maximum(spread, square / (WILD / 2)))
     estimate = choose(first, estimate, _learn_noise(sensors, estimate, innovation))
     readings = clip(last.readings + 1, 0.0, 1 / LEARNING)
     return estimate._replace(doubted=wild & ~first, lost=first & False, readings=readings)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, clip, dot, namespace, solve, times
+from neurosat_ros.arrays import Array, clip, dot, solve, times
 from neurosat_ros.control.contract import Gains
 from neurosat_ros.control.estimation import kalman, response, stiction
 from neurosat_ros.control.estimation.response import TAPS
@@ -93,13 +93,15 @@ def split(vector: Array) -> States:
 
 
 def join(states: States) -> Array:
-    return namespace(states.rate).concat(list(states), axis=-1)
+    return np.concatenate(list(states), axis=-1)
 
 
 def start_estimate(model: Model, reading: Reading, rate_noise: Array, speed_noise: Array) -> Estimate:
     """From the file and the first reading, whose variances are given."""
-    xp, axes, wheels, one = namespace(reading.rate), 0 * reading.rate, 0 * reading.speeds, 0 * reading.rate[..., :1]
-    friction = xp.where(model.coulomb > 0, model.coulomb, UNSTATED_FRICTION) + wheels
+    axes = 0 * reading.rate
+    wheels = 0 * reading.speeds
+    one = 0 * reading.rate[..., :1]
+    friction = np.where(model.coulomb > 0, model.coulomb, UNSTATED_FRICTION) + wheels
     mean = States(
         reading.rate, reading.speeds, axes, axes, model.gain + wheels, friction, model.response + one, np.zeros(9) + one
     )
@@ -116,7 +118,7 @@ def start_estimate(model: Model, reading: Reading, rate_noise: Array, speed_nois
     every = np.eye(join(mean).shape[-1])
     taps = every[places(wheels.shape[-1]).response]
     covariance = every * join(variances)[..., None] + taps.T @ model.response_covariance @ taps
-    history = xp.stack([wheels] * (TAPS + 1), axis=-1)
+    history = np.stack([wheels] * (TAPS + 1), axis=-1)
     return Estimate(join(mean), kalman.pack(covariance), stiction.start_stiction(wheels), history, history, axes)
 
 
@@ -157,7 +159,7 @@ def under_way(model: Model, estimate: Estimate) -> Array:
 
 
 def _pushed(history: Array, newest: Array) -> Array:
-    return namespace(newest).concat([newest[..., None], history[..., :-1]], axis=-1)
+    return np.concatenate([newest[..., None], history[..., :-1]], axis=-1)
 
 
 def remember(k: Gains, model: Model, estimate: Estimate, applied: Array) -> Estimate:
@@ -190,18 +192,18 @@ class _Wheels(NamedTuple):
 
 
 def _predict_wheels(model: Model, estimate: Estimate) -> _Wheels:
-    xp, x = namespace(estimate.mean), estimate.states
+    x = estimate.states
     drive, direction = (response.delivered(x.response, each) for each in (estimate.drives, estimate.directions))
     # A wheel that has long been stuck is at zero, if its friction could have brought it there.
-    idle = clip(1 - response.delivered(x.response, xp.sign(xp.abs(estimate.directions))), 0.0, 1.0) ** 4
-    grip, deviation = clip(x.friction, 0.0, 1.0), xp.sqrt(xp.abs(estimate.variances.speeds))
-    slowing = idle * estimate.stiction.stuck * grip / (grip + xp.abs(x.speeds) + deviation) + model.viscous / model.top
+    idle = clip(1 - response.delivered(x.response, np.sign(np.abs(estimate.directions))), 0.0, 1.0) ** 4
+    grip, deviation = clip(x.friction, 0.0, 1.0), np.sqrt(np.abs(estimate.variances.speeds))
+    slowing = idle * estimate.stiction.stuck * grip / (grip + np.abs(x.speeds) + deviation) + model.viscous / model.top
     change = x.gain * drive - x.friction * direction
     change = change - slowing * x.speeds - viscous(model, change / 2)
 
     blur = (NEAR_ZERO * deviation) ** 2 + clip(change**2, 0.0, stiction.LARGEST_BREAKAWAY**2) + stiction.TINY
-    near_zero = (blur / (blur + xp.minimum(x.speeds**2, (x.speeds + change) ** 2))) ** 2
-    weakly_driven = clip(2 - xp.abs(drive) / (model.breakaway + stiction.LARGEST_BREAKAWAY / 2), 0.0, 1.0)
+    near_zero = (blur / (blur + np.minimum(x.speeds**2, (x.speeds + change) ** 2))) ** 2
+    weakly_driven = clip(2 - np.abs(drive) / (model.breakaway + stiction.LARGEST_BREAKAWAY / 2), 0.0, 1.0)
     return _Wheels(change, drive, direction, near_zero * weakly_driven, -slowing, response.changes(_net(estimate)))
 
 
@@ -231,7 +233,7 @@ def predict(model: Model, estimate: Estimate, known: Array) -> tuple[Estimate, M
         return join(rows._replace(rate=rows.rate + body, speeds=rows.speeds + change, load=rows.load + rows.load_slope))
 
     mean = x._replace(rate=x.rate + straight + turning, speeds=x.speeds + wheels.change, load=x.load + x.load_slope)
-    nutation = namespace(known).abs((rotation * rotation.swapaxes(-1, -2)).sum(-1).sum(-1))[..., None] / 2
+    nutation = np.abs((rotation * rotation.swapaxes(-1, -2)).sum(-1).sum(-1))[..., None] / 2
     after = estimate._replace(
         mean=join(mean), covariance=kalman.propagate(estimate.covariance, transition), known=known
     )
@@ -245,7 +247,7 @@ def _each(matrix: Array, rows: Array) -> Array:
 
 def restart_speeds(estimate: Estimate, which: Array, speeds: Array) -> Estimate:
     x = estimate.states
-    return estimate._replace(mean=join(x._replace(speeds=namespace(speeds).where(which, speeds, x.speeds))))
+    return estimate._replace(mean=join(x._replace(speeds=np.where(which, speeds, x.speeds))))
 
 
 class Noise(NamedTuple):
@@ -270,25 +272,27 @@ def unlearnable(model: Model, estimate: Estimate, motion: Motion) -> Array:
 
     If it is stuck, it makes gain and lightness look small and the latency long, and the loop would then oscillate.
     """
-    xp, x, zero = namespace(estimate.mean), estimate.states, split(0 * estimate.mean)
+    x = estimate.states
+    zero = split(0 * estimate.mean)
     blur = (UNCLEAR_COUNTS * model.speed_resolution) ** 2 + (UNCLEAR_DEVIATIONS * model.speed_noise) ** 2
     unclear = blur**2 / (blur**2 + x.speeds**4 + stiction.TINY**2)
-    unclear = unclear * clip(2 - xp.abs(motion.drive) / (model.breakaway + stiction.LARGEST_BREAKAWAY / 2), 0.0, 1.0)
+    unclear = unclear * clip(2 - np.abs(motion.drive) / (model.breakaway + stiction.LARGEST_BREAKAWAY / 2), 0.0, 1.0)
     busy = motion.speeds**2 + stiction.TINY
     body = (dot(unclear, busy) / busy.sum(-1))[..., None]
     return join(zero._replace(gain=unclear, response=zero.response + body, inertia=zero.inertia + body))
 
 
 def measure_speeds(model: Model, estimate: Estimate, reading: Reading, noise: Noise, frozen: Array) -> Estimate:
-    xp, at, now = namespace(reading.speeds), places(reading.speeds.shape[-1]), estimate.variances
-    terms = _short_of(WIDEST_WHEEL, xp.stack([now.gain, now.friction], axis=-1), noise.terms)
+    at = places(reading.speeds.shape[-1])
+    now = estimate.variances
+    terms = _short_of(WIDEST_WHEEL, np.stack([now.gain, now.friction], axis=-1), noise.terms)
     # What a wheel does unexpectedly, it does to the body too.
-    turned = xp.concat(
+    turned = np.concatenate(
         [lightness(model, estimate.states) @ model.effect, np.eye(len(at.speeds)) + 0 * noise.level[..., None]], axis=-2
     )
     block = kalman.pack((turned * noise.level[..., None, :]) @ turned.swapaxes(-1, -2))
     covariance = kalman.add_leading(estimate.covariance, block)
-    forgotten = xp.concat([terms[..., 0], terms[..., 1], 0 * now.speeds], axis=-1)
+    forgotten = np.concatenate([terms[..., 0], terms[..., 1], 0 * now.speeds], axis=-1)
     covariance = kalman.add_variances(covariance, forgotten, np.concatenate([at.gain, at.friction, at.speeds]))
     unread = 1e12 * (1 - reading.valid)
     mean, covariance = kalman.update(
@@ -301,7 +305,8 @@ RESPONSE_DRIFT = 1e-7  # variance a period, so that a change of latency is follo
 
 
 def measure_rate(estimate: Estimate, reading: Reading, noise: Noise, frozen: Array) -> Estimate:
-    xp, at, now = namespace(reading.rate), places(reading.speeds.shape[-1]), estimate.variances
+    at = places(reading.speeds.shape[-1])
+    now = estimate.variances
     load, slope, inertia = (noise.terms[..., n] for n in range(3))
     added = [
         noise.level,
@@ -311,31 +316,31 @@ def measure_rate(estimate: Estimate, reading: Reading, noise: Noise, frozen: Arr
         _short_of(WIDEST_AXIS[2], now.response, RESPONSE_DRIFT),
     ]
     states = np.concatenate([at.rate, at.load, at.load_slope, at.inertia, at.response])
-    covariance = kalman.add_variances(estimate.covariance, xp.concat(added, axis=-1), states)
+    covariance = kalman.add_variances(estimate.covariance, np.concatenate(added, axis=-1), states)
     mean, covariance = kalman.update(estimate.mean, covariance, at.rate, reading.rate, noise.reading, frozen)
     return estimate._replace(mean=mean, covariance=covariance)
 
 
 def _possible_inertia(model: Model, inertia: Array) -> Array:
     """In units of energy, a true lightness is positive definite. So a reversed wheel cannot be learnt as one."""
-    xp, rows = namespace(inertia), inertia.reshape(*inertia.shape[:-1], 3, 3)
+    rows = inertia.reshape(*inertia.shape[:-1], 3, 3)
     diagonal = clip(1 + rows[..., np.arange(3), np.arange(3)], *LIGHTNESS)
     ratios = (diagonal / model.energy)[..., :, None] * (diagonal * model.energy)[..., None, :]
-    most = LARGEST_PRODUCT * xp.sqrt(ratios) / (model.leverage + stiction.TINY)
-    return xp.where(EYE > 0, diagonal[..., None] - 1, clip(rows, -most, most)).reshape(inertia.shape)
+    most = LARGEST_PRODUCT * np.sqrt(ratios) / (model.leverage + stiction.TINY)
+    return np.where(EYE > 0, diagonal[..., None] - 1, clip(rows, -most, most)).reshape(inertia.shape)
 
 
 def conclude(k: Gains, model: Model, estimate: Estimate, resolution: Array) -> Estimate:
     """Keep the parameters within what can be, and judge which wheels stick. `resolution` is a variance of speed."""
-    xp, x = namespace(resolution), estimate.states
-    deviation = xp.sqrt(xp.abs(estimate.variances.speeds) + stiction.FINEST_SPEED * resolution)
+    x = estimate.states
+    deviation = np.sqrt(np.abs(estimate.variances.speeds) + stiction.FINEST_SPEED * resolution)
     # Once a seized wheel has stopped, the friction that braked it says nothing of how it will turn again.
-    seized = (xp.abs(x.speeds) < x.friction) & (x.friction > model.breakaway + SEIZED)
+    seized = (np.abs(x.speeds) < x.friction) & (x.friction > model.breakaway + SEIZED)
     x = x._replace(
         load=clip(x.load, *LOAD),
         load_slope=clip(x.load_slope, *LOAD_SLOPE),
-        gain=clip(xp.where(seized, 0.0, x.gain), *GAIN),
-        friction=clip(xp.where(seized, model.coulomb + UNSTATED_FRICTION, x.friction), *FRICTION),
+        gain=clip(np.where(seized, 0.0, x.gain), *GAIN),
+        friction=clip(np.where(seized, model.coulomb + UNSTATED_FRICTION, x.friction), *FRICTION),
         response=clip(x.response, *RESPONSE),
         inertia=_possible_inertia(model, x.inertia),
     )

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-from neurosat_ros.arrays import Array, clip, namespace
+import numpy as np
+
+from neurosat_ros.arrays import Array, clip
 from neurosat_ros.control.estimation.response import UNSTATED_LATENCY
 from neurosat_ros.control.model import Model
 
@@ -37,13 +39,13 @@ def watch_health(last: Health, command: Array, delivered: Array, smooth: Array, 
 
 def watch_failure(model: Model, last: Health, command: Array, delivered: Array) -> Health:
     """As `watch_health`, but cautious enough for the fallback: friction and noise never make a wheel look dead."""
-    xp, smooth = namespace(command), 1 / (UNSTATED_LATENCY + 2 + model.latency)
+    smooth = 1 / (UNSTATED_LATENCY + 2 + model.latency)
     asked, given = last.asked + smooth * (command - last.asked), last.given + smooth * (delivered - last.given)
     margin = UNSTATED_FRICTION + model.breakaway + model.viscous
     noise = (smooth * (3 * model.speed_noise + model.speed_resolution)) ** 2
     miss = given - last.gain * asked
-    telling = xp.where(miss * asked > 0, asked, asked - clip(asked, -margin, margin))
+    telling = np.where(miss * asked > 0, asked, asked - clip(asked, -margin, margin))
     # A wheel that goes against its command is not dead but reversed, which is for the supervisor to stop and name.
-    telling = xp.where(given * asked < -(asked**2) / 2, 0.0, telling)
+    telling = np.where(given * asked < -(asked**2) / 2, 0.0, telling)
     evidence = telling * miss / (asked**2 + FAINT**2 + 4 * noise + (command - asked) ** 2)
     return Health(asked, given, clip(last.gain + smooth * evidence, 0.0, 1.0))

@@ -6,7 +6,7 @@ from math import isqrt
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, namespace
+from neurosat_ros.arrays import Array
 
 # Single precision keeps a covariance positive only if no step takes nearly all of a variance away.
 LEAST_KEPT = 1e-4  # of a measured state's variance
@@ -42,7 +42,7 @@ def variances(packed: Array) -> Array:
 def _replaced(packed: Array, entries: Array, values: Array) -> Array:
     order = np.arange(packed.shape[-1])
     order[entries] = len(order) + np.arange(len(entries))
-    return namespace(packed).concat([packed, values], axis=-1)[..., order]
+    return np.concatenate([packed, values], axis=-1)[..., order]
 
 
 def add_variances(packed: Array, added: Array, states: Array) -> Array:
@@ -71,14 +71,14 @@ def update(
 
     As far as a state is `frozen`, from 0 to 1, its uncertainty is allowed for but it is not learnt (Schmidt's filter).
     """
-    xp, rows = namespace(mean), packed[..., _places(packed)[states]]
+    rows = packed[..., _places(packed)[states]]
     factors: list[Array] = []  # of the covariance that each measurement takes away
     for n, state in enumerate(states):
         row = rows[..., n, :]
         for earlier in factors:
             row = row - earlier * earlier[..., state, None]
-        weight = 1 / xp.sqrt((1 + LEAST_KEPT) * xp.abs(row[..., state, None]) + noise[..., n, None])
+        weight = 1 / np.sqrt((1 + LEAST_KEPT) * np.abs(row[..., state, None]) + noise[..., n, None])
         factors.append(row * weight)
         mean = mean + (1 - frozen) * factors[-1] * (weight * (measured[..., n, None] - mean[..., state, None]))
-    taken = xp.stack(factors, axis=-1)
+    taken = np.stack(factors, axis=-1)
     return mean, packed - pack(taken @ taken.swapaxes(-1, -2) * (1 - frozen[..., None] * frozen[..., None, :]))

@@ -6,7 +6,9 @@ may amend them. Every variance is relative to the sensors' own, so the rules hol
 
 from typing import NamedTuple
 
-from neurosat_ros.arrays import Array, clip, dot, namespace, times
+import numpy as np
+
+from neurosat_ros.arrays import Array, clip, dot, times
 from neurosat_ros.control.contract import Gains, gains
 from neurosat_ros.control.estimation.estimator import Estimate, Motion, Noise
 from neurosat_ros.control.guidance.reference import minmod
@@ -82,24 +84,22 @@ class Innovation(NamedTuple):
 
 
 def start_sensors(model: Model, reading: Reading) -> Sensors:
-    xp = namespace(reading.rate)
 
     def start(stated: Array, anything: Array, zero: Array) -> Sensor:
-        return Sensor(xp.where(anything > 0, stated**2 + FINEST**2, UNSTATED_NOISE**2) + zero, zero, zero)
+        return Sensor(np.where(anything > 0, stated**2 + FINEST**2, UNSTATED_NOISE**2) + zero, zero, zero)
 
     rounding = model.speed_resolution / 12**0.5
-    speeds = start(xp.maximum(model.speed_noise, rounding), model.speed_noise + rounding, 0 * reading.speeds)
+    speeds = start(np.maximum(model.speed_noise, rounding), model.speed_noise + rounding, 0 * reading.speeds)
     rate = start(model.gyro_noise, model.gyro_noise, 0 * reading.rate)
     return Sensors(speeds, rate, 0 * reading.rate, 1 + 0 * reading.rate[..., :1])
 
 
 def innovation(sensor: Sensor, value: Array, predicted_variance: Array) -> Innovation:
-    xp = namespace(value)
-    variance = sensor.variance + xp.abs(predicted_variance)
-    surprise = clip(value / xp.sqrt(variance), -1e4, 1e4)
+    variance = sensor.variance + np.abs(predicted_variance)
+    surprise = clip(value / np.sqrt(variance), -1e4, 1e4)
     twice = clip(minmod(surprise, sensor.surprise) / WILD, -10.0, 10.0) ** 4
     lasting = twice / (1 + twice) * minmod(surprise, GROWTH * sensor.surprise) ** 2 * variance
-    lasting = xp.where(value**2 > IMPOSSIBLE**2 + WILD**2 * variance, 0.0, lasting)
+    lasting = np.where(value**2 > IMPOSSIBLE**2 + WILD**2 * variance, 0.0, lasting)
     bias = sensor.bias + BIAS_SMOOTHING * (clip(surprise, -WILD, WILD) - sensor.bias)
     return Innovation(
         value, variance, surprise, lasting, clip(value**2 - WILD**2 * variance - lasting, 0.0, 1e30), bias
@@ -108,7 +108,7 @@ def innovation(sensor: Sensor, value: Array, predicted_variance: Array) -> Innov
 
 def jumped(sensor: Sensor, value: Array) -> Array:
     """Whether readings have kept to a speed that no torque could have reached, as after a gap in them."""
-    return (namespace(value).abs(value) > IMPOSSIBLE) & (sensor.bias * namespace(value).sign(value) > WILD / 3)
+    return (np.abs(value) > IMPOSSIBLE) & (sensor.bias * np.sign(value) > WILD / 3)
 
 
 def resolution(model: Model, sensors: Sensors) -> Array:
@@ -125,11 +125,12 @@ def unforeseen_speeds(k: Gains, estimate: Estimate, motion: Motion, finest: Arra
 
 def speed_noise(k: Gains, model: Model, sensors: Sensors, seen: Innovation, motion: Motion, unforeseen: Array) -> Noise:
     """One wild reading is ignored; a second like it means that the wheel has changed."""
-    xp, finest, lasting = namespace(unforeseen), resolution(model, sensors), seen.lasting
+    finest = resolution(model, sensors)
+    lasting = seen.lasting
     # A slowly changing speed is rounded the same way again and again, so each reading says less, as long as the
     # estimate would be rounded that way too.
-    repeats = model.speed_resolution / (xp.abs(motion.speeds) + model.speed_resolution / SLOWEST_COUNT + FINEST)
-    repeats = repeats * clip(2 - 2 * xp.abs(seen.value) / (model.speed_resolution + FINEST), 0.0, 1.0)
+    repeats = model.speed_resolution / (np.abs(motion.speeds) + model.speed_resolution / SLOWEST_COUNT + FINEST)
+    repeats = repeats * clip(2 - 2 * np.abs(seen.value) / (model.speed_resolution + FINEST), 0.0, 1.0)
     reading = sensors.speeds.variance + k["spike"] * seen.wild + model.speed_resolution**2 / 12 * repeats
     one_sided = clip(seen.bias**2 / WHITE_BIAS - 4, 0.0, 1e30)  # beyond two standard deviations
     friction = k["friction_walk"] * finest + k["friction_by_change"] * (motion.speeds / model.top) ** 2
@@ -137,35 +138,33 @@ def speed_noise(k: Gains, model: Model, sensors: Sensors, seen: Innovation, moti
     friction = friction + sliding * (k["friction_by_bias"] * one_sided * finest + k["friction_by_surprise"] * lasting)
     explains = lasting / (lasting + motion.drive**2 + FINEST**2)  # a small innovation cannot mean a failure
     gain = k["gain_walk"] + k["gain_by_surprise"] * sliding * explains
-    return Noise(reading, unforeseen + k["speed_by_surprise"] * lasting, xp.stack([gain, friction], axis=-1))
+    return Noise(reading, unforeseen + k["speed_by_surprise"] * lasting, np.stack([gain, friction], axis=-1))
 
 
 def unforeseen_rate(
     k: Gains, model: Model, sensors: Sensors, motion: Motion, reading: Reading, variance: Array
 ) -> Array:
     """The process noise on the rate that is known before it is compared with the reading."""
-    xp = namespace(reading.rate)
     turning = dot(motion.turning**2, model.energy)[..., None] / model.energy
-    cut_off = xp.max(xp.abs(times(model.gyro_range, reading.rate)), axis=-1, keepdims=True) > NEAR_RANGE
+    cut_off = np.max(np.abs(times(model.gyro_range, reading.rate)), axis=-1, keepdims=True) > NEAR_RANGE
     level = k["rate_walk"] * sensors.rate.variance + k["rate_by_change"] * motion.rate**2
-    level = level + k["rate_by_doubt"] * variance**2 / (xp.abs(variance) + sensors.rate.variance)
-    return level + (k["rate_by_turning"] + motion.nutation) * turning + xp.where(cut_off, UNKNOWN_RATE**2, 0.0)
+    level = level + k["rate_by_doubt"] * variance**2 / (np.abs(variance) + sensors.rate.variance)
+    return level + (k["rate_by_turning"] + motion.nutation) * turning + np.where(cut_off, UNKNOWN_RATE**2, 0.0)
 
 
 def rate_noise(k: Gains, sensors: Sensors, seen: Innovation, motion: Motion, unforeseen: Array) -> Noise:
-    xp, lasting = namespace(unforeseen), seen.lasting
-    unrest = sensors.rate.variance * xp.exp(sensors.unrest)
+    lasting = seen.lasting
+    unrest = sensors.rate.variance * np.exp(sensors.unrest)
     explains = lasting / (lasting + dot(motion.rate, motion.rate)[..., None] + FINEST**2)
     load = k["load_walk"] * unrest + k["load_by_surprise"] * lasting
     terms = [load, k["load_slope_walk"] * unrest, k["inertia_walk"] + k["inertia_by_surprise"] * explains]
-    return Noise(sensors.rate.variance, unforeseen + k["rate_by_surprise"] * lasting, xp.stack(terms, axis=-1))
+    return Noise(sensors.rate.variance, unforeseen + k["rate_by_surprise"] * lasting, np.stack(terms, axis=-1))
 
 
 def _learn(sensor: Sensor, seen: Innovation, stated: Array, rate: Array) -> Sensor:
     """In logarithms, so that a spike hardly counts. An innovation that is mostly the prediction's says little."""
-    xp = namespace(seen.value)
-    excess = xp.log(clip(seen.surprise**2, *SURPRISES)) - LOG_CHI_SQUARED
-    variance = sensor.variance * xp.exp(rate * excess * sensor.variance / seen.variance)
+    excess = np.log(clip(seen.surprise**2, *SURPRISES)) - LOG_CHI_SQUARED
+    variance = sensor.variance * np.exp(rate * excess * sensor.variance / seen.variance)
     return Sensor(
         clip(variance, (LEAST_OF_STATED * stated) ** 2 + FINEST**2, COARSEST**2 + stated**2), seen.surprise, seen.bias
     )
@@ -176,7 +175,7 @@ def learn_sensors(
 ) -> Sensors:
     learning = NOISE_LEARNING + EARLY_LEARNING * sensors.youth
     unrest = sensors.unrest + k["unrest_rise"] * (clip(rate.bias**2 / WHITE_BIAS, 0.0, WILD**2) - k["unrest_balance"])
-    stated = namespace(valid).maximum(model.speed_noise, model.speed_resolution / 12**0.5)
+    stated = np.maximum(model.speed_noise, model.speed_resolution / 12**0.5)
     return Sensors(
         _learn(sensors.speeds, speeds, stated, learning * valid),
         _learn(sensors.rate, rate, model.gyro_noise, learning),

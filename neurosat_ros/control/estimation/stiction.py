@@ -7,7 +7,9 @@ followed by motion raises the estimate of the breakaway, and one that is lowers 
 
 from typing import NamedTuple
 
-from neurosat_ros.arrays import Array, clip, namespace
+import numpy as np
+
+from neurosat_ros.arrays import Array, clip
 from neurosat_ros.control.contract import Gains, gains
 from neurosat_ros.control.model import Model
 
@@ -52,13 +54,12 @@ def slide(
 
     Returns that drive and direction, and 1 for each wheel that the command starts from zero.
     """
-    xp = namespace(speeds)
-    way = xp.sign(speeds) * (1 - stiction.stuck)
+    way = np.sign(speeds) * (1 - stiction.stuck)
     braking = friction - way * gain * command
-    sliding = xp.abs(way) * xp.where(braking > xp.abs(speeds), xp.abs(speeds) / clip(braking, TINY, 1e30), 1.0)
-    starts = xp.where((sliding < 1) & (xp.abs(command) > stiction.breakaway), 1.0, 0.0)
+    sliding = np.abs(way) * np.where(braking > np.abs(speeds), np.abs(speeds) / clip(braking, TINY, 1e30), 1.0)
+    starts = np.where((sliding < 1) & (np.abs(command) > stiction.breakaway), 1.0, 0.0)
     after = (1 - sliding) * starts
-    direction = sliding * way + after * xp.sign(command) * start_load(model, stiction)
+    direction = sliding * way + after * np.sign(command) * start_load(model, stiction)
     return (sliding + after) * command, direction, starts
 
 
@@ -69,10 +70,9 @@ def start_load(model: Model, stiction: Stiction) -> Array:
 
 def attempted(k: Gains, stiction: Stiction, starts: Array, command: Array, latency: Array) -> Stiction:
     """Note the wheels that `command` starts."""
-    xp = namespace(command)
     return stiction._replace(
-        attempt=xp.where(starts > 0, xp.abs(command), stiction.attempt),
-        waiting=xp.where(starts > 0, latency + k["start_wait"], stiction.waiting) - 1,
+        attempt=np.where(starts > 0, np.abs(command), stiction.attempt),
+        waiting=np.where(starts > 0, latency + k["start_wait"], stiction.waiting) - 1,
     )
 
 
@@ -87,28 +87,27 @@ def watch(
     friction: Array,
 ) -> Stiction:
     """Judge each wheel by its estimated speed, the change of speed that is under way, and the speed's `deviation`."""
-    xp = namespace(speeds)
     due, band = stiction.waiting <= 0, k["stopped_within"] * stiction.readiness * deviation
-    stuck = due & ((xp.abs(speeds) < band) | (xp.abs(speeds + coming) < band))
+    stuck = due & ((np.abs(speeds) < band) | (np.abs(speeds + coming) < band))
     tried = due & (stiction.attempt > 0)
-    failed, started = tried & (xp.abs(speeds) < band), tried & (xp.abs(speeds) > k["moving_beyond"] * deviation)
+    failed, started = tried & (np.abs(speeds) < band), tried & (np.abs(speeds) > k["moving_beyond"] * deviation)
 
     ratio = (model.breakaway + TINY) / (model.coulomb + TINY)
-    reached = 1 - xp.exp(-1 / (model.lag + TINY))  # by a lagging motor, of one period's command
-    expected = k["breakaway_margin"] * xp.maximum(ratio * friction, model.breakaway - model.coulomb)
+    reached = 1 - np.exp(-1 / (model.lag + TINY))  # by a lagging motor, of one period's command
+    expected = k["breakaway_margin"] * np.maximum(ratio * friction, model.breakaway - model.coulomb)
     expected = expected / (reached * clip(gain, WEAKEST_GAIN, 2.0))
     # A wrong latency can make a start look failed, so one failure at most doubles the estimate.
-    tried_with = xp.minimum(stiction.attempt, 2 * stiction.breakaway)
+    tried_with = np.minimum(stiction.attempt, 2 * stiction.breakaway)
     raised = clip(tried_with * (1 + k["breakaway_rise"]) + LEAST_RISE - expected, 0.0, LARGEST_BREAKAWAY)
-    excess = xp.where(failed, raised, stiction.excess / xp.where(started, 1 + k["breakaway_fall"], 1.0))
+    excess = np.where(failed, raised, stiction.excess / np.where(started, 1 + k["breakaway_fall"], 1.0))
     return Stiction(
-        stuck=xp.where(stuck, 1.0, 0.0),
-        resting=xp.where(stuck, clip(stiction.resting + 1, 0.0, LONGEST_REST), 0.0),
-        breakaway=xp.minimum(
+        stuck=np.where(stuck, 1.0, 0.0),
+        resting=np.where(stuck, clip(stiction.resting + 1, 0.0, LONGEST_REST), 0.0),
+        breakaway=np.minimum(
             expected + excess, model.breakaway / reached + LARGEST_BREAKAWAY * clip(gain / WEAKEST_GAIN, 0.5, 1.0)
         ),
         excess=excess,
-        attempt=xp.where(stuck | started, 0.0, stiction.attempt),
+        attempt=np.where(stuck | started, 0.0, stiction.attempt),
         waiting=clip(stiction.waiting, 0.0, 1e30),
         readiness=stiction.readiness,
     )

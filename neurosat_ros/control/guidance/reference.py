@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, clip, namespace
+from neurosat_ros.arrays import Array, clip
 from neurosat_ros.control.model import Derivatives
 
 
@@ -22,8 +22,8 @@ class Differences(NamedTuple):
 
 def minmod(one: Array, other: Array) -> Array:
     """The smaller of two values of one sign, and otherwise zero."""
-    xp, zero = namespace(one), 0 * one
-    return clip(one, xp.minimum(other, zero), xp.maximum(other, zero))
+    zero = 0 * one
+    return clip(one, np.minimum(other, zero), np.maximum(other, zero))
 
 
 def start_differences(rate: Array) -> Differences:

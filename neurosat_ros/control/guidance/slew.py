@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, clip, cross, dot, namespace, times
+from neurosat_ros.arrays import Array, clip, cross, dot, times
 from neurosat_ros.control.actuation.envelope import Envelope, Faces, load, room
 from neurosat_ros.physics.quaternions import inverse, length, product, rotation_vector, to_inertial
 
@@ -80,11 +80,12 @@ def _effort(limits: Limits, faces: Faces, acceleration: Array) -> Array:
 
 def _cruise(limits: Limits, distances: Array, stored: Array, moving: Array, axis: Array) -> Array:
     """The fastest closing rate. `stored` is what the wheels hold when the body moves as the target does."""
-    xp, envelope, heft = namespace(axis), limits.envelope, times(limits.inertia, axis)
+    envelope = limits.envelope
+    heft = times(limits.inertia, axis)
     least = LEAST_CRUISE / load(envelope, distances, heft)
     along, most = dot(moving, axis)[..., None], CRUISE_RATE * limits.max_rate
-    allowed = xp.sqrt(xp.maximum(along**2 + most**2 - dot(moving, moving)[..., None], 0.0)) - along
-    return xp.minimum(xp.maximum(room(envelope, CRUISE_MOMENTUM * distances, stored, -heft), least), xp.abs(allowed))
+    allowed = np.sqrt(np.maximum(along**2 + most**2 - dot(moving, moving)[..., None], 0.0)) - along
+    return np.minimum(np.maximum(room(envelope, CRUISE_MOMENTUM * distances, stored, -heft), least), np.abs(allowed))
 
 
 def plan_slew(
@@ -100,7 +101,7 @@ def plan_slew(
 
     `seen` is what `seen_from` gives.
     """
-    xp, period = namespace(rate), limits.period
+    period = limits.period
     error, moving, feed = (times(limits.free, part) for part in seen)
     slip = times(limits.free, moving - rate)
     ahead = error + k.lead * k.step * slip
@@ -108,22 +109,22 @@ def plan_slew(
     axis = ahead / angle + 1e-9 * np.ones(3)
     strength = 1 / _effort(limits, faces, axis)  # rad/s^2
     brake, knee = k.brake * strength, k.brake * strength * k.step / k.gain
-    curve = 2 * brake * angle / (xp.sqrt(2 * brake * angle + knee**2) + knee)  # in a form that does not cancel
-    closing = xp.minimum(curve, _cruise(limits, faces.momentum, stored, moving, axis))
+    curve = 2 * brake * angle / (np.sqrt(2 * brake * angle + knee**2) + knee)  # in a form that does not cancel
+    closing = np.minimum(curve, _cruise(limits, faces.momentum, stored, moving, axis))
 
     goal, steps = moving + axis * closing, period / k.step
     gap = last.goal - last.rate
     wanted = (goal - last.goal + clip(k.approach * steps, 0.0, 1.0) * gap) / period - feed
-    wanted = wanted * xp.minimum(k.push / _effort(limits, faces, wanted), 1.0)
+    wanted = wanted * np.minimum(k.push / _effort(limits, faces, wanted), 1.0)
     jerk = wanted - last.ramp
-    wanted = last.ramp + jerk * xp.minimum(k.jerk * steps / _effort(limits, faces, jerk), 1.0)
+    wanted = last.ramp + jerk * np.minimum(k.jerk * steps / _effort(limits, faces, jerk), 1.0)
     share = _effort(limits, faces, wanted)
-    clear = 1 - 1 / (1 + xp.minimum(share / FAINT, 1e3) ** 2)
+    clear = 1 - 1 / (1 + np.minimum(share / FAINT, 1e3) ** 2)
     smoothing = clip(SMOOTHING * steps, 0.0, 1.0)
     acceleration = last.acceleration + smoothing * (clear * wanted - last.acceleration)
     reference = last.rate + period * (wanted + feed)
     speed = length(reference)
     gathered = COASTING * k.step * dot(acceleration, reference)[..., None] / speed
-    spare = xp.maximum(CRUISE_RATE * limits.max_rate - speed, 1e-6 * limits.max_rate)
-    acceleration = acceleration * spare / xp.maximum(gathered, spare)
+    spare = np.maximum(CRUISE_RATE * limits.max_rate - speed, 1e-6 * limits.max_rate)
+    acceleration = acceleration * spare / np.maximum(gathered, spare)
     return Slew(goal, reference, wanted, acceleration), feed + acceleration

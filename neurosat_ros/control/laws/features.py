@@ -5,7 +5,9 @@ weights flies any satellite, and a mirrored manoeuvre is flown as the mirror ima
 input to a range of about one. They are not tuned, but trained weights depend on them: see `Law.version`.
 """
 
-from neurosat_ros.arrays import Array, dot, namespace, times
+import numpy as np
+
+from neurosat_ros.arrays import Array, dot, times
 from neurosat_ros.control.actuation import friction
 from neurosat_ros.control.estimation import noise
 from neurosat_ros.control.estimation.estimator import Motion, latency
@@ -18,22 +20,23 @@ OF_WHEEL, OF_AXIS, OF_ERROR, OF_START = 23, 20, 5, 5  # how many each function g
 
 def squash(value: Array) -> Array:
     """Nearly the sign of a value that is well beyond 2, and half the value of a small one."""
-    return value / (2 + namespace(value).abs(value))
+    return value / (2 + np.abs(value))
 
 
 def _stacked(ratios: list[Array], others: list[Array]) -> Array:
     """`ratios` are positive and span decades, so their logarithms are taken."""
-    xp, zero = namespace(others[0]), 0 * others[0]
-    logarithms = xp.log(xp.abs(xp.stack([each + zero for each in ratios], axis=-1)) + 1e-12) / 5
-    return xp.concat([logarithms, xp.stack([each + zero for each in others], axis=-1)], axis=-1)
+    zero = 0 * others[0]
+    logarithms = np.log(np.abs(np.stack([each + zero for each in ratios], axis=-1)) + 1e-12) / 5
+    return np.concatenate([logarithms, np.stack([each + zero for each in others], axis=-1)], axis=-1)
 
 
 def of_wheel(model: Model, state: State, reading: Reading, seen: Innovation, motion: Motion) -> Array:
     """(wheels, OF_WHEEL): does it turn as it was expected to, and how well is that known?"""
-    xp, sensors, stiction = namespace(reading.rate), state.sensors, state.estimate.stiction
+    sensors = state.sensors
+    stiction = state.estimate.stiction
     x, doubt, finest = state.estimate.states, state.estimate.variances, noise.resolution(model, sensors)
     surprise, way = squash(seen.surprise), squash(4 * motion.direction)
-    by_gyro = times(model.effect.swapaxes(-1, -2), sensors.rate.surprise / xp.sqrt(sensors.rate.variance))
+    by_gyro = times(model.effect.swapaxes(-1, -2), sensors.rate.surprise / np.sqrt(sensors.rate.variance))
     ratios = [
         1 + seen.surprise**2,
         0.1 + seen.bias**2 / noise.WHITE_BIAS,
@@ -44,31 +47,32 @@ def of_wheel(model: Model, state: State, reading: Reading, seen: Innovation, mot
         sensors.speeds.variance / finest,
         doubt.speeds / finest,
         doubt.friction / finest + 1e-4,
-        stiction.breakaway / (xp.abs(x.friction) + 1e-3) + 0.1,
+        stiction.breakaway / (np.abs(x.friction) + 1e-3) + 0.1,
     ]
     others = [
         4 * surprise * squash(sensors.speeds.surprise),
         2 * surprise * way,
         2 * seen.bias * way,
-        2 * surprise * squash(motion.speeds / xp.sqrt(finest)),
-        2 * squash(reading.speeds / xp.sqrt(sensors.speeds.variance)) * way,
-        2 * squash(by_gyro * xp.sqrt(finest)) * way,
+        2 * surprise * squash(motion.speeds / np.sqrt(finest)),
+        2 * squash(reading.speeds / np.sqrt(sensors.speeds.variance)) * way,
+        2 * squash(by_gyro * np.sqrt(finest)) * way,
         motion.near_zero,
         stiction.stuck,
-        xp.sign(stiction.attempt),
-        squash(2 * xp.abs(motion.drive) / (stiction.breakaway + 1e-4)),
+        np.sign(stiction.attempt),
+        squash(2 * np.abs(motion.drive) / (stiction.breakaway + 1e-4)),
         x.gain - 1,
-        xp.abs(motion.drive),
-        squash(2 * model.lag) + xp.sign(model.coulomb) - 1,
+        np.abs(motion.drive),
+        squash(2 * model.lag) + np.sign(model.coulomb) - 1,
     ]
     return _stacked(ratios, others)
 
 
 def of_axis(model: Model, state: State, reading: Reading, seen: Innovation, motion: Motion) -> Array:
     """(3, OF_AXIS): how lively are the reference and the load, and how well is the rate predicted?"""
-    xp, sensors, reference = namespace(reading.rate), state.sensors, reading.reference
+    sensors = state.sensors
+    reference = reading.reference
     x, doubt, variance = state.estimate.states, state.estimate.variances, sensors.rate.variance
-    surprise, deviation = squash(seen.surprise), xp.sqrt(variance)
+    surprise, deviation = squash(seen.surprise), np.sqrt(variance)
     sizes = [reading.goal - x.rate, reference.acceleration, reference.step, motion.rate, motion.turning, 10 * x.load]
     ratios = [
         1 + seen.surprise**2,
@@ -83,11 +87,11 @@ def of_axis(model: Model, state: State, reading: Reading, seen: Innovation, moti
         4 * surprise * squash(sensors.rate.surprise),
         4 * surprise * squash(6 * sensors.rate.bias),
         2 * surprise * squash(motion.rate / deviation),
-        2 * squash(6 * seen.bias) * squash(x.load_slope / xp.sqrt(xp.abs(doubt.load_slope) + 1e-30)),
+        2 * squash(6 * seen.bias) * squash(x.load_slope / np.sqrt(np.abs(doubt.load_slope) + 1e-30)),
         sensors.unrest / 4,
         latency(x) / 2 - 0.5,
         sensors.youth,
-        xp.sign(model.gyro_noise) - 0.5,
+        np.sign(model.gyro_noise) - 0.5,
     ]
     return _stacked(ratios, others)
 
@@ -95,7 +99,7 @@ def of_axis(model: Model, state: State, reading: Reading, seen: Innovation, moti
 def of_error(state: State, error: Array, behind: Array, early: Array) -> Array:
     """(3, OF_ERROR), from the forecast error, the rate that the lost angle asks for, and the change under way."""
     variance = state.sensors.rate.variance
-    deviation = namespace(error).sqrt(variance)
+    deviation = np.sqrt(variance)
     ratios = [1 + error**2 / variance, 1 + 100 * behind**2 / variance, 1 + 10 * dot(error, error)[..., None]]
     return _stacked(ratios, [2 * squash(error / deviation) * squash(x / deviation) for x in (10 * behind, early)])
 

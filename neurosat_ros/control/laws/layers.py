@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, namespace, sigmoid
+from neurosat_ros.arrays import Array, Floats, sigmoid
 
 Weights = Mapping[str, Array]
 
@@ -19,7 +19,7 @@ def gru(weights: Weights, name: str, inputs: Array, hidden: Array) -> Array:
     size = hidden.shape[-1]
     fresh, held = dense(weights, f"{name}.input", inputs), dense(weights, f"{name}.hidden", hidden)
     gates = sigmoid(fresh[..., : 2 * size] + held[..., : 2 * size])
-    proposal = namespace(hidden).tanh(fresh[..., 2 * size :] + gates[..., :size] * held[..., 2 * size :])
+    proposal = np.tanh(fresh[..., 2 * size :] + gates[..., :size] * held[..., 2 * size :])
     return hidden + gates[..., size:] * (proposal - hidden)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, clip, dot, namespace
+from neurosat_ros.arrays import Array, Floats, clip, dot
 from neurosat_ros.control.estimation.estimator import Motion, Noise
 from neurosat_ros.control.estimation.forecast import Forecast
 from neurosat_ros.control.estimation.noise import Innovation
@@ -38,7 +38,7 @@ class Memory(NamedTuple):
 
 
 def _factor(output: Array, widest: float) -> Array:
-    return namespace(output).exp(widest * squash(output))
+    return np.exp(widest * squash(output))
 
 
 def _amended(rule: Noise, outputs: Array) -> Noise:
@@ -81,37 +81,43 @@ class Neural(SelfTuning):
         of_wheels = (parts / (parts.sum(-1)[..., None] + 1e-9)) @ memory.wheels[..., :SHARED_UNITS]
         of_axes = memory.axes[..., :SHARED_UNITS].mean(-2)[..., None, :] + 0 * of_wheels
         inputs = [features.of_axis(model, state, reading, seen, motion), of_wheels, of_axes]
-        axes = gru(self.weights, "axis", namespace(parts).concat(inputs, axis=-1), memory.axes)
+        axes = gru(self.weights, "axis", np.concatenate(inputs, axis=-1), memory.axes)
         state = state._replace(memory=memory._replace(axes=axes))
         return _amended(rule, dense(self.weights, "axis.noise", axes)), state
 
     def _more(self, state: State, reading: Reading, ahead: Forecast, behind: Array) -> tuple[Array, Array]:
         """What the axis network adds to the feed-forward, and to the feedback."""
-        xp, k, reference, gyro = namespace(behind), self.weights, reading.reference, state.sensors.rate
+        k = self.weights
+        reference = reading.reference
+        gyro = state.sensors.rate
         early = ahead.coming - ahead.latency * reference.acceleration
-        inputs = xp.concat([state.memory.axes, features.of_error(state, ahead.error, behind, early)], axis=-1)
-        outputs = dense(k, "head.gains", xp.tanh(dense(k, "head", inputs)))
+        inputs = np.concatenate([state.memory.axes, features.of_error(state, ahead.error, behind, early)], axis=-1)
+        outputs = dense(k, "head.gains", np.tanh(dense(k, "head", inputs)))
         gains, first_backward = squash(outputs), 2 + len(FORWARD)
         forward = [*reference[:3], ahead.turning, state.estimate.states.load_slope]
-        backward = [early, state.memory.move, reference.step, xp.sqrt(gyro.variance) * gyro.surprise]
+        backward = [early, state.memory.move, reference.step, np.sqrt(gyro.variance) * gyro.surprise]
         move = k["kp"] * (gains[..., 0] * ahead.error + (_factor(outputs[..., 1], ANGLE_RANGE) - 1) * behind)
-        move = move + dot(gains[..., first_backward:], BACKWARD * xp.stack(backward, axis=-1))
-        return dot(gains[..., 2:first_backward], FORWARD * xp.stack(forward, axis=-1)), move
+        move = move + dot(gains[..., first_backward:], BACKWARD * np.stack(backward, axis=-1))
+        return dot(gains[..., 2:first_backward], FORWARD * np.stack(forward, axis=-1)), move
 
     def amend_demand(
         self, model: Model, state: State, reading: Reading, ahead: Forecast, rule: Demand
     ) -> tuple[Demand, State]:
-        xp, k, estimate, wheels = namespace(reading.rate), self.weights, state.estimate, state.memory.wheels
+        k = self.weights
+        estimate = state.estimate
+        wheels = state.memory.wheels
         behind = k["k_angle"] * state.angle
         hold, move = self._more(state, reading, ahead, behind)
         free = 1 - state.plan.straight  # a long slew keeps its direction only with the same gain on every axis
         hold, move = rule.hold + free * hold, rule.move + free * move
 
         use = dense(k, "wheel.use", wheels)
-        start = dense(k, "wheel.start", xp.concat([wheels, features.of_start(model, state, move, behind)], axis=-1))
+        start = dense(
+            k, "wheel.start", np.concatenate([wheels, features.of_start(model, state, move, behind)], axis=-1)
+        )
         slow = (SLOW * estimate.states.friction) ** 2 + state.sensors.rate.variance.mean(-1)[..., None]
         friction = rule.friction * (1 + squash(use[..., 1]) / (1 + ahead.speeds**2 / slow))
-        factors = _factor(xp.stack([use[..., 0], start[..., 1], start[..., 2]], axis=-1), GAIN_RANGE)
+        factors = _factor(np.stack([use[..., 0], start[..., 1], start[..., 2]], axis=-1), GAIN_RANGE)
         breakaway = estimate.stiction.breakaway * _factor(start[..., 0], BREAKAWAY_RANGE)
         estimate = estimate._replace(
             stiction=estimate.stiction._replace(breakaway=breakaway, readiness=factors[..., 2])

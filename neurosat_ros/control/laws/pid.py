@@ -10,7 +10,9 @@ command. Stated friction is fed forward, and a spare wheel that has died is left
 from collections.abc import Mapping
 from typing import ClassVar, NamedTuple
 
-from neurosat_ros.arrays import Array, Floats, clip, namespace, norm, times
+import numpy as np
+
+from neurosat_ros.arrays import Array, Floats, clip, norm, times
 from neurosat_ros.control.actuation.allocation import APPROACH, Plan, allocate, probe, start_plan, update_plan
 from neurosat_ros.control.actuation.friction import stated_friction
 from neurosat_ros.control.contract import Law, gains
@@ -55,7 +57,9 @@ class Pid(Law):
         return State(plan, reading.rate, reading.speeds, zero, zero, reading.applied, start_health(reading.speeds))
 
     def advance(self, model: Model, state: State, reading: Reading) -> tuple[Array, State]:
-        xp, k, slow, reference = namespace(reading.rate), self.weights, self.slowdown, reading.reference
+        k = self.weights
+        slow = self.slowdown
+        reference = reading.reference
         expected = state.rate + reference.acceleration
         rate = expected + (reading.rate - expected) * 2 / (1 + slow)
         delivered = plausible_change(model, reading.speeds - state.speeds)
@@ -80,7 +84,7 @@ class Pid(Law):
             model, plan, hold, move, speeds, reading.valid, effect=effect, preferred=preferred, approach=APPROACH / slow
         )
 
-        shortfall = xp.max(xp.abs(hold + move - times(effect, command)), axis=-1, keepdims=True)
+        shortfall = np.max(np.abs(hold + move - times(effect, command)), axis=-1, keepdims=True)
         band = k["band"] * slow  # a large error is the proportional term's to remove
         growth = k["ki"] / slow**2 * clip(error, -band, band) * clip(1 - shortfall / AT_LIMIT, 0.0, 1.0)
         return command, State(plan, rate, speeds, slope, (integral + growth) * (1 - plan.tumbling), command, health)

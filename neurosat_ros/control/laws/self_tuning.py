@@ -8,7 +8,9 @@ The angle is what small errors of rate have added up to. A dead wheel is one who
 from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
-from neurosat_ros.arrays import Array, Floats, clip, namespace, times
+import numpy as np
+
+from neurosat_ros.arrays import Array, Floats, clip, times
 from neurosat_ros.control.actuation import friction
 from neurosat_ros.control.actuation.allocation import DAMPING, Plan, allocate, probe, start_plan, update_plan
 from neurosat_ros.control.contract import Law, gains
@@ -108,10 +110,11 @@ class SelfTuning(Law):
 
     def _angle(self, model: Model, state: State, reading: Reading) -> Array:
         """A large error is a manoeuvre's, and to make up for its angle would be an overshoot."""
-        xp, k, estimate = namespace(reading.rate), self.weights, state.estimate
-        slow = estimate.stiction.breakaway / (1 + xp.abs(estimate.states.speeds))
-        band = k["angle_by_noise"] * xp.sqrt(state.sensors.rate.variance) + k["angle_by_friction"] * times(
-            xp.abs(model.effect), slow
+        k = self.weights
+        estimate = state.estimate
+        slow = estimate.stiction.breakaway / (1 + np.abs(estimate.states.speeds))
+        band = k["angle_by_noise"] * np.sqrt(state.sensors.rate.variance) + k["angle_by_friction"] * times(
+            np.abs(model.effect), slow
         )
         small = 1 / (1 + clip((reading.goal - estimate.states.rate) / band, -1e3, 1e3) ** 4)
         return clip(
@@ -131,10 +134,12 @@ class SelfTuning(Law):
 
     def _drive(self, model: Model, state: State, reading: Reading, ahead: Forecast, demand: Demand) -> Array:
         """Allocate with the wheels as they have been learnt, their friction made up for."""
-        xp, estimate, plan, gain = namespace(demand.band), state.estimate, state.plan, state.estimate.states.gain
+        estimate = state.estimate
+        plan = state.plan
+        gain = state.estimate.states.gain
         working = clip((gain - FAILED_BELOW) / (WORKING_ABOVE - FAILED_BELOW), 0.0, 1.0)
         # Nothing can stand in for a wheel that is not spare, so a low estimate of its gain would mean a huge command.
-        usable = xp.where(model.spare > 0, gain * working, xp.maximum(gain, stiction.WEAKEST_GAIN) * xp.sign(working))
+        usable = np.where(model.spare > 0, gain * working, np.maximum(gain, stiction.WEAKEST_GAIN) * np.sign(working))
         loss = demand.friction
         trial = probe(plan, estimate.stiction.breakaway)
         spare = (plan.idle + loss) / clip(gain, stiction.WEAKEST_GAIN, 2.0)

@@ -11,7 +11,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, clip, dot, namespace, times
+from neurosat_ros.arrays import Array, Floats, clip, dot, times
 from neurosat_ros.control.actuation.allocation import Plan, allocate, start_plan, update_plan
 from neurosat_ros.control.contract import Law, gains
 from neurosat_ros.control.model import Model, Reading, gyroscopic
@@ -33,8 +33,9 @@ class State(NamedTuple):
 
 def _inputs(model: Model, push: Array, turning: Array, speeds: Array) -> Array:
     """What a model's error depends on: torque, gyroscopic torque, the wheels' directions (friction), and 1."""
-    xp = namespace(push)
-    return xp.concat([push, turning, 0.5 * times(model.effect, xp.tanh(3 * speeds)), 1 + 0 * push[..., :1]], axis=-1)
+    return np.concatenate(
+        [push, turning, 0.5 * times(model.effect, np.tanh(3 * speeds)), 1 + 0 * push[..., :1]], axis=-1
+    )
 
 
 class Adaptive(Law):
@@ -52,7 +53,7 @@ class Adaptive(Law):
         return State(start_plan(reading.speeds), reading.rate, idle, idle, *weights)
 
     def _learn(self, state: State, inputs: Array, unexplained: Array) -> tuple[Array, Array]:
-        k, hidden = self.weights, namespace(inputs).tanh(times(state.first, inputs))
+        k, hidden = self.weights, np.tanh(times(state.first, inputs))
         miss = clip(unexplained - times(state.second, hidden), -k["band"], k["band"])
         step = k["learn"] * miss / (LEAST_ACTIVITY + dot(hidden, hidden))[..., None]
         back = k["deep"] * times(state.second.swapaxes(-1, -2), step) * (1 - hidden**2)
@@ -63,7 +64,8 @@ class Adaptive(Law):
         return clip(first, -BOUND, BOUND), clip(second, -BOUND, BOUND)
 
     def advance(self, model: Model, state: State, reading: Reading) -> tuple[Array, State]:
-        xp, k, effect = namespace(reading.rate), self.weights, model.effect * model.gain[..., None, :]
+        k = self.weights
+        effect = model.effect * model.gain[..., None, :]
         arriving = state.earlier + clip(k["prompt"], 0.0, 1.0) * (reading.applied - state.earlier)
         motor = state.motor + clip(k["brisk"], 0.0, 1.0) * (arriving - state.motor)
         push, turning = times(effect, motor), times(gyroscopic(model, reading.rate, reading.speeds), reading.rate)
@@ -75,7 +77,7 @@ class Adaptive(Law):
         drift = (
             reading.known
             + turning
-            + times(second, xp.tanh(times(first, _inputs(model, feed - turning, turning, reading.speeds))))
+            + times(second, np.tanh(times(first, _inputs(model, feed - turning, turning, reading.speeds))))
         )
         under_way = times(effect, k["ahead"] * reading.applied + k["lagging"] * motor)
         error = reading.goal - reading.rate - under_way - (k["ahead"] + k["lagging"]) * (drift - reference.acceleration)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, clip, namespace, times
+from neurosat_ros.arrays import Array, Floats, clip, times
 from neurosat_ros.control.actuation.allocation import Plan, allocate, start_plan, update_plan
 from neurosat_ros.control.contract import Law
 from neurosat_ros.control.laws.layers import dense, new_dense
@@ -35,18 +35,18 @@ class State(NamedTuple):
 
 
 def start_senses(reading: Reading) -> Senses:
-    xp = namespace(reading.rate)
-    return Senses(reading.rate, xp.concat([0 * reading.rate] * DELAYS, axis=-1))
+    return Senses(reading.rate, np.concatenate([0 * reading.rate] * DELAYS, axis=-1))
 
 
 def sense(model: Model, last: Senses, reading: Reading) -> tuple[Array, Senses]:
     """The network's inputs, (INPUTS,)."""
-    xp, reference, error = namespace(reading.rate), reading.reference, reading.goal - reading.rate
-    outputs = xp.concat([times(model.effect, reading.applied), last.outputs[..., :-3]], axis=-1)
-    error = error / clip(xp.max(xp.abs(error), axis=-1, keepdims=True) / WIDEST_ERROR, 1.0, 1e30)
+    reference = reading.reference
+    error = reading.goal - reading.rate
+    outputs = np.concatenate([times(model.effect, reading.applied), last.outputs[..., :-3]], axis=-1)
+    error = error / clip(np.max(np.abs(error), axis=-1, keepdims=True) / WIDEST_ERROR, 1.0, 1e30)
     turning = times(gyroscopic(model, reading.rate, reading.speeds), reading.rate) + reading.known
     signals = [error, reference.acceleration, 3 * reference.jerk, clip(reading.rate - last.rate, -3.0, 3.0), turning]
-    return xp.concat([*signals, outputs], axis=-1), Senses(reading.rate, outputs)
+    return np.concatenate([*signals, outputs], axis=-1), Senses(reading.rate, outputs)
 
 
 class Elman(Law):
@@ -64,7 +64,7 @@ class Elman(Law):
 
     def advance(self, model: Model, state: State, reading: Reading) -> tuple[Array, State]:
         inputs, senses = sense(model, state.senses, reading)
-        hidden = namespace(inputs).tanh(dense(self.weights, "hidden", inputs) + state.context @ self.weights["context"])
+        hidden = np.tanh(dense(self.weights, "hidden", inputs) + state.context @ self.weights["context"])
         command = dense(self.weights, "output", hidden)
         plan = update_plan(model, state.plan, reading, reading.goal - reading.rate, reading.speeds)
         return allocate(model, plan, 0 * command, command, reading.speeds, reading.valid), State(senses, plan, hidden)

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, clip, dot, namespace
+from neurosat_ros.arrays import Array, Floats, clip, dot
 from neurosat_ros.control.contract import gains
 from neurosat_ros.control.methods.axis_law import AxisLaw, Signals
 
@@ -20,12 +20,12 @@ _CONCLUDES = RULES.reshape(-1, 1) == SETS
 
 def fuzzify(value: Array) -> Array:
     """Triangles that overlap by half, so the five memberships sum to one. The outer ones are shoulders."""
-    return clip(1 - namespace(value).abs(clip(value, -2.0, 2.0)[..., None] - SETS), 0.0, 1.0)
+    return clip(1 - np.abs(clip(value, -2.0, 2.0)[..., None] - SETS), 0.0, 1.0)
 
 
 def infer(error: Array, change: Array) -> Array:
     """How strongly the rules conclude each of the command's sets."""
-    fired = namespace(error).minimum(error[..., :, None], change[..., None, :])
+    fired = np.minimum(error[..., :, None], change[..., None, :])
     return fired.reshape(*error.shape[:-1], -1) @ _CONCLUDES
 
 
@@ -35,7 +35,7 @@ class Fuzzy(AxisLaw):
     start_gains: ClassVar[Mapping[str, Floats]] = gains(error=1.0, change=1.0, medium=0.5, large=1.0, integral=0.01)
 
     def act(self, signals: Signals, memory: Array) -> tuple[Array, Array]:
-        xp, k = namespace(signals.error), self.weights
+        k = self.weights
         concluded = infer(fuzzify(k["error"] * signals.error), fuzzify(k["change"] * signals.error_change))
-        centres = xp.stack([-k["large"], -k["medium"], 0 * k["large"], k["medium"], k["large"]], axis=-1)
+        centres = np.stack([-k["large"], -k["medium"], 0 * k["large"], k["medium"], k["large"]], axis=-1)
         return signals.feed + dot(concluded, centres) / concluded.sum(-1) + k["integral"] * signals.total, memory

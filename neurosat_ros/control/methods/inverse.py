@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, clip, namespace, sigmoid, times
+from neurosat_ros.arrays import Array, Floats, clip, sigmoid, times
 from neurosat_ros.control.actuation.allocation import APPROACH, speed_bounds
 from neurosat_ros.control.contract import Law
 from neurosat_ros.control.laws.layers import Weights, dense
@@ -33,7 +33,7 @@ class State(NamedTuple):
 
 def speed_inputs(model: Model, now: Array, later: Array) -> Array:
     """The second speed enters as its difference from the first, which gradient descent could not otherwise resolve."""
-    return namespace(now).concat([now / model.top, later - now], axis=-1)
+    return np.concatenate([now / model.top, later - now], axis=-1)
 
 
 def invert(weights: Weights, inputs: Array) -> Array:
@@ -70,7 +70,7 @@ class Inverse(Law):
         return State(0 * reading.rate)
 
     def advance(self, model: Model, state: State, reading: Reading) -> tuple[Array, State]:
-        xp, (part, feed, integrate) = namespace(reading.rate), self.weights["demand"]
+        part, feed, integrate = self.weights["demand"]
         reference, error = reading.reference, reading.goal - reading.rate
         turning = times(gyroscopic(model, reading.rate, reading.speeds), reading.rate)
         wanted = (
@@ -80,7 +80,7 @@ class Inverse(Law):
             - reading.known
         )
         # The network has seen only changes that the wheels can make.
-        excess = clip(xp.max(xp.abs(times(model.inverse, wanted)), axis=-1, keepdims=True), 1.0, 1e30)
+        excess = clip(np.max(np.abs(times(model.inverse, wanted)), axis=-1, keepdims=True), 1.0, 1e30)
         inputs = wanted / excess
         if len(self.weights["hidden.weight"]) != 3:
             inputs = speed_inputs(model, reading.speeds, reading.speeds + times(model.inverse, inputs))

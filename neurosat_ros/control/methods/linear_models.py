@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, clip, namespace
+from neurosat_ros.arrays import Array, clip
 from neurosat_ros.control.methods.axis_law import DEPTH, Signals
 
 HORIZON = 4  # periods in which an inverse model is asked to remove the error
@@ -17,7 +17,7 @@ def forward_inputs(signals: Signals) -> Array:
 
 def inverse_inputs(signals: Signals, turn: Array) -> Array:
     """(INVERSE_INPUTS,): from these an inverse model gives the command which, held, turns that far in HORIZON."""
-    return namespace(turn).concat([turn[..., None], signals.commands], axis=-1)
+    return np.concatenate([turn[..., None], signals.commands], axis=-1)
 
 
 def wanted_turn(signals: Signals) -> Array:

@@ -6,7 +6,7 @@ the nearest centre, and that region's inverse model gives the command.
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, dot, namespace
+from neurosat_ros.arrays import Array, Floats, dot
 from neurosat_ros.control.methods.axis_law import INTEGRAL, AxisLaw, Signals
 from neurosat_ros.control.methods.linear_models import INVERSE_INPUTS, inverse_inputs, wanted_turn
 
@@ -15,7 +15,7 @@ REGIONS = 5
 
 def select(centres: Array, inputs: Array) -> Array:
     """The number of the region, from an inverse model's inputs."""
-    return namespace(inputs).argmin(((inputs[..., None, :2] - centres) ** 2).sum(-1), axis=-1)
+    return np.argmin(((inputs[..., None, :2] - centres) ** 2).sum(-1), axis=-1)
 
 
 class LocalModels(AxisLaw):

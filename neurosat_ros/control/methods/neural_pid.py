@@ -6,7 +6,7 @@ gives the command. The weights are found by African vultures optimisation, on th
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, namespace
+from neurosat_ros.arrays import Array, Floats
 from neurosat_ros.control.methods.axis_law import AxisLaw, Signals, layer
 
 SCALES = np.array([0.4, 0.06, 0.4])  # of the three neurons, so that every weight is searched over the same range
@@ -22,9 +22,9 @@ class NeuralPid(AxisLaw):
         }
 
     def first_layer(self, signals: Signals) -> Array:
-        terms = namespace(signals.error).stack([signals.error, signals.total, signals.error_change], axis=-1)
+        terms = np.stack([signals.error, signals.total, signals.error_change], axis=-1)
         return terms * SCALES * self.weights["first"][..., None, :]
 
     def act(self, signals: Signals, memory: Array) -> tuple[Array, Array]:
-        hidden = namespace(signals.error).tanh(layer(self.weights["second"], self.first_layer(signals)))
+        hidden = np.tanh(layer(self.weights["second"], self.first_layer(signals)))
         return signals.feed + layer(self.weights["output"], hidden)[..., 0], memory

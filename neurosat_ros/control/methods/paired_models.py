@@ -8,7 +8,7 @@ The pairs are for a light body, the file's, and a heavy one.
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, dot, namespace
+from neurosat_ros.arrays import Array, Floats, dot
 from neurosat_ros.control.methods.axis_law import DEPTH, INTEGRAL, AxisLaw, Signals
 from neurosat_ros.control.methods.linear_models import INVERSE_INPUTS, forward_inputs, inverse_inputs, wanted_turn
 
@@ -19,9 +19,8 @@ SPREAD = 0.15  # reaches: a prediction this far off is e times less likely
 
 
 def responsibilities(errors: Array) -> Array:
-    xp = namespace(errors)
     score = -errors / SPREAD**2 - np.log(INERTIAS) ** 2 * FAITH  # with no evidence, the file is believed
-    likelihood = xp.exp(score - xp.max(score, axis=-1, keepdims=True))
+    likelihood = np.exp(score - np.max(score, axis=-1, keepdims=True))
     return likelihood / likelihood.sum(-1)[..., None]
 
 

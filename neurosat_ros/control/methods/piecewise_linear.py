@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, clip, dot, namespace
+from neurosat_ros.arrays import Array, Floats, clip, dot
 from neurosat_ros.control.laws.layers import Weights, dense, new_dense
 from neurosat_ros.control.methods.axis_law import DEPTH, AxisLaw, Signals
 
@@ -22,7 +22,7 @@ _WANTED = np.pad(np.poly(POLES), (0, 3))
 
 
 def model_inputs(change: Array, commands: Array) -> Array:
-    return namespace(change).concat([change[..., None], commands], axis=-1)
+    return np.concatenate([change[..., None], commands], axis=-1)
 
 
 def predict(weights: Weights, inputs: Array) -> Array:
@@ -44,7 +44,7 @@ def place_poles(equation: Array) -> tuple[Array, Array]:
     known = _WANTED[1:] - np.concatenate([left[..., 1:], 0 * left[..., 1:]], axis=-1)
     # A saturated model may have no gain at all; the small ridge then gives a gentle law, and otherwise does nothing.
     normal = sylvester.swapaxes(-1, -2) @ sylvester + 1e-12 * np.eye(6)
-    solution = namespace(a).linalg.solve(normal, sylvester.swapaxes(-1, -2) @ known[..., None])[..., 0]
+    solution = np.linalg.solve(normal, sylvester.swapaxes(-1, -2) @ known[..., None])[..., 0]
     return solution[..., :3], solution[..., 3:]
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, clip, namespace, times
+from neurosat_ros.arrays import Array, Floats, clip, times
 from neurosat_ros.control.methods.axis_law import AxisLaw, Signals, pushed
 from neurosat_ros.control.methods.plant_model import increment, new_plant
 
@@ -43,20 +43,23 @@ class Predictive(AxisLaw):
 
     def predict(self, signals: Signals, plans: Array, offset: Array) -> Array:
         """The errors over the horizon, (3, trials, HORIZON), of several plans (3, trials, MOVES)."""
-        xp, zero = namespace(plans), 0 * plans[..., 0]
-        commands = xp.concat([signals.commands, signals.commands[..., :1]], axis=-1)[..., None, :] + zero[..., None]
+        zero = 0 * plans[..., 0]
+        commands = (
+            np.concatenate([signals.commands, signals.commands[..., :1]], axis=-1)[..., None, :] + zero[..., None]
+        )
         change, turned = signals.changes[..., :1] + zero, [zero]
         for n in range(HORIZON):
             commands = pushed(commands, plans[..., min(n, MOVES - 1)])
             change = increment(self.weights, change, commands) + offset[..., None]
             turned.append(turned[-1] + change)
         ahead = signals.slope[..., None] * _STEPS + signals.curvature[..., None] * _STEPS * (_STEPS + 1) / 2
-        return (signals.error[..., None] + ahead)[..., None, :] - xp.stack(turned[1:], axis=-1)
+        return (signals.error[..., None] + ahead)[..., None, :] - np.stack(turned[1:], axis=-1)
 
     def act(self, signals: Signals, memory: Memory) -> tuple[Array, Memory]:
-        xp, plan, rough = namespace(signals.error), memory.plan, self.weights["roughness"]
+        plan = memory.plan
+        rough = self.weights["roughness"]
         expected = increment(
-            self.weights, signals.changes[..., 1], xp.concat([signals.commands, memory.oldest[..., None]], axis=-1)
+            self.weights, signals.changes[..., 1], np.concatenate([signals.commands, memory.oldest[..., None]], axis=-1)
         )
         offset = memory.offset + OFFSET_FILTER * clip(
             signals.changes[..., 0] - expected - memory.offset, -WIDEST_MISS, WIDEST_MISS
@@ -68,6 +71,6 @@ class Predictive(AxisLaw):
         jumps = plan @ _DIFFERENCES.T - signals.commands[..., :1] * _DIFFERENCES[0] - signals.curvature[..., None]
         normal = gains @ gains.swapaxes(-1, -2) + rough * _DIFFERENCES.T @ _DIFFERENCES + 1e-3 * np.eye(MOVES)
         downhill = times(gains, errors[..., 0, :]) - rough * jumps @ _DIFFERENCES
-        plan = clip(plan + xp.linalg.solve(normal, downhill[..., None])[..., 0], -1.0, 1.0)
-        later = xp.concat([plan[..., 1:], plan[..., -1:]], axis=-1)
+        plan = clip(plan + np.linalg.solve(normal, downhill[..., None])[..., 0], -1.0, 1.0)
+        later = np.concatenate([plan[..., 1:], plan[..., -1:]], axis=-1)
         return plan[..., 0], Memory(later, offset, signals.commands[..., -1])

@@ -8,7 +8,7 @@ mirror image of the opposite sign, so that the law treats both directions alike.
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, clip, dot, namespace
+from neurosat_ros.arrays import Array, Floats, clip, dot
 from neurosat_ros.control.laws.layers import Weights
 from neurosat_ros.control.methods.axis_law import INTEGRAL, AxisLaw, Signals
 
@@ -18,14 +18,14 @@ UNITS = 4
 def rbf_inputs(signals: Signals) -> Array:
     """The error, and the change of rate that is under way beyond the setpoint's."""
     under_way = signals.commands[..., 0] + signals.commands[..., 1] - 2 * signals.slope
-    return namespace(under_way).stack([clip(signals.error, -4.0, 4.0) / 2, under_way / 2], axis=-1)
+    return np.stack([clip(signals.error, -4.0, 4.0) / 2, under_way / 2], axis=-1)
 
 
 def feedback(weights: Weights, inputs: Array) -> Array:
-    xp, widths = namespace(inputs), 1.4 + 0.5 * weights["widths"]  # genes within plus or minus two give 0.4 to 2.4
+    widths = 1.4 + 0.5 * weights["widths"]  # genes within plus or minus two give 0.4 to 2.4
 
     def units(points: Array) -> Array:
-        return xp.exp(-((points[..., None, :] - weights["centres"]) ** 2).sum(-1) / (2 * widths**2))
+        return np.exp(-((points[..., None, :] - weights["centres"]) ** 2).sum(-1) / (2 * widths**2))
 
     return dot(units(inputs) - units(-inputs), weights["weights"])
 

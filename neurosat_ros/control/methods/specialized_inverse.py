@@ -11,7 +11,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, clip, dot, namespace
+from neurosat_ros.arrays import Array, Floats, clip, dot
 from neurosat_ros.control.contract import gains
 from neurosat_ros.control.methods.axis_law import SATURATED, AxisLaw, Signals
 
@@ -35,16 +35,17 @@ class SpecializedInverse(AxisLaw):
         return Memory(zero[..., None] + FILE_MODEL, zero[..., None] * FILE_MODEL)
 
     def act(self, signals: Signals, memory: Memory) -> tuple[Array, Memory]:
-        xp, k, feed = namespace(signals.error), self.weights, signals.feed
+        k = self.weights
+        feed = signals.feed
         lesson = (
-            k["learn"] * clip(signals.error, -k["band"], k["band"]) * (xp.abs(signals.commands[..., 1]) < SATURATED)
+            k["learn"] * clip(signals.error, -k["band"], k["band"]) * (np.abs(signals.commands[..., 1]) < SATURATED)
         )
         weights = clip(memory.weights + lesson[..., None] * memory.recent, FILE_MODEL - BOUND, FILE_MODEL + BOUND)
 
         wanted = feed + k["kp"] * signals.error + k["kd"] * signals.error_change
-        command = dot(weights, xp.stack([wanted, xp.tanh(feed / BLUR), 1 + 0 * feed], axis=-1))
+        command = dot(weights, np.stack([wanted, np.tanh(feed / BLUR), 1 + 0 * feed], axis=-1))
         # Feedback is left out of what is learnt from: it is the error itself, and would only ever raise the gain.
-        features = xp.stack(
-            [k["shape"] * BY_FEED * feed, k["shape"] * BY_SIGN * xp.tanh(feed / BLUR), 1 + 0 * feed], axis=-1
+        features = np.stack(
+            [k["shape"] * BY_FEED * feed, k["shape"] * BY_SIGN * np.tanh(feed / BLUR), 1 + 0 * feed], axis=-1
         )
         return command, Memory(weights, (memory.recent + features) / 2)

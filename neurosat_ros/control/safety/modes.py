@@ -2,7 +2,9 @@
 
 from enum import IntEnum
 
-from neurosat_ros.arrays import Array, namespace
+import numpy as np
+
+from neurosat_ros.arrays import Array
 
 
 class State(IntEnum):
@@ -39,5 +41,5 @@ def after(state: Array, event: Event, happened: Array = True) -> Array:
     following = state
     for (source, cause), target in TRANSITIONS.items():
         if cause == event:
-            following = namespace(state).where(happened & (state == int(source)), float(target), following)
+            following = np.where(happened & (state == int(source)), float(target), following)
     return following

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, clip, dot, namespace, times
+from neurosat_ros.arrays import Array, Floats, clip, dot, times
 from neurosat_ros.control.guidance.reference import minmod
 from neurosat_ros.control.model import Model, Reading, gyroscopic
 
@@ -83,10 +83,9 @@ class Estimate(NamedTuple):
 
 
 def _odds(model: Model, evidence: Array) -> Array:
-    xp = namespace(evidence)
-    expected = xp.where(model.latency > 0, model.latency + 0.3, model.latency + 1.3)
+    expected = np.where(model.latency > 0, model.latency + 0.3, model.latency + 1.3)
     score = evidence - 0.4 * (LATENCIES - expected) ** 2
-    weights = xp.exp(score - xp.max(score, axis=-1, keepdims=True))
+    weights = np.exp(score - np.max(score, axis=-1, keepdims=True))
     return weights / weights.sum(-1)[..., None]
 
 
@@ -96,13 +95,13 @@ def _start_filter(level: Array, terms: Array, covariance: Array) -> Filter:
 
 
 def start_estimate(model: Model, reading: Reading) -> Estimate:
-    xp, zero = namespace(reading.rate), 0 * reading.speeds
-    terms = xp.stack([zero + model.gain, zero + clip(model.coulomb, 0.01, 1.0), zero + 0.01], axis=-1)
+    zero = 0 * reading.speeds
+    terms = np.stack([zero + model.gain, zero + clip(model.coulomb, 0.01, 1.0), zero + 0.01], axis=-1)
     evidence = zero[..., :1] * LATENCIES
     return Estimate(
         wheels=_start_filter(reading.speeds, terms, WHEEL_START),
         axes=_start_filter(reading.rate, 0 * reading.rate[..., None] * AXIS_LOW, AXIS_START),
-        commands=xp.stack([zero] * MEMORY, axis=-1),
+        commands=np.stack([zero] * MEMORY, axis=-1),
         evidence=evidence,
         odds=_odds(model, evidence),
         youth=zero[..., :1] + 1,
@@ -112,17 +111,16 @@ def start_estimate(model: Model, reading: Reading) -> Estimate:
 def _news(old: Filter, regressors: Array, change: Array, unsure: Array) -> News:
     innovation = change - dot(regressors, old.terms)
     spread = old.noise + old.variance + unsure + dot(regressors, times(old.covariance, regressors))
-    surprise = innovation / namespace(change).sqrt(spread)
+    surprise = innovation / np.sqrt(spread)
     twice = clip(minmod(surprise, old.surprise) / 3, -10.0, 10.0) ** 4
     return News(regressors, innovation, surprise, twice / (1 + twice), unsure)
 
 
 def _correct(old: Filter, news: News, doubt: Doubt, reading: Array, widest: Array, youth: Array) -> Filter:
-    xp = namespace(reading)
     kept = 1 / (1 + doubt.terms)
     covariance = widest + (old.covariance - widest) * (kept[..., None] * kept[..., None, :])
     cross = old.cross * kept + times(covariance, news.regressors)
-    variance = xp.abs(old.variance + dot(news.regressors, old.cross * kept + cross)) + doubt.level + news.unsure
+    variance = np.abs(old.variance + dot(news.regressors, old.cross * kept + cross)) + doubt.level + news.unsure
     total = variance + old.noise * doubt.reading
     distrust, learning = 1 - variance / total, cross / total[..., None]
     excess = clip(news.innovation**2 / (variance + old.noise), 0.0, 4.0) - 0.85
@@ -139,23 +137,22 @@ def _correct(old: Filter, news: News, doubt: Doubt, reading: Array, widest: Arra
 
 def sliding(start: Array, end: Array) -> Array:
     """The mean sign of a wheel's speed as it goes from one to the other."""
-    xp = namespace(start)
-    return (start + end) / xp.sqrt((xp.abs(start) + xp.abs(end)) ** 2 + 0.01)
+    return (start + end) / np.sqrt((np.abs(start) + np.abs(end)) ** 2 + 0.01)
 
 
 def remember(estimate: Estimate, applied: Array) -> Estimate:
-    commands = namespace(applied).concat([applied[..., None], estimate.commands[..., :-1]], axis=-1)
+    commands = np.concatenate([applied[..., None], estimate.commands[..., :-1]], axis=-1)
     return estimate._replace(commands=commands)
 
 
 def wheel_news(model: Model, estimate: Estimate, speeds: Array) -> tuple[News, Array]:
     """Also returns what each candidate response expects of each wheel, (wheels, candidates)."""
-    xp, old = namespace(speeds), estimate.wheels
+    old = estimate.wheels
     candidates = estimate.commands @ RESPONSES
     expected = times(candidates, estimate.odds)
     gain = old.terms[..., 0]
-    unsure = gain**2 * xp.abs(times(candidates**2, estimate.odds) - expected**2)
-    regressors = xp.stack([expected, -sliding(old.level, old.level + gain * expected), -old.level / model.top], axis=-1)
+    unsure = gain**2 * np.abs(times(candidates**2, estimate.odds) - expected**2)
+    regressors = np.stack([expected, -sliding(old.level, old.level + gain * expected), -old.level / model.top], axis=-1)
     return _news(old, regressors, speeds - old.level, unsure), candidates
 
 
@@ -170,7 +167,8 @@ def wheel_doubt(estimate: Estimate, news: News, tuning: Array) -> Doubt:
 def learn_wheels(
     model: Model, estimate: Estimate, news: News, candidates: Array, doubt: Doubt, reading: Reading
 ) -> Estimate:
-    xp, old, valid = namespace(reading.speeds), estimate.wheels, reading.valid
+    old = estimate.wheels
+    valid = reading.valid
     news = news._replace(regressors=news.regressors * valid[..., None], innovation=news.innovation * valid)
     wheels = _correct(old, news, doubt, reading.speeds, WHEEL_WIDEST, estimate.youth)
     wheels = wheels._replace(terms=clip(wheels.terms, WHEEL_LOW, WHEEL_HIGH))
@@ -181,38 +179,38 @@ def learn_wheels(
     misses = ((news.innovation[..., None] - departures) ** 2 * weights[..., None]).sum(-2)
     contrast = dot((departures**2).mean(-1), weights)[..., None]
     telling = contrast / (contrast + 8)
-    evidence = estimate.evidence - telling * (0.02 * estimate.evidence + 2 * xp.log(misses + 4 + 0.02 * contrast))
-    evidence = evidence - xp.max(evidence, axis=-1, keepdims=True)
+    evidence = estimate.evidence - telling * (0.02 * estimate.evidence + 2 * np.log(misses + 4 + 0.02 * contrast))
+    evidence = evidence - np.max(evidence, axis=-1, keepdims=True)
     return estimate._replace(wheels=wheels, evidence=evidence, odds=_odds(model, evidence))
 
 
 def forget_seizure(model: Model, estimate: Estimate, speeds: Array) -> Estimate:
     """Once a seized wheel has stopped, the friction that braked it would make its predicted speed swing about zero."""
-    xp, terms = namespace(speeds), estimate.wheels.terms
-    seized = (xp.abs(speeds) < 0.3) & (terms[..., 1] > model.coulomb + 0.15)
-    friction = xp.where(seized, model.coulomb + 0.02 + 0 * speeds, terms[..., 1])
-    terms = xp.stack([terms[..., 0], friction, terms[..., 2]], axis=-1)
+    terms = estimate.wheels.terms
+    seized = (np.abs(speeds) < 0.3) & (terms[..., 1] > model.coulomb + 0.15)
+    friction = np.where(seized, model.coulomb + 0.02 + 0 * speeds, terms[..., 1])
+    terms = np.stack([terms[..., 0], friction, terms[..., 2]], axis=-1)
     return estimate._replace(wheels=estimate.wheels._replace(terms=terms))
 
 
 def axis_news(model: Model, before: Estimate, after: Estimate, rate: Array, known: Array) -> News:
     """`before` and `after` the wheels' reading. The wheels' change of speed is what turned the body."""
-    xp, old = namespace(rate), before.axes
+    old = before.axes
     turning = times(gyroscopic(model, old.level, before.wheels.level), (old.level + rate) / 2)
     expected = times(model.effect, clip(after.wheels.level - before.wheels.level, -2.0, 2.0)) + turning
     # At rest `expected` is mostly noise, from which the filter would learn that the wheels do nothing.
     size = dot(expected, expected)[..., None]
     clear = expected * size / (size + 0.03**2 + 8 * after.wheels.noise.mean(-1)[..., None])
-    regressors = xp.concat([1 + 0 * rate[..., None], clear[..., None, :] * model.leverage], axis=-1)
+    regressors = np.concatenate([1 + 0 * rate[..., None], clear[..., None, :] * model.leverage], axis=-1)
     unsure = 0.1 * times(model.effect**2, after.wheels.variance)
     return _news(old, regressors, rate - old.level - expected - known, unsure)
 
 
 def axis_doubt(estimate: Estimate, news: News, tuning: Array) -> Doubt:
-    xp, lasting = namespace(news.lasting), news.lasting
+    lasting = news.lasting
     level = tuning[..., 1:2] * estimate.axes.noise + tuning[..., 2:3] * lasting * news.innovation**2
     load, inertia = (tuning[..., n : n + 1] + tuning[..., n + 1 : n + 2] * lasting for n in (3, 5))
-    return Doubt(0 * lasting + tuning[..., 0:1], level, xp.stack([load, inertia, inertia, inertia], axis=-1))
+    return Doubt(0 * lasting + tuning[..., 0:1], level, np.stack([load, inertia, inertia, inertia], axis=-1))
 
 
 def learn_axes(estimate: Estimate, news: News, doubt: Doubt, rate: Array) -> Estimate:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, clip, dot, namespace, sigmoid, times
+from neurosat_ros.arrays import Array, Floats, clip, dot, sigmoid, times
 from neurosat_ros.control.actuation.allocation import DAMPING, start_plan, update_plan
 from neurosat_ros.control.contract import Law
 from neurosat_ros.control.laws.layers import dense, gru, new_dense, new_gru
@@ -35,14 +35,13 @@ class State(NamedTuple):
 
 def compress(signals: list[Array]) -> Array:
     """Stack signals as features, with the small values spread out and the large ones drawn in."""
-    xp = namespace(signals[0])
-    features = clip(xp.stack(signals, axis=-1), -20.0, 20.0)
-    return features / xp.sqrt(xp.abs(features) + 0.02)
+    features = clip(np.stack(signals, axis=-1), -20.0, 20.0)
+    return features / np.sqrt(np.abs(features) + 0.02)
 
 
 def _amend(doubt: Doubt, outputs: Array) -> Doubt:
     """The network may move each of the rule's doubts by a factor of up to e^6 either way."""
-    factors = namespace(outputs).exp(6 * outputs / (2 + namespace(outputs).abs(outputs)))
+    factors = np.exp(6 * outputs / (2 + np.abs(outputs)))
     return Doubt(doubt.reading * factors[..., 0], doubt.level * factors[..., 1], doubt.terms * factors[..., 2:])
 
 
@@ -66,14 +65,14 @@ class Neural(Law):
         }
 
     def start(self, model: Model, reading: Reading) -> State:
-        xp, zero = namespace(reading.rate), 0 * reading.rate
+        zero = 0 * reading.rate
         estimate = estimator.start_estimate(model, reading)
         core = self_tuning.State(estimate, start_plan(reading.speeds))
-        wheels, axes = xp.stack([0 * reading.speeds] * WHEEL_UNITS, axis=-1), xp.stack([zero] * AXIS_UNITS, axis=-1)
+        wheels, axes = np.stack([0 * reading.speeds] * WHEEL_UNITS, axis=-1), np.stack([zero] * AXIS_UNITS, axis=-1)
         return State(core, wheels, axes, zero, zero)
 
     def _read_wheels(self, model: Model, estimate: Estimate, news: News, memory: Array) -> Array:
-        xp, old = namespace(memory), estimate.wheels
+        old = estimate.wheels
         signals = [
             news.surprise / 5,
             news.innovation,
@@ -81,9 +80,9 @@ class Neural(Law):
             estimate.commands[..., 0],
             old.terms[..., 0] - 1,
             10 * old.terms[..., 1],
-            old.level / (xp.abs(old.level) + 0.5),
+            old.level / (np.abs(old.level) + 0.5),
             old.level / model.top,
-            xp.log(old.noise) / 4 + 2,
+            np.log(old.noise) / 4 + 2,
             10 * news.unsure,
             20 * old.covariance[..., 0, 0],
         ]
@@ -91,7 +90,8 @@ class Neural(Law):
 
     def _read_axes(self, model: Model, state: State, estimate: Estimate, news: News, reading: Reading) -> Array:
         rate, reference = reading.rate, reading.reference
-        xp, old, zero = namespace(rate), estimate.axes, 0 * rate
+        old = estimate.axes
+        zero = 0 * rate
         signals = [
             news.surprise / 5,
             3 * news.innovation,
@@ -105,21 +105,21 @@ class Neural(Law):
             5 * old.terms[..., 0],
             100 * state.load_trend,
             dot(old.terms[..., 1:], estimator.EYE),
-            xp.log(old.noise) / 4 + 2,
-            xp.log(model.stretch) / 2 + zero,
+            np.log(old.noise) / 4 + 2,
+            np.log(model.stretch) / 2 + zero,
             (estimate.odds @ estimator.LATENCIES)[..., None] / 2 - 1 + zero,
             10 * times(model.effect**2, estimate.wheels.variance) ** 0.5,
         ]
         shared = state.axis_memory[..., :SHARED_UNITS].mean(-2)[..., None, :] + zero[..., None]
-        return gru(self.weights, "axis", xp.concat([compress(signals), shared], axis=-1), state.axis_memory)
+        return gru(self.weights, "axis", np.concatenate([compress(signals), shared], axis=-1), state.axis_memory)
 
     def _command(self, state: State, ahead: Forecast, innovation: Array, reference: Derivatives) -> tuple[Array, Array]:
         """The change of rate that keeps up with the setpoint, and the one that removes the error."""
-        xp, straight = namespace(innovation), state.core.plan.straight
+        straight = state.core.plan.straight
         early = ahead.coming - ahead.latency * reference.acceleration
-        size = xp.sqrt(dot(ahead.error, ahead.error) + 1e-6)[..., None] + 0 * early
-        seen = compress([ahead.error, xp.abs(ahead.error), size, early, ahead.turning, xp.abs(ahead.turning)])
-        hidden = xp.tanh(dense(self.weights, "head", xp.concat([state.axis_memory, seen], axis=-1)))
+        size = np.sqrt(dot(ahead.error, ahead.error) + 1e-6)[..., None] + 0 * early
+        seen = compress([ahead.error, np.abs(ahead.error), size, early, ahead.turning, np.abs(ahead.turning)])
+        hidden = np.tanh(dense(self.weights, "head", np.concatenate([state.axis_memory, seen], axis=-1)))
         gains = dense(self.weights, "head.output", hidden)
         forward = [
             0.1 * reference.acceleration,
@@ -129,23 +129,23 @@ class Neural(Law):
             5 * state.load_trend,
         ]
         backward = [0.2 * early, 0.3 * state.move, 0.3 * innovation, 0.2 * reference.step]
-        hold = ahead.feed + dot(gains[..., 1:6], xp.stack(forward, axis=-1))
-        move = 1.5 * sigmoid(gains[..., 0] - 1) * ahead.error + dot(gains[..., 6:10], xp.stack(backward, axis=-1))
-        move = move + 0.1 * gains[..., 10] * xp.tanh(ahead.error)
+        hold = ahead.feed + dot(gains[..., 1:6], np.stack(forward, axis=-1))
+        move = 1.5 * sigmoid(gains[..., 0] - 1) * ahead.error + dot(gains[..., 6:10], np.stack(backward, axis=-1))
+        move = move + 0.1 * gains[..., 10] * np.tanh(ahead.error)
         return hold + straight * (ahead.feed - hold), move + straight * (SLEW_GAIN * ahead.error - move)
 
     def advance(self, model: Model, state: State, reading: Reading) -> tuple[Array, State]:
-        xp, weights = namespace(reading.rate), self.weights
+        weights = self.weights
         before = estimator.remember(state.core.estimate, reading.applied)
         news, candidates = estimator.wheel_news(model, before, reading.speeds)
         wheel_memory = self._read_wheels(model, before, news, state.wheel_memory)
         wheel = dense(weights, "wheel.output", wheel_memory)
-        doubt = _amend(estimator.wheel_doubt(before, news, xp.exp(weights["wheel_tuning"])), wheel[..., :5])
+        doubt = _amend(estimator.wheel_doubt(before, news, np.exp(weights["wheel_tuning"])), wheel[..., :5])
         estimate = estimator.learn_wheels(model, before, news, candidates, doubt, reading)
 
         news = estimator.axis_news(model, before, estimate, reading.rate, reading.known)
         axis_memory = self._read_axes(model, state, estimate, news, reading)
-        doubt = estimator.axis_doubt(estimate, news, xp.exp(weights["axis_tuning"]))
+        doubt = estimator.axis_doubt(estimate, news, np.exp(weights["axis_tuning"]))
         doubt = _amend(doubt, dense(weights, "axis.output", axis_memory))
         estimate = estimator.learn_axes(estimate, news, doubt, reading.rate)
         load_trend = state.load_trend + 0.1 * (
@@ -166,7 +166,7 @@ class Neural(Law):
         shares = self_tuning.drive_wheels(
             model, core, ahead, hold, move, reading.valid, 2 * sigmoid(2 * wheel[..., 7]) + 0.01
         )
-        shares = clip(shares + 0.05 * slow * wheel[..., 8] * xp.tanh(30 * shares), -1.0, 1.0)
+        shares = clip(shares + 0.05 * slow * wheel[..., 8] * np.tanh(30 * shares), -1.0, 1.0)
         core = core._replace(estimate=estimator.forget_seizure(model, estimate, reading.speeds))
         return shares, state._replace(core=core, move=clip(move, -1.0, 1.0))
 

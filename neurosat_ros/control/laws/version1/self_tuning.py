@@ -10,7 +10,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, clip, namespace, times
+from neurosat_ros.arrays import Array, Floats, clip, times
 from neurosat_ros.control.actuation.allocation import DAMPING, Plan, allocate, start_plan, update_plan
 from neurosat_ros.control.contract import Law
 from neurosat_ros.control.laws.version1 import estimator
@@ -32,7 +32,7 @@ def drive_wheels(
     model: Model, state: State, ahead: Forecast, hold: Array, move: Array, valid: Array, weights: Array | None = None
 ) -> Array:
     """Allocate with the wheels as they have been learnt, their friction made up for."""
-    xp, gain = namespace(hold), state.estimate.wheels.terms[..., 0]
+    gain = state.estimate.wheels.terms[..., 0]
     failed = clip(2 - 5 * gain, 0.0, 1.0)
     return allocate(
         model,
@@ -43,7 +43,7 @@ def drive_wheels(
         valid,
         effect=ahead.effect * gain[..., None, :],
         weights=weights,
-        preferred=state.plan.idle + ahead.friction + failed * (PROBE * xp.tanh(100 * state.plan.idle) - ahead.friction),
+        preferred=state.plan.idle + ahead.friction + failed * (PROBE * np.tanh(100 * state.plan.idle) - ahead.friction),
         losses=0 * gain,
         approach=0.6,
     )
