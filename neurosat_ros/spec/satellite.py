@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.spec import units as u
@@ -25,6 +25,7 @@ from neurosat_ros.spec.devices import Magnetometer, Magnetorquer, StarTracker
 from neurosat_ros.spec.kinds import find
 from neurosat_ros.spec.mass import check_inertia, mass_properties
 from neurosat_ros.spec.shorthands import ENTRY_NAMES, MOTOR_LIMITS, inertia_tensor, laid_out, symmetric, wheel_figures
+from neurosat_ros.spec.structure import MAX_MODES, StructuralMode
 from neurosat_ros.spec.uncertainty import Uncertainty
 from neurosat_ros.spec.yaml_file import TYPED_BYTES, read_yaml
 
@@ -32,6 +33,8 @@ MAX_WHEELS = 32
 MAX_DELAY = 10.0  # s
 GRAVITY = 9.80665  # m/s^2, on a bearing
 OVERSPEED = 1.25  # of a wheel's top speed; a speed beyond is in a wrong unit
+LEAST_HUB_SHARE = 0.01  # of the inertia about any axis, that rotors and modes must leave to the body itself
+LARGEST_SCALE_ERROR = 0.5  # a gyro that is off by more has a percentage without its sign
 _OF_SCENARIOS = ("satellite", "true_satellite", "duration", "period", "setpoints", "commands", "initial", "faults")
 
 
@@ -58,6 +61,10 @@ class Wheel(Block):
     enabled: bool = True  # if not, it gets no torque
     idle_power: NonNegative[u.Power] = 0.0  # electrical, with no torque
     peak_power: Positive[u.Power] | None = None  # at full torque and speed
+    static_imbalance: NonNegative[u.MassMoment] = 0.0
+    dynamic_imbalance: NonNegative[u.Inertia] = 0.0
+    position: Triple[u.Length] = ZERO  # in the frame of center_of_mass
+    imbalance_direction: Direction | None = None  # of the heavy side at time 0; drawn by the seed unless given
 
     @classmethod
     def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
@@ -87,6 +94,8 @@ class Wheel(Block):
                 raise ValueError(f"{limit} exceeds {figure}, which the motor cannot; check the units")
         if abs(self.idle_speed) >= self.max_speed:
             raise ValueError("idle_speed must be below max_speed; a bare number is rad/s, so write rpm if it is that")
+        if self.imbalance_direction and np.linalg.norm(np.cross(self.axis, self.imbalance_direction)) < 1e-3:
+            raise ValueError("imbalance_direction lies along the axis; it must point across it, to the heavy side")
         return self
 
 
@@ -97,10 +106,38 @@ class Gyro(Block):
     bias_walk: NonNegative[u.WalkDensity] = 0.0  # rad/s/sqrt(s)
     resolution: NonNegative[u.Rate] = 0.0
     range: Positive[u.Rate] | None = None
+    bandwidth: Positive[u.Frequency] | None = None  # Hz, of a first-order filter
+    delay: Annotated[u.Time, Field(ge=0, le=MAX_DELAY)] = 0.0  # from the motion to its reading
+    scale_error: Triple[u.Number] = ZERO  # one number serves all three axes
+    misalignment: Triple[u.Angle] = ZERO  # the rotation vector that turns the body's axes into the gyro's
+
+    @classmethod
+    def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(data.get("scale_error"), int | float | str):
+            data["scale_error"] = [data["scale_error"]] * 3
+        return data
+
+    @model_validator(mode="after")
+    def _plausible(self) -> "Gyro":
+        worst = max(self.scale_error, key=abs)
+        if abs(worst) >= LARGEST_SCALE_ERROR:
+            raise ValueError(f"scale_error is a ratio below {LARGEST_SCALE_ERROR}; write `{worst:g} %` if it is that")
+        if max(map(abs, self.misalignment)) > np.pi:
+            raise ValueError("misalignment is in radians unless it has a unit, and at most half a turn")
+        return self
+
+    @property
+    def lag(self) -> float:
+        """The filter's time constant, s."""
+        return 1 / (2 * np.pi * self.bandwidth) if self.bandwidth else 0.0
 
     def white_noise(self, period: float) -> float:
         """The standard deviation of one reading, rad/s."""
         return float(np.hypot(self.noise, self.noise_density / np.sqrt(period)))
+
+
+class Control(Block):
+    bandwidth: Positive[u.Frequency] | None = None  # Hz; a ceiling for every law
 
 
 class Thruster(Block):
@@ -152,7 +189,9 @@ class Satellite(Block):
     center_of_mass: Triple[u.Length] = ZERO  # in the frame of the thrusters' positions
     wheels: Annotated[tuple[Wheel, ...], Field(max_length=MAX_WHEELS)] = ()
     thrusters: tuple[Thruster, ...] = ()
+    modes: Annotated[tuple[StructuralMode, ...], Field(max_length=MAX_MODES)] = ()
     gyro: Gyro = Gyro()
+    control: Control = Control()
     max_rate: Positive[u.Rate] | None = None  # the size of the body rate that control must stay within
     driver: Driver = Driver()
     uncertainty: Uncertainty | None = None  # written by `neurosat identify`
@@ -198,17 +237,32 @@ class Satellite(Block):
             return with_layout(self, layout).changed({key: x for key, x in changes.items() if key != "wheels"})
         if isinstance(layout, dict) and "layout" in layout and self.wheels:
             first = self.wheels[0].changed({key: x for key, x in layout.items() if key not in ("layout", "tilt")})
-            wheels = first | layout | {"axis": None, "name": layout.get("name")}
+            wheels = first | {"imbalance_direction": None} | layout | {"axis": None, "name": layout.get("name")}
             changes = {"uncertainty": None, **changes, "wheels": wheels}
         return super().changed(changes)
+
+    @field_validator("modes")
+    @classmethod
+    def _by_coupling(cls, modes: tuple[StructuralMode, ...], info: ValidationInfo) -> tuple[StructuralMode, ...]:
+        inertia = np.array(info.data.get("inertia", np.zeros((3, 3))))
+        if np.linalg.eigvalsh(inertia + inertia.T)[0] <= 0:  # it is refused by its own message
+            return modes
+        return tuple(mode.coupled_to(inertia) for mode in modes)
 
     @model_validator(mode="after")
     def _physical(self) -> "Satellite":
         inertia = np.array(self.inertia)
         check_inertia(inertia)
         rotors = (self.axes * self.per_wheel("inertia")) @ self.axes.T
-        if np.linalg.eigvalsh(0.99 * inertia - rotors)[0] <= 0:
+        available = (1 - LEAST_HUB_SHARE) * inertia - rotors
+        if np.linalg.eigvalsh(available)[0] <= 0:
             raise ValueError("the rotors' inertia exceeds the satellite's, which must include them; check the units")
+        if self.modes and np.linalg.eigvalsh(available - self.mode_couplings @ self.mode_couplings.T)[0] <= 0:
+            taken = np.linalg.eigvalsh(self.mode_couplings.T @ np.linalg.solve(inertia, self.mode_couplings))[-1]
+            raise ValueError(
+                f"modes: they take {taken:.0%} of the inertia about one axis, and leave the hub none; "
+                "`inertia` is that of the whole satellite with its panels, and a coupling is in sqrt(kg) m"
+            )
         if len(set(self.joint_names)) < len(self.wheels):
             raise ValueError("two wheels have the same name")
         if self.uncertainty and len(self.uncertainty.wheels) not in (0, len(self.wheels)):
@@ -221,6 +275,21 @@ class Satellite(Block):
     def axes(self) -> Floats:
         """(3, wheels)"""
         return self.per_wheel("axis").reshape(-1, 3).T
+
+    @property
+    def mode_frequencies(self) -> Floats:
+        """(modes,) Hz, with the hub held."""
+        return np.array([mode.frequency for mode in self.modes], float)
+
+    @property
+    def mode_dampings(self) -> Floats:
+        """(modes,) ratios."""
+        return np.array([mode.damping for mode in self.modes], float)
+
+    @property
+    def mode_couplings(self) -> Floats:
+        """(3, modes) sqrt(kg) m"""
+        return np.array([mode.coupling for mode in self.modes], float).reshape(-1, 3).T
 
     @property
     def joint_names(self) -> list[str]:
@@ -260,7 +329,8 @@ class Layout(Block):
 def with_layout(satellite: Satellite, layout: str | Path) -> Satellite:
     """Replace the wheels. A layout's wheel that gives only an axis (and a name) is a copy of the satellite's first."""
     path = find("layout", layout)
-    template = satellite.wheels[0].plain() | {"name": None, "enabled": None} if satellite.wheels else {}
+    not_copied = dict.fromkeys(("name", "enabled", "imbalance_direction"))
+    template = satellite.wheels[0].plain() | not_copied if satellite.wheels else {}
     wheels = validate(Layout, read_yaml(path, TYPED_BYTES), path).wheels
     filled = [template | wheel if wheel.keys() <= {"axis", "name"} else wheel for wheel in wheels]
     data: dict[str, Any] = satellite.plain() | {"wheels": filled}

@@ -1,5 +1,6 @@
 """The kinds of quantity in a user's file. Each is a float in SI, and may be typed with a unit."""
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Annotated
@@ -17,16 +18,36 @@ class _In:
         return to_si(value, self.unit)
 
 
+def _hertz(value: object) -> float | None:
+    """The number of a value that is written in Hz, mHz or kHz."""
+    if isinstance(value, str) and (parts := re.fullmatch(r"(.*?)([mk]?)[hH][zZ]\s*", value)):
+        return to_si(parts[1], "") * {"m": 1e-3, "": 1, "k": 1e3}[parts[2]]
+    return None
+
+
 def _period(value: object) -> float:
     """A time, or how often: 10 Hz is 0.1 s."""
-    if isinstance(value, str) and (parts := re.fullmatch(r"(.*?)([mk]?)[hH][zZ]\s*", value)):
-        if (frequency := to_si(parts[1], "") * {"m": 1e-3, "": 1, "k": 1e3}[parts[2]]) <= 0:
-            raise ValueError("must be positive")
-        return 1 / frequency
-    return to_si(value, "s")
+    if (frequency := _hertz(value)) is None:
+        return to_si(value, "s")
+    if frequency <= 0:
+        raise ValueError("must be positive")
+    return 1 / frequency
+
+
+def _frequency(value: object) -> float:
+    """Cycles a second, also when bare. A unit that counts an angle is converted: 6.28 rad/s is 1 Hz."""
+    if (frequency := _hertz(value)) is not None:
+        return frequency
+    if not isinstance(value, str) or not value.rstrip()[-1:].isalpha():
+        return to_si(value, "")
+    try:
+        return to_si(value, "rad/s") / math.tau
+    except ValueError:
+        raise ValueError(f"'{value[:60]}' is not a frequency; write it in Hz or rad/s") from None
 
 
 Period = Annotated[float, BeforeValidator(_period)]
+Frequency = Annotated[float, BeforeValidator(_frequency)]
 Number = Annotated[float, BeforeValidator(_In(""))]
 Time = Annotated[float, BeforeValidator(_In("s"))]
 Length = Annotated[float, BeforeValidator(_In("m"))]
@@ -37,6 +58,8 @@ Power = Annotated[float, BeforeValidator(_In("W"))]
 Torque = Annotated[float, BeforeValidator(_In("N m"))]
 Momentum = Annotated[float, BeforeValidator(_In("N m s"))]
 Inertia = Annotated[float, BeforeValidator(_In("kg m^2"))]
+MassMoment = Annotated[float, BeforeValidator(_In("kg m"))]
+Coupling = Annotated[float, BeforeValidator(_In("kg^0.5 m"))]
 Angle = Annotated[float, BeforeValidator(_In("rad"))]
 Rate = Annotated[float, BeforeValidator(_In("rad/s"))]
 Dipole = Annotated[float, BeforeValidator(_In("A m^2"))]
