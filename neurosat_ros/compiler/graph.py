@@ -3,6 +3,7 @@
 Every rule is exact in IEEE arithmetic but two: zero has no sign, and zero times anything is zero, even times a NaN.
 """
 
+import hashlib
 import math
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -119,6 +120,10 @@ class Graph:
         identities = {"add": (ZERO, None), "mul": (ONE, ZERO), "and": (TRUE, FALSE), "or": (FALSE, TRUE)}
         neutral, absorbing = identities.get(operation, (None, None))
         return absorbing if absorbing in (a, b) else b if a == neutral else a if b == neutral else None
+
+    def digest(self, results: Iterable[int]) -> str:
+        """A hash of all that was traced. It is the same in every process, whatever the processor and the batch."""
+        return hashlib.sha256(repr((self.nodes, list(results))).encode() + b"".join(self.pool)).hexdigest()[:32]
 
     def schedule(self, roots: Iterable[int]) -> tuple[set[int], set[int]]:
         """The nodes that the roots need, and those of them that are best computed where they are used.

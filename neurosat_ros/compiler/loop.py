@@ -32,6 +32,7 @@ class Program(NamedTuple):
     code: Any
     frame: int  # numbers
     outputs: Layout
+    digest: str
 
 
 @contextmanager
@@ -55,10 +56,11 @@ def _compile(
     nodes = [[graph.add(home, (), n) for n in range(each.size)] for home, each in zip(homes, layouts, strict=True)]
     trees = [layout.values(Traced(graph, each)) for layout, each in zip(layouts, nodes, strict=True)]
     state, outputs = step(*fixed, *trees)
-    writer = Writer(graph, lanes, nodes[1:], [flatten(graph, state, like=trees[2]), flatten(graph, outputs)])
-    return Program(
-        machine_code(writer.text), (writer.size + WIDTH) * lanes, Layout(tree_map(partial(lift, graph), outputs))
-    )
+    results = [flatten(graph, state, like=trees[2]), flatten(graph, outputs)]
+    writer = Writer(graph, lanes, nodes[1:], results)
+    output_layout = Layout(tree_map(partial(lift, graph), outputs))
+    digest = graph.digest([*results[0], *results[1]])
+    return Program(machine_code(writer.text), (writer.size + WIDTH) * lanes, output_layout, digest)
 
 
 class Loop:
@@ -66,6 +68,7 @@ class Loop:
 
     The attributes `shared`, `own`, `state`, `inputs` and `outputs` are trees of views, to read or to write in place.
     A step that cannot be traced runs in NumPy, unless `traced` insists; `compiled` says which it was.
+    `digest` is a hash of the traced operations, without the numbers in the trees; or None, if nothing was traced.
     """
 
     def __init__(
@@ -85,6 +88,7 @@ class Loop:
                 raise
             _say_once(f"This controller cannot be compiled, so it flies slowly, in NumPy: {error}")
         self.compiled = self._program is not None
+        self.digest = self._program.digest if self._program else None
         self.input_layout = self._layouts[3]
         self.output_layout = self._program.outputs if self._program else Layout(self._in_numpy(self._rows[3])[1], 1)
         self.state_rows, self.input_rows, self.output_rows = (
