@@ -61,9 +61,9 @@ class AttitudeSensors:
     def __init__(self, scenarios: Sequence[Scenario], faults: Faults) -> None:
         crafts, self._faults = [scenario.truth for scenario in scenarios], faults
         self._streams = [np.random.default_rng([scenario.seed, 1]) for scenario in scenarios]
-        self._sizes = np.repeat([[[each.star_tracker.noise, each.magnetometer.noise]] for each in crafts], 3, axis=-1)
+        self._sizes = np.array([[[*each.tracker.noises, *[each.magnetometer.noise] * 3]] for each in crafts])
         self._periods = nanos([[scenario.period] for scenario in scenarios])
-        self._spacing = np.maximum(nanos([[min(each.star_tracker.period or 0, 1e6)] for each in crafts]), 1)
+        self._spacing = np.maximum(nanos([[min(each.tracker.period or 0, 1e6)] for each in crafts]), 1)
 
     def errors(self, times: Nanos) -> tuple[Floats, Floats]:
         """The tracker's, a rotation vector that is NaN where it has no reading; and the magnetometer's."""

@@ -88,7 +88,10 @@ class Options(Block):
                 f"plant {self.plant} drives real wheels, so name their satellite: give `satellite` your file, "
                 "as its limits decide how hard they are driven"
             )
-        return load_scenario(name, self.satellite, self.wheels, self.period, self.duration)
+        scenario = load_scenario(name, self.satellite, self.wheels, self.period, self.duration)
+        if self.plant != "hardware":
+            scenario.require_sky(name)
+        return scenario
 
     def real_joints(self, satellite: Satellite) -> list[str]:
         """The wheels that a driver runs, in the satellite file's order."""

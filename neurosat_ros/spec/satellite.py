@@ -9,6 +9,13 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator, mod
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.spec import units as u
+from neurosat_ros.spec.attitude_sensors import (
+    MAX_SUN_SENSORS,
+    AssumedMagnetometer,
+    Magnetometer,
+    StarTracker,
+    SunSensor,
+)
 from neurosat_ros.spec.base import (
     UNTURNED,
     ZERO,
@@ -21,7 +28,8 @@ from neurosat_ros.spec.base import (
     Triple,
     validate,
 )
-from neurosat_ros.spec.devices import Magnetometer, Magnetorquer, StarTracker
+from neurosat_ros.spec.devices import Magnetorquer
+from neurosat_ros.spec.keep_out import MAX_CONES, Cone
 from neurosat_ros.spec.kinds import find
 from neurosat_ros.spec.mass import check_inertia, mass_properties
 from neurosat_ros.spec.shorthands import ENTRY_NAMES, MOTOR_LIMITS, inertia_tensor, laid_out, symmetric, wheel_figures
@@ -196,8 +204,10 @@ class Satellite(Block):
     driver: Driver = Driver()
     uncertainty: Uncertainty | None = None  # written by `neurosat identify`
     bearing: Bearing | None = None
-    star_tracker: StarTracker = StarTracker()
-    magnetometer: Magnetometer = Magnetometer()
+    star_tracker: StarTracker | None = None
+    sun_sensors: Annotated[tuple[SunSensor, ...], Field(max_length=MAX_SUN_SENSORS)] = ()
+    magnetometer: Magnetometer = AssumedMagnetometer()
+    keep_out: Annotated[tuple[Cone, ...], Field(max_length=MAX_CONES)] = ()
     magnetorquers: Annotated[tuple[Magnetorquer, ...], Field(max_length=MAX_WHEELS)] = ()
     residual_dipole: Triple[u.Dipole] = ZERO
     size: Triple[Positive[u.Length]] | None = None  # a box around the origin of center_of_mass, for drag and sunlight
@@ -265,11 +275,38 @@ class Satellite(Block):
             )
         if len(set(self.joint_names)) < len(self.wheels):
             raise ValueError("two wheels have the same name")
+        if len({cone.name for cone in self.keep_out}) < len(self.keep_out):
+            raise ValueError("two keep_out cones have the same name")
         if self.uncertainty and len(self.uncertainty.wheels) not in (0, len(self.wheels)):
             raise ValueError(f"uncertainty.wheels: give one entry for each of the {len(self.wheels)} wheels, or none")
         if self.driver.command == "duty" and any(wheel.stall_torque is None for wheel in self.wheels):
             raise ValueError("driver.command is duty, so each wheel needs its stall_torque and no_load_speed")
         return self
+
+    def identity(self) -> dict[str, Any]:
+        """What a digest is taken of: `plain`, less the ideal sensors that are assumed whether listed or not."""
+        assumed = () if self.sun_sensors else ("star_tracker", "magnetometer")
+        return {key: value for key, value in self.plain().items() if key not in assumed or value}
+
+    @property
+    def has_attitude_sensor(self) -> bool:
+        """If the file lists none, a perfect star tracker is assumed, and no verdict on the attitude can be given."""
+        return bool(self.star_tracker or self.sun_sensors)
+
+    @property
+    def has_tracker(self) -> bool:
+        """Whether readings of the whole attitude come: from the tracker that is listed, or one that is assumed."""
+        return bool(self.star_tracker or not self.sun_sensors)
+
+    @property
+    def has_magnetometer(self) -> bool:
+        """Whether the file lists one."""
+        return not isinstance(self.magnetometer, AssumedMagnetometer)
+
+    @property
+    def tracker(self) -> StarTracker:
+        """The one that is listed, or else a perfect one."""
+        return self.star_tracker or StarTracker()
 
     @property
     def axes(self) -> Floats:

@@ -17,6 +17,7 @@ from neurosat_ros.spec.requirements import Dispersions, Requirement
 from neurosat_ros.spec.satellite import Satellite, load_satellite, with_layout
 from neurosat_ros.spec.setpoint_file import SetpointFile
 from neurosat_ros.spec.shorthands import ENTRY_NAMES
+from neurosat_ros.spec.sky_needs import EPOCH_ADVICE, ORBIT_ADVICE, unmet_need
 from neurosat_ros.spec.yaml_file import read_yaml
 from neurosat_ros.units import SERIAL_DAYS
 
@@ -52,7 +53,7 @@ class Pulse(Block):
 class Setpoint(Block):
     """From `time` on: `rate`, reached over `ramp` seconds from the entry before, plus a sine and pulses.
 
-    Or, in place of all that, a fixed `attitude`, a moving target to `point` at, or `spin_down`.
+    Or, in place of all that, a fixed `attitude`, a moving target to `point` at, `spin_down` or `detumble`.
     """
 
     time: Instant
@@ -63,12 +64,15 @@ class Setpoint(Block):
     attitude: Quaternion | None = None
     point: Point | None = None
     spin_down: bool = False  # bring the wheels to rest, and let the body take their momentum
+    detumble: bool = False  # slow the body by its coils alone; the wheels keep their speeds
 
     @model_validator(mode="after")
     def _one_kind(self) -> "Setpoint":
         turning = any(self.rate) or self.ramp or self.sine or self.pulse
-        if bool(self.attitude) + bool(self.point) + bool(turning) + self.spin_down > 1:
-            raise ValueError("give one of attitude, point, rate and spin_down; only a rate takes ramp, sine and pulse")
+        if bool(self.attitude) + bool(self.point) + bool(turning) + self.spin_down + self.detumble > 1:
+            raise ValueError(
+                "give one of attitude, point, rate, spin_down and detumble; only a rate takes ramp, sine and pulse"
+            )
         return self
 
 
@@ -91,11 +95,21 @@ class Command(Block):
 
 class Fault(Block):
     time: Instant
-    kind: Literal["dead", "weak", "stalled", "speed_spike", "gyro_dropout", "tracker_dropout"]
+    kind: Literal[
+        "dead",
+        "weak",
+        "stalled",
+        "speed_spike",
+        "gyro_dropout",
+        "tracker_dropout",
+        "sun_sensor_dropout",
+        "magnetometer_dropout",
+    ]
     wheel: Count | Literal["spare"] | None = None  # spare: the last wheel that the layout can lose, if any
     duration: Interval | None = None  # to the end unless given; a spike lasts one sample
     factor: Annotated[u.Number, Field(ge=0, le=1)] | None = None  # weak: the share of torque left
     size: u.Rate | None = None  # speed_spike: the error of the reading
+    sensor: Count | None = None  # sun_sensor_dropout: which one, from 0; all unless given
 
     @field_validator("wheel", mode="before")
     @classmethod
@@ -114,6 +128,8 @@ class Fault(Block):
         for key, needed in needs.items():
             if needed != (getattr(self, key) is not None):
                 raise ValueError(f"a '{self.kind}' fault {'needs' if needed else 'takes no'} '{key}'")
+        if self.sensor is not None and self.kind != "sun_sensor_dropout":
+            raise ValueError(f"a '{self.kind}' fault takes no 'sensor'")
         return self
 
 
@@ -220,18 +236,34 @@ class Scenario(Block):
     def _has_a_sky(self) -> "Scenario":
         for n, entry in enumerate(self.schedule):
             if entry.point and not self.orbit:
-                raise ValueError(
-                    f"setpoints[{n}].point: needs an orbit, such as {{altitude: 500 km, inclination: 97 deg}}"
-                )
+                raise ValueError(f"setpoints[{n}].point: needs {ORBIT_ADVICE}")
             if entry.point and entry.point.needs_epoch and not self.dated:
-                raise ValueError(
-                    f"setpoints[{n}].point: the Sun and a station need an epoch, such as 2026-06-21T09:30:00Z"
-                )
+                raise ValueError(f"setpoints[{n}].point: the Sun and a station need {EPOCH_ADVICE}")
+            if entry.detumble and not self.satellite.magnetorquers:
+                raise ValueError(f"setpoints[{n}].detumble: needs magnetorquers, and the satellite has none")
+            if entry.detumble and not self.dated:
+                raise ValueError(f"setpoints[{n}].detumble: the Earth's field needs {ORBIT_ADVICE}, and {EPOCH_ADVICE}")
         for key in ("magnetorquers", "thrusters"):
             told, true = (len(getattr(each, key)) for each in (self.satellite, self.truth))
             if told and told != true and (self.points or (self.orbit and self.setpoints is not None)):
                 raise ValueError(f"true_satellite has {true} {key}, and satellite {told}")
         return self
+
+    @model_validator(mode="after")
+    def _same_sensors(self) -> "Scenario":
+        told = [sensor.kind for sensor in self.satellite.sun_sensors]
+        if told and told != [sensor.kind for sensor in self.truth.sun_sensors]:
+            raise ValueError("true_satellite must have as many sun_sensors as satellite, and of the same kinds")
+        for n, fault in enumerate(self.faults):
+            if fault.kind == "sun_sensor_dropout" and (fault.sensor or 0) >= len(told):
+                raise ValueError(f"faults[{n}]: no such sun sensor; the satellite has {len(told)}, counted from 0")
+        return self
+
+    def require_sky(self, source: object = "the scenario") -> None:
+        """Refuse to simulate cones and sensors that need a Sun or an Earth which this scenario lacks."""
+        for craft in (self.satellite, self.truth):
+            if cause := unmet_need(craft, bool(self.orbit), self.dated):
+                raise UserError(f"{source}: {cause}")
 
     @property
     def dated(self) -> bool:
@@ -292,7 +324,7 @@ class Scenario(Block):
     @property
     def setpoint_changes(self) -> list[float]:
         """The times of the entries that do more than repeat the one before, as the rows of a profile often do."""
-        aims = [(each.rate, each.attitude, each.point, each.spin_down) for each in self.schedule]
+        aims = [(each.rate, each.attitude, each.point, each.spin_down, each.detumble) for each in self.schedule]
         moving = [bool(each.sine or each.pulse) for each in self.schedule]
         return [
             each.time
@@ -361,4 +393,7 @@ def load_scenario(
             craft = _satellite(data[key], path, key, base)
             base, data[key] = craft.plain(), with_layout(craft, wheels) if wheels else craft
     recorded = path.name == "scenario.yaml" and (path.parent / "options.yaml").exists()
-    return validate(Scenario, data, path, folder=path.parent, flown=recorded)
+    scenario = validate(Scenario, data, path, folder=path.parent, flown=recorded)
+    if not (recorded or scenario.manual):  # a manual one may be flown on hardware, which has its own sky
+        scenario.require_sky(path)
+    return scenario

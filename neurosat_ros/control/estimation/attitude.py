@@ -42,7 +42,7 @@ class Sensors(NamedTuple):
     @classmethod
     def of(cls, satellite: Satellite, period: float, guess: float) -> "Sensors":
         """`guess` is the tracker's noise to start from, rad, if the file states none."""
-        gyro, stated = satellite.gyro, satellite.star_tracker.noise
+        gyro, stated = satellite.gyro, max(satellite.tracker.noises)
         turn = period**2 * (gyro.white_noise(period) ** 2 + gyro.resolution**2 / 12)
         tracker = (stated or guess) ** 2
         values = (

@@ -87,7 +87,7 @@ class FlightCode(ModelFile):
 
 
 def digest_of(satellite: Satellite) -> str:
-    return hashlib.sha256(json.dumps(satellite.plain()).encode()).hexdigest()[:12]
+    return hashlib.sha256(json.dumps(satellite.identity()).encode()).hexdigest()[:12]
 
 
 def flight_code(source: str | Path) -> FlightCode | None:

@@ -36,7 +36,7 @@ def cache_path(source: str | Path, satellite: Satellite, period: float) -> Path 
         return None
     _check(satellite, period)
     key = hashlib.sha256(
-        f"{FORMAT_VERSION} {LAWS[source].version} {float(period)} {satellite.plain()}".encode()
+        f"{FORMAT_VERSION} {LAWS[source].version} {float(period)} {satellite.identity()}".encode()
     ).hexdigest()[:16]
     return user_cache_path("neurosat_ros") / f"{source}-{key}.safetensors"
 

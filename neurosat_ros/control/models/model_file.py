@@ -60,7 +60,7 @@ class ModelFile:
     def digest(self) -> str:
         """Of all that decides how it flies."""
         arrays = [self.weights[key].astype(float).tobytes() for key in sorted(self.weights)]
-        fitted = json.dumps(self.satellite.plain()).encode() if self.satellite else b""
+        fitted = json.dumps(self.satellite.identity()).encode() if self.satellite else b""
         return hashlib.sha256(b"".join([*arrays, fitted])).hexdigest()[:12]
 
     def to_bytes(self) -> bytes:

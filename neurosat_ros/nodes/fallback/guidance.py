@@ -26,7 +26,7 @@ class Guidance:
         parameters = OuterParameters.of(plan.satellite, plan.period, *unloaders)
         self.guide = Guide(parameters, law_step(pid.pilot.parameters).item())
         self._peers, self._steering, self._law = node.peers, steering, ("", 0.0)
-        self._patience = max(UNSIGHTED, 3 * (plan.satellite.star_tracker.period or plan.period)) * 1e9
+        self._patience = max(UNSIGHTED, 3 * (plan.satellite.tracker.period or plan.period)) * 1e9
         self.target, self._sighted, self._stamp = NO_ATTITUDE, 0, 0
 
     def follow(self, sample: Sample, setpoint: Floats) -> tuple[Sample, ControlSample]:
