@@ -20,7 +20,7 @@ from neurosat_ros.physics.vehicle import QUATERNION
 from neurosat_ros.simulation.rollout import Record, Rollout
 from neurosat_ros.spec.campaign import load_campaign
 from neurosat_ros.spec.scenario import Setpoint
-from neurosat_ros.studies.episodes import Episodes
+from neurosat_ros.studies.monte_carlo.campaigns.episodes import Episodes
 
 PERIODS, COMMANDED, HELD, SWEPT, FOLLOWED = 420, 20, 190, 260, 290  # the period at which each part ends or begins
 EPISODES, SEED = 24, 1

@@ -18,7 +18,7 @@ import numpy as np
 
 from neurosat_ros import load_scenario
 from neurosat_ros.physics.plant import LONGEST_STEP
-from neurosat_ros.studies.verification.dispersion import draw_episode
+from neurosat_ros.studies.monte_carlo.requirements.dispersion import draw_episode
 
 sys.path.append(str(Path(__file__).parents[1] / "examples" / "basilisk"))
 

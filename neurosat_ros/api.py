@@ -18,7 +18,7 @@ from neurosat_ros.spec.scenario import Scenario, load_scenario
 from neurosat_ros.telemetry.flight import Flight, state_table
 
 if TYPE_CHECKING:
-    from neurosat_ros.studies.verification.study import Flyer
+    from neurosat_ros.studies.monte_carlo.requirements.study import Flyer
 
 Source = str | Path
 
@@ -54,8 +54,8 @@ def simulate(
 
 def prepare_verification(plan: Scenario, sources: dict[str, str], episodes: int, seed: int, mode: str) -> "Flyer":
     """`sources` are the controllers' names or files, by label."""
-    from neurosat_ros.studies.verification.flights import Crew
-    from neurosat_ros.studies.verification.study import Flyer, Verification
+    from neurosat_ros.studies.monte_carlo.requirements.flights import Crew
+    from neurosat_ros.studies.monte_carlo.requirements.study import Flyer, Verification
 
     given = {"scenario": plan, "episodes": episodes, "seed": seed, "mode": mode, "controllers": {}}
     study = validate(Verification, given, "the Monte Carlo")
@@ -83,8 +83,8 @@ def monte_carlo(
     Returns a row for each requirement and controller; or for each episode and controller, if that is asked for or the
     scenario has no requirements.
     """
-    from neurosat_ros.studies.bench import labelled
-    from neurosat_ros.studies.verification.results import Results
+    from neurosat_ros.studies.monte_carlo.requirements.results import Results
+    from neurosat_ros.studies.monte_carlo.runner import labelled
 
     named = [controller] if isinstance(controller, str | Path) else controller
     plan = _resolved(scenario, satellite, changes)

@@ -26,8 +26,8 @@ from neurosat_ros.spec.campaign import load_campaign
 from neurosat_ros.spec.options import Options
 from neurosat_ros.spec.satellite import Satellite, load_satellite
 from neurosat_ros.spec.scenario import DEFAULT_PERIOD, Scenario, load_scenario
-from neurosat_ros.studies.episodes import Episodes
-from neurosat_ros.studies.verification.dispersion import draw_episode
+from neurosat_ros.studies.monte_carlo.campaigns.episodes import Episodes
+from neurosat_ros.studies.monte_carlo.requirements.dispersion import draw_episode
 
 SMALL = 0.1  # reaches; below it the reward is quadratic, and above it logarithmic, so a slew does not drown the rest
 CHATTER = 0.1  # the cost of a change of full torque on every wheel

@@ -24,7 +24,7 @@ from neurosat_ros.spec.scenario import Scenario
 from neurosat_ros.spec.shown import SI, USUAL, Shown
 
 if TYPE_CHECKING:
-    from neurosat_ros.studies.study import Flyer, Study
+    from neurosat_ros.studies.monte_carlo.campaigns.study import Flyer, Study
 
 Names = Annotated[list[str] | None, typer.Option(help="Repeat the option, or separate names by commas.")]
 DEFAULT_CONTROLLERS = ["pid", "feedback-linearization", "self-tuning", "neural"]
@@ -42,8 +42,8 @@ def _campaign(source: str, suites: list[str], periods: int | None) -> Campaign:
 
 
 def _publish(folder: Path, study: "Study", title: str, shown: Shown) -> None:
-    from neurosat_ros.studies import report
-    from neurosat_ros.studies.bench import as_text, episode_text, gather
+    from neurosat_ros.studies.monte_carlo.campaigns import report
+    from neurosat_ros.studies.monte_carlo.runner import as_text, episode_text, gather
 
     tally = gather(folder, study)
     if not tally.cells:
@@ -73,8 +73,8 @@ def _campaign_flyer(sources: dict[str, str], given: dict[str, Any], episodes: in
     from neurosat_ros.control.model import Scales
     from neurosat_ros.control.models.loading import model_for
     from neurosat_ros.learning.library import ensure_model
-    from neurosat_ros.studies.bench import labelled
-    from neurosat_ros.studies.study import Flyer, Study
+    from neurosat_ros.studies.monte_carlo.campaigns.study import Flyer, Study
+    from neurosat_ros.studies.monte_carlo.runner import labelled
 
     seconds, length = read_period(given["period"]), Options.read({"duration": given["duration"]}).duration
     layouts = labelled(given["wheels"]) if given["wheels"] else {"own layout": ""}
@@ -102,7 +102,7 @@ def _campaign_flyer(sources: dict[str, str], given: dict[str, Any], episodes: in
 
 
 def _scenario(source: str, given: dict[str, Any]) -> Scenario:
-    from neurosat_ros.studies.bench import labelled
+    from neurosat_ros.studies.monte_carlo.runner import labelled
 
     layouts = list(labelled(given["wheels"] or []).values())
     if given["suite"] or given["campaign"] or len(layouts) > 1:
@@ -112,7 +112,7 @@ def _scenario(source: str, given: dict[str, Any]) -> Scenario:
 
 
 def _fly(folder: Path, flyer: Any, jobs: int | None, scheduler: str | None) -> None:
-    from neurosat_ros.studies import bench
+    from neurosat_ros.studies.monte_carlo import runner as bench
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     sizes = Counter(piece.size for piece in flyer.study.pieces())
@@ -150,7 +150,7 @@ def bench(
     With --scenario, the exit status is 1 if the last-named controller misses a requirement.
     """
     from neurosat_ros.control.models.registry import OURS
-    from neurosat_ros.studies.bench import STUDY, finished_pieces, labelled, of_earlier_release, read_study
+    from neurosat_ros.studies.monte_carlo.runner import STUDY, finished_pieces, labelled, of_earlier_release, read_study
 
     given = {"satellite": satellite, "wheels": wheels, "suite": suite, "campaign": campaign}
     given |= {"period": period, "duration": duration}
@@ -204,8 +204,8 @@ def episode(
     wheels: Annotated[str, typer.Option(help="The layout, if the study has several.")] = "",
 ) -> None:
     """Write one episode of a study as a scenario, to fly it again."""
-    from neurosat_ros.studies.bench import episode_text, read_study, scenario_text
-    from neurosat_ros.studies.study import Study
+    from neurosat_ros.studies.monte_carlo.campaigns.study import Study
+    from neurosat_ros.studies.monte_carlo.runner import episode_text, read_study, scenario_text
 
     stored = read_study(study)
     if len(which) != 1 + isinstance(stored, Study) or not which[-1].isdecimal():

@@ -111,9 +111,9 @@ def _describe_orbit(scenario: Scenario) -> str:
 def _describe_requirements(scenario: Scenario, shown: Shown) -> list[str]:
     if not (scenario.requirements and scenario.schedule):
         return []
-    from neurosat_ros.studies.verification import words
-    from neurosat_ros.studies.verification.dispersion import spread_in_words
-    from neurosat_ros.studies.verification.study import Verification
+    from neurosat_ros.studies.monte_carlo.requirements import words
+    from neurosat_ros.studies.monte_carlo.requirements.dispersion import spread_in_words
+    from neurosat_ros.studies.monte_carlo.requirements.study import Verification
 
     Verification(scenario=scenario, episodes=1, seed=0, mode="neural", controllers={}).check()
     lines = []

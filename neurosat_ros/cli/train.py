@@ -24,7 +24,7 @@ from neurosat_ros.spec.satellite import load_satellite
 from neurosat_ros.spec.shown import SI, USUAL, Shown
 
 if TYPE_CHECKING:
-    from neurosat_ros.studies.comparison import Comparison
+    from neurosat_ros.studies.monte_carlo.campaigns.comparison import Comparison
 
 CampaignOption = Annotated[str, typer.Option(help="The dispersions to train on: a preset's name or a file.")]
 CHOICES = {"inputs": ("rates", "wheel-speeds"), "optimiser": ("pso", "ga")}
@@ -60,7 +60,7 @@ def train(
     from neurosat_ros.control.models.loading import load_model, shipped
     from neurosat_ros.learning.recipes import new_job, run_job
     from neurosat_ros.learning.training import recipe_for
-    from neurosat_ros.studies.comparison import compare
+    from neurosat_ros.studies.monte_carlo.campaigns.comparison import compare
     from neurosat_ros.telemetry.curve import draw_curve
     from neurosat_ros.telemetry.plots import save
 
@@ -111,7 +111,7 @@ def dataset(
     """Record training data from the simulator. The campaign's suites have equal shares."""
     from neurosat_ros.learning.datasets import Dataset, record, to_npz
     from neurosat_ros.learning.library import load_controller
-    from neurosat_ros.studies.episodes import Episodes
+    from neurosat_ros.studies.monte_carlo.campaigns.episodes import Episodes
 
     if out.suffix.lower() not in (".csv", ".npz"):
         raise UserError(f"{out}: give a name that ends in .csv or .npz")

@@ -9,12 +9,12 @@ from rich.table import Table
 from neurosat_ros.cli.common import console
 from neurosat_ros.files import write_result
 from neurosat_ros.spec.shown import Shown
-from neurosat_ros.studies.bench import as_text, finished_pieces, scenario_text
-from neurosat_ros.studies.verification import words
-from neurosat_ros.studies.verification.margins import measure_margins
-from neurosat_ros.studies.verification.page import page
-from neurosat_ros.studies.verification.results import Results
-from neurosat_ros.studies.verification.study import Flyer
+from neurosat_ros.studies.monte_carlo.requirements import words
+from neurosat_ros.studies.monte_carlo.requirements.margins import measure_margins
+from neurosat_ros.studies.monte_carlo.requirements.page import page
+from neurosat_ros.studies.monte_carlo.requirements.results import Results
+from neurosat_ros.studies.monte_carlo.requirements.study import Flyer
+from neurosat_ros.studies.monte_carlo.runner import as_text, finished_pieces, scenario_text
 
 
 def _show(titles: list[str], rows: list[list[str]]) -> None:

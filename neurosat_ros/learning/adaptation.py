@@ -12,8 +12,8 @@ from neurosat_ros.learning.curriculum import Curriculum
 from neurosat_ros.learning.training import Job, train
 from neurosat_ros.spec.campaign import Campaign, Suite, load_campaign
 from neurosat_ros.spec.satellite import Satellite
-from neurosat_ros.studies.comparison import Comparison, compare
 from neurosat_ros.studies.identification import Identification, identify
+from neurosat_ros.studies.monte_carlo.campaigns.comparison import Comparison, compare
 from neurosat_ros.telemetry.measured import Telemetry
 
 SIGMAS = 3.0

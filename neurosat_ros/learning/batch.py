@@ -15,7 +15,7 @@ from neurosat_ros.physics.vehicle import RATE, SPEEDS
 from neurosat_ros.simulation.rollout import Record, Rollout
 from neurosat_ros.simulation.rows import Timing
 from neurosat_ros.spec.scenario import Scenario
-from neurosat_ros.studies.metrics import settled_samples
+from neurosat_ros.studies.monte_carlo.campaigns.metrics import settled_samples
 
 STEPS = 3  # of the integrator a period, so that a short kick is seen to free a wheel; back-propagation has two
 ATTITUDE_GAIN = 0.2  # a period, as the pointing loop has

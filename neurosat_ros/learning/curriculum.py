@@ -14,7 +14,7 @@ from neurosat_ros.learning.batch import Episode
 from neurosat_ros.spec.campaign import Campaign, Suite
 from neurosat_ros.spec.satellite import Satellite
 from neurosat_ros.spec.scenario import DEFAULT_PERIOD
-from neurosat_ros.studies.episodes import Episodes
+from neurosat_ros.studies.monte_carlo.campaigns.episodes import Episodes
 
 POINTING = 0.3  # of the episodes with a smooth setpoint are flown inside an attitude loop
 

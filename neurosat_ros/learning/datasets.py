@@ -14,7 +14,7 @@ from neurosat_ros.control.models.registry import LAWS
 from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.spec.campaign import Suite
-from neurosat_ros.studies.episodes import Episodes
+from neurosat_ros.studies.monte_carlo.campaigns.episodes import Episodes
 from neurosat_ros.telemetry.flight import RATES, SETPOINTS, numbered
 
 HOLD = 8  # periods that a random command lasts: long enough for lag and delay to pass

@@ -10,7 +10,7 @@ from neurosat_ros import load_controller
 from neurosat_ros.control.models.loading import load_model
 from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.spec.campaign import load_campaign
-from neurosat_ros.studies.episodes import Episodes
+from neurosat_ros.studies.monte_carlo.campaigns.episodes import Episodes
 
 V1 = Path(__file__).parents[1] / "data/released/v1"
 # mrad/s, as commit 7104aea flew these episodes: the mean over them of the median error that the gyro read

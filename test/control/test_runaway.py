@@ -20,7 +20,7 @@ from neurosat_ros.physics.vehicle import RATE, SPEEDS
 from neurosat_ros.simulation.closed_loop import ClosedLoop
 from neurosat_ros.simulation.rollout import Rollout
 from neurosat_ros.spec.campaign import load_campaign
-from neurosat_ros.studies.episodes import Episodes
+from neurosat_ros.studies.monte_carlo.campaigns.episodes import Episodes
 
 EPISODES = int(os.environ.get("NEUROSAT_TEST_EPISODES", 16))  # of each suite and satellite
 SEED = int(os.environ.get("NEUROSAT_TEST_SEED", 0))

@@ -15,7 +15,7 @@ from neurosat_ros.control.safety.supervisor import Supervisor
 from neurosat_ros.physics.vehicle import RATE, SPEEDS
 from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.spec.campaign import load_campaign
-from neurosat_ros.studies.episodes import Episodes
+from neurosat_ros.studies.monte_carlo.campaigns.episodes import Episodes
 
 SINE = [{"time": 0, "sine": {"amplitude": [0.03, 0.02, 0.03], "period": [7, 9, 11]}}]
 STEPS = [*step_to([0.02, -0.01, 0.01], 1), *step_to([-0.06, 0.03, 0.08], 5.2), *step_to([0.03, 0.03, 0], 12)]

@@ -8,7 +8,7 @@ from neurosat_ros import UserError, load_controller, load_scenario
 from neurosat_ros.control.models.loading import load_model, make_controller
 from neurosat_ros.learning.adaptation import Adaptation, adapt
 from neurosat_ros.simulation.simulator import Simulator
-from neurosat_ros.studies.comparison import Comparison
+from neurosat_ros.studies.monte_carlo.campaigns.comparison import Comparison
 from neurosat_ros.telemetry.measured import Telemetry
 
 

@@ -17,8 +17,8 @@ from neurosat_ros.learning.elman import error_and_gradient
 from neurosat_ros.learning.recipes import new_job
 from neurosat_ros.learning.training import train
 from neurosat_ros.spec.campaign import load_campaign
-from neurosat_ros.studies.episodes import Episodes
-from neurosat_ros.studies.metrics import measure
+from neurosat_ros.studies.monte_carlo.campaigns.episodes import Episodes
+from neurosat_ros.studies.monte_carlo.campaigns.metrics import measure
 
 
 def figures(controller, satellite):

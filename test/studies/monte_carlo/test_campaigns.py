@@ -15,8 +15,8 @@ from neurosat_ros import load_controller
 from neurosat_ros.control.contract import Pilot
 from neurosat_ros.control.model import Scales
 from neurosat_ros.control.models.loading import shipped
-from neurosat_ros.studies.metrics import measure
-from neurosat_ros.studies.tally import Tally
+from neurosat_ros.studies.monte_carlo.campaigns.metrics import measure
+from neurosat_ros.studies.monte_carlo.campaigns.tally import Tally
 
 pytestmark = pytest.mark.xdist_group("bench")  # they share one study
 SMALL = ("--suite", "nominal,wheel_failure", "--wheels", "orthogonal,six", "--episodes", 12, "--duration", 12)

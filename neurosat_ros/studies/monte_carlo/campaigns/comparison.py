@@ -8,7 +8,7 @@ import polars as pl
 from neurosat_ros.control.models.model_file import ModelFile
 from neurosat_ros.spec.campaign import Campaign
 from neurosat_ros.spec.satellite import Satellite
-from neurosat_ros.studies.study import Flyer, Study
+from neurosat_ros.studies.monte_carlo.campaigns.study import Flyer, Study
 
 
 @dataclass(frozen=True)

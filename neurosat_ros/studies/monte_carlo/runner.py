@@ -16,9 +16,9 @@ from neurosat_ros.errors import UserError, suggest
 from neurosat_ros.files import check_unused, write_result, write_whole
 from neurosat_ros.spec.base import validate
 from neurosat_ros.spec.yaml_file import read_yaml, to_yaml
-from neurosat_ros.studies.study import Piece, Study
-from neurosat_ros.studies.tally import Tally
-from neurosat_ros.studies.verification.study import Verification
+from neurosat_ros.studies.monte_carlo.campaigns.study import Piece, Study
+from neurosat_ros.studies.monte_carlo.campaigns.tally import Tally
+from neurosat_ros.studies.monte_carlo.requirements.study import Verification
 
 STUDY = "study.yaml"
 FIRST_SUITES = ["nominal", "dispersed", "wheel_failure", "rough", "slews"]  # of `standard`, in format version 1

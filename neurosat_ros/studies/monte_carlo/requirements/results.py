@@ -10,8 +10,8 @@ import safetensors.numpy
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.spec.requirements import Requirement
-from neurosat_ros.studies.verification.quantiles import episodes_needed, quantile
-from neurosat_ros.studies.verification.study import CURVE_EPISODES, Verification, column
+from neurosat_ros.studies.monte_carlo.requirements.quantiles import episodes_needed, quantile
+from neurosat_ros.studies.monte_carlo.requirements.study import CURVE_EPISODES, Verification, column
 
 KEPT_EPISODES = 10_000  # whose rows are kept, to find what drives the results
 CHANCE = 3.5  # standard deviations; a correlation within so many may be chance, as dozens are tried

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from neurosat_ros.studies.metrics import FIGURES
+from neurosat_ros.studies.monte_carlo.campaigns.metrics import FIGURES
 
 ERROR_BINS = np.logspace(-9, 2, 441)  # rad/s
 _Z = 1.959964  # 95% of a normal distribution

@@ -18,8 +18,8 @@ from neurosat_ros.spec.base import Block, Count
 from neurosat_ros.spec.campaign import Campaign
 from neurosat_ros.spec.satellite import Satellite
 from neurosat_ros.spec.scenario import MAX_DURATION, Period, Scenario
-from neurosat_ros.studies.episodes import Episodes
-from neurosat_ros.studies.metrics import measure
+from neurosat_ros.studies.monte_carlo.campaigns.episodes import Episodes
+from neurosat_ros.studies.monte_carlo.campaigns.metrics import measure
 
 EPISODES_AT_ONCE = 250
 SAMPLES_AT_ONCE = 300_000  # of all those episodes together

@@ -7,8 +7,8 @@ import polars as pl
 
 from neurosat_ros.spec.requirements import Requirement
 from neurosat_ros.spec.shown import SI, Shown, Unit
-from neurosat_ros.studies.verification.margins import Margin, Margins
-from neurosat_ros.studies.verification.quantiles import episodes_needed
+from neurosat_ros.studies.monte_carlo.requirements.margins import Margin, Margins
+from neurosat_ros.studies.monte_carlo.requirements.quantiles import episodes_needed
 
 FEW = 10  # episodes; a figure from fewer is marked
 VERDICT_TITLES = ["requirement", "controller", "verdict", "value", "95% interval", "limit", "margin"]

@@ -18,10 +18,10 @@ from neurosat_ros.spec.options import Mode
 from neurosat_ros.spec.requirements import Requirement
 from neurosat_ros.spec.satellite import Satellite
 from neurosat_ros.spec.scenario import Scenario
-from neurosat_ros.studies.verification.dispersion import draw_episode
-from neurosat_ros.studies.verification.flights import Crew, Traces
-from neurosat_ros.studies.verification.indices import length, sizes
-from neurosat_ros.studies.verification.quantiles import exceedances
+from neurosat_ros.studies.monte_carlo.requirements.dispersion import draw_episode
+from neurosat_ros.studies.monte_carlo.requirements.flights import Crew, Traces
+from neurosat_ros.studies.monte_carlo.requirements.indices import length, sizes
+from neurosat_ros.studies.monte_carlo.requirements.quantiles import exceedances
 
 SAMPLES_AT_ONCE = 400_000  # of a piece's episodes together
 MOST_SAMPLES = 5_000_000  # of one episode, which is held whole

@@ -7,11 +7,11 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from neurosat_ros.spec.shown import Shown
-from neurosat_ros.studies import html
-from neurosat_ros.studies.metrics import BAND, LOST, LOST_SHARE, SETTLING_PERIODS
-from neurosat_ros.studies.study import Study
-from neurosat_ros.studies.tally import ERROR_BINS, Tally
-from neurosat_ros.studies.verification.words import FEW
+from neurosat_ros.studies.monte_carlo import html
+from neurosat_ros.studies.monte_carlo.campaigns.metrics import BAND, LOST, LOST_SHARE, SETTLING_PERIODS
+from neurosat_ros.studies.monte_carlo.campaigns.study import Study
+from neurosat_ros.studies.monte_carlo.campaigns.tally import ERROR_BINS, Tally
+from neurosat_ros.studies.monte_carlo.requirements.words import FEW
 
 _NOTES = f"""Figures are means over episodes, with 95% confidence intervals. Every controller flew the same episodes,
 alone, with no fallback. Errors are of the true rate. <b>Settled</b> leaves out at least {SETTLING_PERIODS} periods

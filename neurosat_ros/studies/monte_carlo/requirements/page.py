@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from neurosat_ros.spec.shown import Shown
-from neurosat_ros.studies.html import embedded, heading, start, table
-from neurosat_ros.studies.verification import words
-from neurosat_ros.studies.verification.dispersion import spread_in_words
-from neurosat_ros.studies.verification.margins import Margins
-from neurosat_ros.studies.verification.results import KEPT_EPISODES, Results, column
-from neurosat_ros.studies.verification.study import CURVE_EPISODES
+from neurosat_ros.studies.monte_carlo.html import embedded, heading, start, table
+from neurosat_ros.studies.monte_carlo.requirements import words
+from neurosat_ros.studies.monte_carlo.requirements.dispersion import spread_in_words
+from neurosat_ros.studies.monte_carlo.requirements.margins import Margins
+from neurosat_ros.studies.monte_carlo.requirements.results import KEPT_EPISODES, Results, column
+from neurosat_ros.studies.monte_carlo.requirements.study import CURVE_EPISODES
 
 MOST_SIDE_BY_SIDE = 3
 _MARGINS = """The satellite was knocked and had to come to rest, while its wheels' true gain or delay was raised without

@@ -14,11 +14,11 @@ from neurosat_ros.spec.base import validate
 from neurosat_ros.spec.mass import check_inertia
 from neurosat_ros.spec.requirements import Requirement
 from neurosat_ros.spec.yaml_file import to_yaml
-from neurosat_ros.studies.verification.dispersion import draw_episode
-from neurosat_ros.studies.verification.flights import Crew
-from neurosat_ros.studies.verification.indices import sizes
-from neurosat_ros.studies.verification.margins import measure_margins
-from neurosat_ros.studies.verification.quantiles import episodes_needed, exceedances, quantile
+from neurosat_ros.studies.monte_carlo.requirements.dispersion import draw_episode
+from neurosat_ros.studies.monte_carlo.requirements.flights import Crew
+from neurosat_ros.studies.monte_carlo.requirements.indices import sizes
+from neurosat_ros.studies.monte_carlo.requirements.margins import measure_margins
+from neurosat_ros.studies.monte_carlo.requirements.quantiles import episodes_needed, exceedances, quantile
 
 TIMES = np.arange(4000) * 0.01
 WAVE = np.array([3 + 0 * TIMES, 4 * np.sin(np.pi * TIMES), 0 * TIMES])[:, None]  # its period is 2 s

@@ -12,7 +12,7 @@ from neurosat_ros.arrays import Array, Floats
 from neurosat_ros.control.model import Scales
 from neurosat_ros.spec.satellite import MAX_DELAY
 from neurosat_ros.spec.scenario import Scenario
-from neurosat_ros.studies.verification.flights import Crew
+from neurosat_ros.studies.monte_carlo.requirements.flights import Crew
 
 GAINS = np.arange(0, 24.1, 0.5)  # dB
 DELAYS = np.concatenate([np.arange(0, 4, 0.25), np.arange(4, 10, 0.5), np.arange(10, 21)])  # the law's periods

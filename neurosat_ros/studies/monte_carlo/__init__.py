@@ -1,0 +1,1 @@
+"""Many seeded episodes, flown in pieces: `campaigns` compare controllers, and `requirements` judge a scenario."""

@@ -1,0 +1,1 @@
+"""Controllers side by side, each alone, on generated tasks."""
