@@ -85,6 +85,11 @@ def look_up(written: str, unit: str) -> float:
     return float(one.to(unit).magnitude)
 
 
+def has_unit(value: object) -> bool:
+    parts = _NUMBER_AND_UNIT.fullmatch(str(value).strip().replace("\N{MINUS SIGN}", "-"))
+    return bool(parts and parts[2])
+
+
 def to_si(value: object, unit: str) -> float:
     if type(value) is float and abs(value) <= LARGEST:
         return value

@@ -130,6 +130,7 @@ def _describe_scenario(scenario: Scenario, shown: Shown) -> list[str]:
     return [
         f"Scenario: {length}; {control}; {len(scenario.real_faults)} faults",
         *([_describe_orbit(scenario)] if scenario.orbit else []),
+        *filter(None, [scenario.stale_orbit]),
         *_describe_requirements(scenario, shown),
         *_describe_satellite(scenario.satellite, shown),
     ]

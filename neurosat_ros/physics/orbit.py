@@ -10,9 +10,10 @@ import numpy as np
 
 from neurosat_ros.arrays import Floats, times
 from neurosat_ros.errors import UserError
-from neurosat_ros.spec.orbit import EARTH_GRAVITY, EARTH_RADIUS, J2000, J2000_DAY, Orbit
+from neurosat_ros.spec.element_set import ElementSet, propagator
+from neurosat_ros.spec.epoch import J2000, J2000_DAY
+from neurosat_ros.spec.orbit import EARTH_GRAVITY, EARTH_RADIUS, J2, Orbit
 
-J2 = 1.08262668e-3
 TT_AHEAD = 69.184 / erfa.DAYSEC  # days, of UTC since 2017; the Sun moves 0.04 arcsec in a leap second
 TOLERANCE = 1e-12  # relative, of a step of the integrator: millimetres a day
 IGRF_END = datetime(2030, 1, 1)  # the field is held from then on
@@ -51,15 +52,15 @@ def magnetic_field(epoch: datetime, seconds: Floats, position: Floats) -> Floats
     )
 
 
-def from_elements(tle: tuple[str, str], epoch: datetime, seconds: Floats) -> Floats:
+def from_elements(elements: ElementSet, epoch: datetime, seconds: Floats) -> Floats:
     """(times, 6): position and velocity by SGP4."""
-    from sgp4.api import SGP4_ERRORS, Satrec
+    from sgp4.api import SGP4_ERRORS
 
     days = _days(epoch, seconds)
-    faults, position, velocity = Satrec.twoline2rv(*tle).sgp4_array(np.full(len(days), J2000_DAY), days)
+    faults, position, velocity = propagator(elements).sgp4_array(np.full(len(days), J2000_DAY), days)
     if faults.any():
         raise UserError(
-            f"orbit.tle: the elements give no orbit near the epoch {epoch:%Y-%m-%d}: {SGP4_ERRORS[faults.max()]}"
+            f"orbit: the elements give no orbit near the epoch {epoch:%Y-%m-%d}: {SGP4_ERRORS[faults.max()]}"
         )
     turn = to_earth(epoch, seconds).swapaxes(1, 2) @ erfa.rz(erfa.gmst82(J2000_DAY, days), np.eye(3))  # from TEME
     return 1e3 * np.hstack([times(turn, position), times(turn, velocity)])
@@ -88,12 +89,12 @@ class Trajectory:
 
     def __init__(self, orbit: Orbit, epoch: datetime | None, oblate: bool) -> None:
         self._orbit, self._epoch, self._oblate = orbit, epoch, oblate
-        self._known = {} if orbit.tle else {0.0: np.concatenate(orbit.start)}
+        self._known = {} if orbit.element_set else {0.0: np.concatenate(orbit.start(epoch or J2000))}
 
     def over(self, seconds: Floats) -> Floats:
         """(times, 6) at rising times."""
-        if self._orbit.tle and self._epoch:
-            return from_elements(self._orbit.tle, self._epoch, seconds)
+        if self._orbit.element_set and self._epoch:
+            return from_elements(self._orbit.element_set, self._epoch, seconds)
         first, nearest = float(seconds[0]), min(self._known, key=lambda time: abs(time - seconds[0]))
         if first != nearest:
             self._known[first] = propagate(self._known[nearest], np.array([nearest, first]), self._oblate)[-1]

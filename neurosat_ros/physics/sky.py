@@ -90,7 +90,8 @@ class Sky:
 
     def station(self, place: Station, seconds: Floats) -> Floats:
         """Its position."""
-        return np.asarray(erfa.gd2gc(erfa.WGS84, place.longitude, place.latitude, 0.0) @ self._interpolate(seconds, 1))
+        on_earth = erfa.gd2gc(erfa.WGS84, place.longitude, place.latitude, place.altitude)
+        return np.asarray(on_earth @ self._interpolate(seconds, 1))
 
 
 shared_sky = lru_cache(maxsize=4)(Sky)  # one for all the episodes, controllers and tables of a scenario

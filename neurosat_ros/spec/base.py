@@ -19,6 +19,7 @@ Positive = Annotated[T, Field(ge=1e-12)]
 NonNegative = Annotated[T, Field(ge=0)]
 Count = Annotated[int, Field(ge=0), BeforeValidator(str)]  # as text, so that "3" is a count and `true` is not
 ZERO = (0.0, 0.0, 0.0)
+QUATERNION_ROUNDING = 0.02  # of its length, which two digits keep within
 
 
 def normalised(vector: tuple[float, ...]) -> tuple[float, ...]:
@@ -29,6 +30,17 @@ def normalised(vector: tuple[float, ...]) -> tuple[float, ...]:
     return vector if abs(length - 1) < 1e-15 else tuple(part / length for part in vector)
 
 
+def _rotation(quaternion: tuple[float, ...]) -> tuple[float, ...]:
+    """Four numbers of another length are something else, such as an axis and an angle. [0, 0, 1, 1] is a shorthand."""
+    length = math.hypot(*quaternion)
+    if abs(length - 1) > QUATERNION_ROUNDING and len({abs(part) for part in quaternion if part}) > 1:
+        raise ValueError(
+            f"has the length {length:.3g}, and a quaternion x, y, z, w has 1; "
+            "a turn by the angle a about z is [0, 0, sin(a/2), cos(a/2)]"
+        )
+    return normalised(quaternion)
+
+
 def ros_name(name: str) -> str:
     if not re.fullmatch(r"(/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*)?/?", name, re.ASCII) or len(name) > 120:
         raise ValueError(f"'{name}' is no ROS name: use letters, digits and _, and begin each part with a letter")
@@ -36,7 +48,7 @@ def ros_name(name: str) -> str:
 
 
 Direction = Annotated[Triple[Number], AfterValidator(normalised)]
-Quaternion = Annotated[tuple[Number, Number, Number, Number], AfterValidator(normalised)]  # x, y, z, w
+Quaternion = Annotated[tuple[Number, Number, Number, Number], AfterValidator(_rotation)]  # x, y, z, w
 UNTURNED = (0.0, 0.0, 0.0, 1.0)
 RosName = Annotated[str, AfterValidator(ros_name)]
 
@@ -119,7 +131,8 @@ def _describe(error: Any) -> str:
             place.pop()
     elif error["type"] == "too_long":
         message = f"has more than {error['ctx']['max_length']} values"
-        message += "; a decimal mark must be a point" * (error["ctx"]["max_length"] <= 4)
+        split = error["ctx"]["max_length"] <= 4 and not any(isinstance(part, float) for part in error["input"])
+        message += "; a decimal mark must be a point" * split
     elif error["type"] == "tuple_type":
         message = "must be a list, such as [1, 2, 3]"
     elif error["type"] == "model_type":

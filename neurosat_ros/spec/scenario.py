@@ -10,8 +10,10 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from neurosat_ros.errors import UserError
 from neurosat_ros.spec import units as u
 from neurosat_ros.spec.base import UNTURNED, ZERO, Block, Count, Quaternion, Triple, validate
+from neurosat_ros.spec.element_set import age_in_words, check_in_orbit
+from neurosat_ros.spec.epoch import Epoch
 from neurosat_ros.spec.kinds import find
-from neurosat_ros.spec.orbit import Environment, Epoch, Orbit
+from neurosat_ros.spec.orbit import Environment, Orbit
 from neurosat_ros.spec.pointing import Point
 from neurosat_ros.spec.requirements import Dispersions, Requirement
 from neurosat_ros.spec.satellite import Satellite, load_satellite, with_layout
@@ -34,7 +36,7 @@ Period = Annotated[u.Period, Field(ge=1e-3, le=100)]
 class Sine(Block, Generic[Q]):
     amplitude: Triple[Q]
     period: Triple[Cycle]  # one number serves all three axes
-    phase: Triple[u.Angle] = ZERO
+    phase: Triple[u.Phase] = ZERO
 
     @classmethod
     def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
@@ -172,10 +174,10 @@ class Scenario(Block):
     def _entries_or_manual(cls, value: Any, info: ValidationInfo) -> Any:
         """Check the entries here, since an error from a union would name its members rather than the place."""
         if isinstance(value, dict) and "file" in value:
-            table = validate(SetpointFile, value | {"file": str(value["file"])}, "the block")
+            table = SetpointFile.model_validate(value | {"file": str(value["file"])})
             value = table.entries((info.context or {}).get("folder", Path()))
         if isinstance(value, list):
-            return [validate(Setpoint, entry, f"entry {index}") for index, entry in enumerate(value)]
+            return [validate(Setpoint, entry, f"entry {n}", **(info.context or {})) for n, entry in enumerate(value)]
         if value not in ("manual", None) and not isinstance(value, tuple):
             raise ValueError("must be a list of entries, {file: NAME.csv}, or the word 'manual'")
         return value
@@ -230,10 +232,14 @@ class Scenario(Block):
                     f"{key}: begin at {entries[0].time:g} s, after the end; if these are a spreadsheet's day numbers, "
                     "give seconds from the start"
                 )
+        if self.orbit and self.orbit.element_set:
+            check_in_orbit(self.orbit.element_set, self.epoch or self.orbit.own_epoch, self.duration or 0)
         return self
 
     @model_validator(mode="after")
     def _has_a_sky(self) -> "Scenario":
+        if self.orbit and self.orbit.local_time is not None and not self.epoch:
+            raise ValueError(f"orbit.local_time: needs {EPOCH_ADVICE}")
         for n, entry in enumerate(self.schedule):
             if entry.point and not self.orbit:
                 raise ValueError(f"setpoints[{n}].point: needs {ORBIT_ADVICE}")
@@ -268,7 +274,14 @@ class Scenario(Block):
     @property
     def dated(self) -> bool:
         """Whether the Sun and the magnetic field are known."""
-        return bool(self.orbit and (self.epoch or self.orbit.tle))
+        return bool(self.orbit and (self.epoch or self.orbit.element_set))
+
+    @property
+    def stale_orbit(self) -> str | None:
+        """A warning, if the orbit is an element set of another time than the epoch."""
+        elements = self.orbit.element_set if self.orbit else None
+        age = elements and self.epoch and age_in_words(elements, self.epoch)
+        return f"The orbit may be far off: {age}." if age else None
 
     @property
     def unloaders(self) -> tuple[bool, bool]:
@@ -357,14 +370,15 @@ def _check_same_body(old: Satellite, new: Satellite) -> None:
         )
 
 
-def _satellite(entry: Any, scenario: Path, key: str, base: dict[str, Any]) -> Satellite:
+def _satellite(entry: Any, scenario: Path, key: str, base: dict[str, Any], flown: bool = False) -> Satellite:
     """A name, a path from the scenario's folder, or a block, which takes the keys that it lacks from `base`."""
     if isinstance(entry, Satellite):
         return entry
     if isinstance(entry, dict):
         replaced = {"mass", "inertia", "center_of_mass"} if "mass_points" in entry else set()
         replaced |= {"inertia"} if any(str(name).capitalize() in ENTRY_NAMES for name in entry) else set()
-        return validate(Satellite, {k: v for k, v in base.items() if k not in replaced} | entry, f"{scenario}: {key}")
+        kept = {name: value for name, value in base.items() if name not in replaced}
+        return validate(Satellite, kept | entry, f"{scenario}: {key}", flown=flown)
     if not isinstance(entry, str):
         raise UserError(f"{scenario}: {key}: give a preset's name, a path or a block")
     return load_satellite(find("satellite", entry, scenario.parent))
@@ -387,12 +401,12 @@ def load_scenario(
             if whole:
                 _check_same_body(_satellite(data["satellite"], path, "satellite", {}), told)
         data["satellite"] = told
+    recorded = path.name == "scenario.yaml" and (path.parent / "options.yaml").exists()
     base: dict[str, Any] = {}
     for key in ("satellite", "true_satellite"):
         if data.get(key) is not None:
-            craft = _satellite(data[key], path, key, base)
+            craft = _satellite(data[key], path, key, base, recorded)
             base, data[key] = craft.plain(), with_layout(craft, wheels) if wheels else craft
-    recorded = path.name == "scenario.yaml" and (path.parent / "options.yaml").exists()
     scenario = validate(Scenario, data, path, folder=path.parent, flown=recorded)
     if not (recorded or scenario.manual):  # a manual one may be flown on hardware, which has its own sky
         scenario.require_sky(path)

@@ -1,6 +1,7 @@
 """The other ways to write an inertia, a wheel and a layout, as data sheets and CAD programs give them."""
 
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -25,13 +26,25 @@ def number(data: dict[str, Any], key: str, unit: str) -> float:
         raise ValueError(f"{key}: {error}") from None
 
 
+def _entry_names(block: dict[Any, Any]) -> dict[str, Any]:
+    """The file's key for each entry, such as Ixx, Jxx or Lxx for xx."""
+    keys: dict[str, Any] = {}
+    for key in (key for key in block if key != "notation"):
+        if not (found := re.fullmatch(r"[ijl]?_?([xyz]{2})", str(key).lower())):
+            raise ValueError(f"unknown key '{key}'; choose from Ixx, Iyy, Izz, Ixy, Ixz, Iyz, notation")
+        if keys.setdefault(found[1], key) != key:
+            raise ValueError(f"give {keys[found[1]]} or {key}, whichever is about the centre of mass, not both")
+    return keys
+
+
 def _from_entries(block: dict[Any, Any], one_axis: bool) -> list[list[float]]:
-    given = {f"I{str(key).lower().lstrip('ij_')}": x for key, x in block.items() if key != "notation"}
     if (notation := block.get("notation") or "tensor") not in ("tensor", "positive"):
         raise ValueError("notation: must be 'tensor' or 'positive'")
-    for key in given.keys() - set(ENTRY_NAMES):
-        raise ValueError(f"unknown key '{key}'; choose from Ixx, Iyy, Izz, Ixy, Ixz, Iyz, notation")
-    values = {key[1:]: number(given, key, "kg m^2") for key in given if given[key] is not None}
+    keys = _entry_names(block)
+    values = {entry: number(block, key, "kg m^2") for entry, key in keys.items() if block[key] is not None}
+    for entry, key in keys.items():
+        if key[0] in "Ll" and entry[0] != entry[1] and values.get(entry) and not block.get("notation"):
+            raise ValueError(f"CAD programs give {key} with either sign; add `notation: positive` or `tensor`")
     if one_axis and len(values) == 1 and len(set(min(values))) == 1:
         values = dict.fromkeys(("xx", "yy", "zz"), min(values.values()))
     for moment in sorted({"xx", "yy", "zz"} - values.keys()):
@@ -41,7 +54,7 @@ def _from_entries(block: dict[Any, Any], one_axis: bool) -> list[list[float]]:
 
 
 def inertia_tensor(given: Any, one_axis: bool) -> Any:
-    """From its diagonal, its entries by name or, on a table, the one moment. What is none of these is left as it is."""
+    """From its diagonal, its nine entries, those by name or, on a table, the one moment. All else is left as it is."""
     if isinstance(given, dict):
         try:
             given = _from_entries(given, one_axis)
@@ -49,8 +62,14 @@ def inertia_tensor(given: Any, one_axis: bool) -> Any:
             raise ValueError(f"inertia: {error}") from None
     if one_axis and isinstance(given, int | float | str):
         given = [given] * 3
-    if isinstance(given, list) and len(given) == 3 and all(isinstance(x, int | float | str) for x in given):
+    if not isinstance(given, list) or not all(isinstance(x, int | float | str) for x in given):
+        return given
+    if len(given) == 3:
         return [[given[row] if row == column else 0 for column in range(3)] for row in range(3)]
+    if len(given) == 9:
+        return [given[start : start + 3] for start in (0, 3, 6)]
+    if len(given) == 6 and any(isinstance(x, float) for x in given):
+        raise ValueError("inertia: six numbers come in several orders; name them, as in {Ixx: 0.1, Ixy: 0.002, ...}")
     return given
 
 

@@ -5,9 +5,11 @@ import re
 from dataclasses import dataclass
 from typing import Annotated
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, ValidationInfo
 
-from neurosat_ros.units import to_si
+from neurosat_ros.units import has_unit, to_si
+
+FULL_TURN = 6.3  # rad: 2 pi, however it is rounded
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,22 @@ def _frequency(value: object) -> float:
         raise ValueError(f"'{value[:60]}' is not a frequency; write it in Hz or rad/s") from None
 
 
+def _angle(value: object, info: ValidationInfo) -> float:
+    """Beyond a full turn, a bare number was meant as degrees. What a recording has flown must open all the same."""
+    angle = to_si(value, "rad")
+    if abs(angle) <= FULL_TURN or (info.context or {}).get("flown"):
+        return angle
+    if has_unit(value):
+        raise ValueError("is more than a full turn")
+    raise ValueError(f"{angle:g} is more than a full turn; a bare number is rad, so write deg if it is that")
+
+
+def _phase(value: object, info: ValidationInfo) -> float:
+    """An angle that goes round. It is kept within a turn, so that it reads back from a file that we write."""
+    angle = to_si(value, "rad") if has_unit(value) else _angle(value, info)
+    return angle if abs(angle) <= FULL_TURN else math.fmod(angle, math.tau)
+
+
 Period = Annotated[float, BeforeValidator(_period)]
 Frequency = Annotated[float, BeforeValidator(_frequency)]
 Number = Annotated[float, BeforeValidator(_In(""))]
@@ -60,7 +78,8 @@ Momentum = Annotated[float, BeforeValidator(_In("N m s"))]
 Inertia = Annotated[float, BeforeValidator(_In("kg m^2"))]
 MassMoment = Annotated[float, BeforeValidator(_In("kg m"))]
 Coupling = Annotated[float, BeforeValidator(_In("kg^0.5 m"))]
-Angle = Annotated[float, BeforeValidator(_In("rad"))]
+Angle = Annotated[float, BeforeValidator(_angle)]
+Phase = Annotated[float, BeforeValidator(_phase)]
 Rate = Annotated[float, BeforeValidator(_In("rad/s"))]
 Dipole = Annotated[float, BeforeValidator(_In("A m^2"))]
 FluxDensity = Annotated[float, BeforeValidator(_In("T"))]

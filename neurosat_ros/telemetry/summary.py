@@ -49,6 +49,7 @@ def summarise(flight: Flight, shown: Shown = USUAL) -> list[str]:
         f" Fastest wheel: {np.nanmax(load):.0%} of its limit.",
         *_pointing(flight, shown),
         *["The table turns about one axis, so only the setpoint's part along it counts."] * bool(across.any()),
+        *filter(None, [flight.scenario.stale_orbit]),
         *_in_command(flight),
     ]
     told = [f"  {time:7.2f} s  {text}" for time, text in sorted(events)]

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from helpers import craft
 from neurosat_ros import UserError, load_satellite, load_scenario
 from neurosat_ros.spec.yaml_file import to_yaml
 from neurosat_ros.units import to_si
@@ -156,3 +157,29 @@ def test_another_satellite_does_not_fly_as_the_old_body():
         load_scenario("mismatch").replace(satellite="12u")
     fitted = other.replace(uncertainty={"gyro_bias": [0, 0, 0]})
     assert load_scenario("mismatch", fitted).truth.inertia == load_scenario("mismatch").truth.inertia
+
+
+@pytest.mark.parametrize(
+    "inertia",
+    [
+        [0.1, -0.01, 0, -0.01, 0.13, 0, 0, 0, 0.05],
+        {"Lxx": 0.1, "Lyy": 0.13, "Lzz": 0.05, "Lxy": 0.01, "Lxz": 0, "notation": "positive"},
+    ],
+)
+def test_a_tensor_may_be_nine_numbers_or_a_cad_programs_entries(inertia):
+    assert craft(inertia=inertia).inertia == ((0.1, -0.01, 0), (-0.01, 0.13, 0), (0, 0, 0.05))
+
+
+@pytest.mark.parametrize(
+    ("inertia", "cause"),
+    [
+        ({"Lxx": 0.1, "Lyy": 0.13, "Lzz": 0.05, "Lxy": 0.01}, "give Lxy with either sign"),
+        ({"Lxx": 0.1, "Ixx": 0.2}, "give Lxx or Ixx"),
+        ({"Px": 0.1}, "unknown key 'Px'"),
+        ({"J_xx": "a", "J_yy": 1, "J_zz": 1}, "J_xx: 'a' is not a number"),
+        ([0.1, 0.13, 0.05, 0, 0, 0], "several orders"),
+    ],
+)
+def test_a_wrong_tensor_is_named_by_the_files_own_keys(inertia, cause):
+    with pytest.raises(UserError, match=cause):
+        craft(inertia=inertia)

@@ -1,4 +1,4 @@
-"""The attitude that points an axis at nadir, the Sun, the velocity or a station, with its rate and acceleration."""
+"""The attitude that points an axis at a direction, a place or a star, with its rate and acceleration."""
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -8,13 +8,15 @@ from neurosat_ros.arrays import Floats
 from neurosat_ros.physics.environment import Surroundings
 from neurosat_ros.physics.quaternions import inverse, product, unit
 from neurosat_ros.physics.sky import Sky
-from neurosat_ros.spec.pointing import Aim, Point, Station
+from neurosat_ros.spec.pointing import Aim, Point, Star, Station
 
 GRID = 1.0  # s; an overhead pass, the quickest of targets, takes about a minute
 MARGIN = 16  # steps beyond each end, so that a target does not depend on which times are asked for together
 
 
 def _direction(aim: Aim, sky: Sky, seconds: Floats, around: Surroundings) -> Floats:
+    if isinstance(aim.at, Star):
+        return np.broadcast_to(aim.at.direction, around.position.shape)
     if isinstance(aim.at, Station):
         return sky.station(aim.at, seconds) - around.position
     return np.asarray({"nadir": -around.position, "sun": around.sun, "velocity": around.velocity}[aim.at])
@@ -33,7 +35,8 @@ def _attitudes(point: Point, sky: Sky, seconds: Floats) -> Floats:
         axis, towards = np.array(point.secondary.axis), _direction(point.secondary, sky, seconds, around)
     else:  # with z at nadir this is the usual orbit frame, whose x is forward
         axis = np.eye(3)[1 if abs(point.axis[1]) < 0.9 else 2]
-        towards = np.array([0.0, 0, -1]) if point.at == "sun" else np.cross(around.velocity, around.position)
+        inertial = point.at == "sun" or isinstance(point.at, Star)
+        towards = np.array([0.0, 0, -1]) if inertial else np.cross(around.velocity, around.position)
     matrices = _triad(_direction(point, sky, seconds, around), towards) @ _triad(np.array(point.axis), axis).T
     attitudes = Rotation.from_matrix(matrices).as_quat()
     flips = np.where(np.sum(attitudes[1:] * attitudes[:-1], axis=1) < 0, -1, 1)
