@@ -16,7 +16,6 @@ from neurosat_ros.arrays import tree_map
 from neurosat_ros.control.guidance.slew import Gains, Target
 from neurosat_ros.control.guidance.tuning import gains_for
 from neurosat_ros.physics.quaternions import between, from_rotation_vector, length, product, unit
-from neurosat_ros.physics.vehicle import QUATERNION
 from neurosat_ros.simulation.rollout import Record, Rollout
 from neurosat_ros.spec.campaign import load_campaign
 from neurosat_ros.spec.scenario import Setpoint
@@ -41,7 +40,7 @@ LATE = {"delay": [2.2, 3.0]}  # periods, on top of the suite `dispersed`: it kee
 
 
 def keep(record: Record) -> tuple[np.ndarray, np.ndarray]:
-    return length(between(record.truth[..., QUATERNION], record.reference.attitude)), record.torque
+    return length(between(record.truth.attitude, record.reference.attitude)), record.torque
 
 
 class Case:
@@ -57,7 +56,9 @@ class Case:
         self.first = tree_map(np.copy, self.rollout.state)
         noise = self.turn * np.geomspace(0.008, 0.1, EPISODES)[:, None] * rng.normal(size=(PERIODS, EPISODES, 3))
         drawn = self.rollout.script.draw(PERIODS)
-        self.conditions = drawn._replace(reference=self._targets(rng, period), tracker_error=noise)
+        self.conditions = drawn._replace(
+            reference=self._targets(rng, period), attitude_error=drawn.attitude_error._replace(tracker=noise)
+        )
         self.rollout.run(self.conditions)
 
     def _targets(self, rng: np.random.Generator, period: float) -> Target:

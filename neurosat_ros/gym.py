@@ -20,7 +20,6 @@ from gymnasium.vector.utils import batch_space
 from neurosat_ros.arrays import Floats
 from neurosat_ros.control.model import Scales
 from neurosat_ros.errors import UserError, suggest
-from neurosat_ros.physics.vehicle import RATE
 from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.spec.campaign import load_campaign
 from neurosat_ros.spec.options import Options
@@ -85,7 +84,7 @@ class _Fleet:
         simulator, shares = self._simulator, np.clip(np.reshape(actions, self._last.shape), -1, 1).astype(float)
         simulator.step(shares * self._torque)
         change, self._last, self.ended = shares - self._last, shares, simulator.index >= simulator.last_index
-        errors = (simulator.sample.setpoint - simulator.plant.state[:, RATE]) / (SMALL * self._reach)
+        errors = (simulator.sample.setpoint - simulator.plant.state.rate) / (SMALL * self._reach)
         return np.asarray(-np.log1p((errors * errors).sum(1)) - CHATTER / change.shape[1] * (change * change).sum(1))
 
     def observe(self) -> tuple[Any, dict[str, Any]]:
@@ -95,7 +94,7 @@ class _Fleet:
             [(setpoint - rate) / self._reach, rate / self._reach, speeds / self._speed, self._last], 1
         )
         seen[np.isnan(seen)] = 0
-        truth = self._simulator.plant.state[:, RATE].copy()
+        truth = self._simulator.plant.state.rate.copy()
         return seen.clip(-FARTHEST, FARTHEST).astype(np.float32), sample._asdict() | {"true_rate": truth}
 
 

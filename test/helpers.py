@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import numpy as np
 
 from neurosat_ros import load_controller, load_satellite
+from neurosat_ros.arrays import tree_map
 from neurosat_ros.control.model import Scales
-from neurosat_ros.physics.vehicle import RATE, SPEEDS
 from neurosat_ros.simulation.open_loop import fly_open_loop
 from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.spec.base import validate
@@ -45,7 +45,7 @@ def reach(satellite, period=0.1):
 
 
 def open_loop(plan):
-    times, states = map(np.concatenate, zip(*fly_open_loop(plan), strict=True))
+    times, states = tree_map(lambda *parts: np.concatenate(parts), *fly_open_loop(plan))
     return times / 1e9, states
 
 
@@ -57,7 +57,7 @@ def fly(controller, *plans):
     for _ in range(simulator.last_index):
         state, sample = simulator.plant.state.copy(), simulator.sample
         torque = controller.step(*sample)
-        rows.append((sample.setpoint, state[:, RATE], state[:, SPEEDS], torque))
+        rows.append((sample.setpoint, state.rate, state.wheel_speeds, torque))
         simulator.step(torque)
     setpoint, rate, speeds, torque = (
         np.array(part)[:, 0 if len(plans) == 1 else slice(None)] for part in zip(*rows, strict=True)

@@ -21,9 +21,8 @@ from neurosat_ros.control.guidance.reference import Differences, differentiate, 
 from neurosat_ros.control.guidance.slew import Gains, Limits, Slew, Target, plan_slew, seen_from, start_slew
 from neurosat_ros.control.model import Scales
 from neurosat_ros.control.safety.readings import UNREAD, Readings, Screen, screen
-from neurosat_ros.physics.dynamics import pivot_torque
+from neurosat_ros.physics.effects.bearing import Pivot, pivot_torque
 from neurosat_ros.physics.quaternions import length, to_body, to_inertial
-from neurosat_ros.physics.vehicle import Pivot
 from neurosat_ros.spec.satellite import Satellite
 
 NO_RATE_LIMIT = 1e3  # rad/s; finite, as it is squared

@@ -11,7 +11,6 @@ from neurosat_ros.control.contract import Law, Measurement, Pilot, Reference
 from neurosat_ros.control.model import Scales
 from neurosat_ros.control.rate_loop import Installation, RateLoop, RateParameters, RateState
 from neurosat_ros.learning.cost import Outcome
-from neurosat_ros.physics.vehicle import RATE, SPEEDS
 from neurosat_ros.simulation.rollout import Record, Rollout
 from neurosat_ros.simulation.rows import Timing
 from neurosat_ros.spec.scenario import Scenario
@@ -60,7 +59,7 @@ def _coarse(scenario: Scenario) -> Scenario:
 
 
 def _keep(record: Record) -> tuple[Array, Array, Array]:
-    return record.truth[..., RATE], record.torque, record.truth[..., SPEEDS]
+    return record.truth.rate, record.torque, record.truth.wheel_speeds
 
 
 class Batch:

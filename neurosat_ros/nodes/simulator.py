@@ -20,7 +20,6 @@ from neurosat_ros.nodes.lifecycle.reporter import OK, WARN, Diagnosis
 from neurosat_ros.nodes.link.messages import RELIABLE
 from neurosat_ros.nodes.link.pacing import LockStep, RealTime
 from neurosat_ros.nodes.link.state_publisher import StatePublisher
-from neurosat_ros.physics.vehicle import SPEEDS
 from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.telemetry.schemas import stamp_of
 
@@ -79,7 +78,7 @@ class SimulatorNode(GraphNode):
     def _show(self) -> None:
         """Nothing in the loop waits for the attitude, so it goes out once the sample has been answered."""
         if self._shown != self.stamp:
-            self._topics.attitude(self.stamp, self._simulator.plant.state[0])
+            self._topics.attitude(self.stamp, self._simulator.plant.state.at(0))
             self._shown = self.stamp
 
     def _sample(self, measured: Floats | None, *truth: Any) -> None:
@@ -109,7 +108,7 @@ class SimulatorNode(GraphNode):
         simulator, measured, real = self._simulator, self._driver.speeds() if self._driver else None, None
         if measured is not None:
             real = plausible(self._craft, measured)
-            real = np.where(np.isnan(real), simulator.plant.state[0, SPEEDS], real)
+            real = np.where(np.isnan(real), simulator.plant.state.wheel_speeds[0], real)
         self._show()
         if simulator.index < simulator.last_index:  # the controllers can read it while the plant is stepped
             self._topics.setpoint(self.stamp + simulator.period, simulator.next_setpoint[0])
@@ -119,11 +118,11 @@ class SimulatorNode(GraphNode):
             simulator.unload([], [])
         times, states = simulator.step((self._zero if stale else self._torque)[None], real)
         if simulator.index > simulator.last_index:
-            self._topics.truth(self._epoch + times, states[0])
+            self._topics.truth(self._epoch + times, states.at(0))
             self.reporter.tell_time((self.stamp - self._epoch) / 1e9)
             self.ending = True
         else:
-            self._sample(measured, self._epoch + times, states[0])
+            self._sample(measured, self._epoch + times, states.at(0))
 
     def chores(self) -> None:
         if not self.stamp and self.peers.all_ready:

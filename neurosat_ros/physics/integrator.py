@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosat_ros.arrays import Array, clip, largest, norm, repeat
-from neurosat_ros.physics.dynamics import momentum, runge_kutta, state_slope
-from neurosat_ros.physics.vehicle import QUATERNION, RATE, SPEEDS, Vehicle
-from neurosat_ros.physics.wheels import duty_torque, net_torque, servo_torque
+from neurosat_ros.physics.body import momentum, runge_kutta, state_slope
+from neurosat_ros.physics.effects.wheels import duty_torque, net_torque, servo_torque
+from neurosat_ros.physics.state import State
+from neurosat_ros.physics.vehicle import Vehicle
 
 MAX_STEPS_PER_SECOND = 1e6
 NEGLIGIBLE = 1e-100  # N m; a torque that decayed further would be a subnormal number, which is slow
@@ -20,7 +21,7 @@ class Interval(NamedTuple):
     brake: Array  # (wheels,) N m, of a seized bearing
     external: Array  # (3,) N m, at its middle
     slope: Array  # (3,) N m/s, of that
-    push: Array | None  # (3,) force over mass
+    push: Array  # (3,) force over mass
 
 
 def _motor_target(vehicle: Vehicle, command: Array, speeds: Array) -> Array:
@@ -29,9 +30,9 @@ def _motor_target(vehicle: Vehicle, command: Array, speeds: Array) -> Array:
     return duty_torque(vehicle.motors, command, speeds)
 
 
-def fastest_motion(vehicle: Vehicle, state: Array, motor: Array, interval: Interval) -> Array:
+def fastest_motion(vehicle: Vehicle, state: State, motor: Array, interval: Interval) -> Array:
     """A bound, rad/s. It is the gyroscopic motion, which grows with what the torques add during the interval."""
-    rate, speeds, lightness = state[..., RATE], state[..., SPEEDS], norm(norm(vehicle.free_inverse)[..., 0])
+    rate, speeds, lightness = state.rate, state.wheel_speeds, norm(norm(vehicle.free_inverse)[..., 0])
     effort, viscous = np.abs(_motor_target(vehicle, interval.command, speeds)) + np.abs(motor), vehicle.viscous
     if vehicle.servo is not None:
         effort = np.where(vehicle.servo, np.abs(interval.command - speeds) * vehicle.rotor / interval.span, effort)
@@ -39,21 +40,21 @@ def fastest_motion(vehicle: Vehicle, state: Array, motor: Array, interval: Inter
         viscous = viscous + vehicle.motors.stall_torque / vehicle.motors.no_load_speed
     damping = largest(np.concatenate([viscous * (1 / vehicle.rotor + lightness), 0 * lightness], axis=-1))
     torque = np.concatenate([effort + interval.brake, np.abs(interval.external)], axis=-1).sum(-1, keepdims=True)
-    pace = norm(rate) + damping + lightness * (norm(momentum(vehicle, rate, speeds)) + torque * interval.span)
+    pace = norm(rate) + damping + lightness * (norm(momentum(vehicle, state)) + torque * interval.span)
     if vehicle.pivot is not None:
         pace = pace + lightness * vehicle.pivot.drag + np.sqrt(lightness * norm(vehicle.pivot.weight))
     return pace
 
 
-def integrate(vehicle: Vehicle, state: Array, motor: Array, interval: Interval, steps: Array) -> tuple[Array, Array]:
+def integrate(vehicle: Vehicle, state: State, motor: Array, interval: Interval, steps: Array) -> tuple[State, Array]:
     """The state and the motors' torques after the interval, which is crossed in so many equal steps."""
     step, command = interval.span / steps, interval.command
     settled = -np.expm1(-step / vehicle.lag)  # of the way to its target that a first-order lag goes in a step
     averaged = settled * vehicle.lag / step  # of the gap that is left, on average, during it
 
-    def one(carried: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+    def one(carried: tuple[State, Array, Array]) -> tuple[State, Array, Array]:
         state, motor, since = carried
-        speeds = state[..., SPEEDS]
+        speeds = state.wheel_speeds
         target = _motor_target(vehicle, command, speeds)
         gap = np.where(np.abs(motor - target) > NEGLIGIBLE, motor - target, 0)
         drive = target + gap * averaged
@@ -65,26 +66,23 @@ def integrate(vehicle: Vehicle, state: Array, motor: Array, interval: Interval, 
         return state, target + gap * (1 - settled), since + step
 
     state, motor, _ = repeat(steps, one, (state, motor, (step - interval.span) / 2))
-    quaternion = state[..., QUATERNION]
-    return np.concatenate([quaternion / norm(quaternion), state[..., QUATERNION.stop :]], axis=-1), motor
+    return state._replace(attitude=state.attitude / norm(state.attitude)), motor
 
 
 def integrate_finely(
-    vehicle: Vehicle, state: Array, motor: Array, interval: Interval, longest: Array, widest: Array
-) -> tuple[Array, Array]:
+    vehicle: Vehicle, state: State, motor: Array, interval: Interval, longest: Array, widest: Array
+) -> tuple[State, Array]:
     """In steps of at most `longest` seconds and `widest` radians. The state is NaN once that is too many to take."""
     needed = fastest_motion(vehicle, state, motor, interval) / widest
     possible = needed < MAX_STEPS_PER_SECOND
     steps = np.ceil(interval.span * np.maximum(1 / longest, needed) - 1e-9)
-    return integrate(
-        vehicle, np.where(possible, state, np.nan), motor, interval, np.where(possible & (steps > 1), steps, 1)
-    )
+    state = state._replace(rate=np.where(possible, state.rate, np.nan))
+    return integrate(vehicle, state, motor, interval, np.where(possible & (steps > 1), steps, 1))
 
 
 def integrate_roughly(
-    vehicle: Vehicle, state: Array, motor: Array, interval: Interval, top: Array
-) -> tuple[Array, Array]:
+    vehicle: Vehicle, state: State, motor: Array, interval: Interval, top: Array
+) -> tuple[State, Array]:
     """In one step. That cannot follow a flight that is lost and tumbling, so the rate is kept below `top`."""
     state, motor = integrate(vehicle, state, motor, interval, 1)
-    parts = [state[..., QUATERNION], clip(state[..., RATE], -top, top), state[..., RATE.stop :]]
-    return np.concatenate(parts, axis=-1), motor
+    return state._replace(rate=clip(state.rate, -top, top)), motor

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Each, Floats, Table, clip, iterate, stack_trees
-from neurosat_ros.errors import UserError
+from neurosat_ros.arrays import Array, Each, Table, clip, iterate, stack_trees
 from neurosat_ros.physics.faults import Faults
 from neurosat_ros.physics.integrator import Interval, integrate_finely, integrate_roughly
 from neurosat_ros.physics.signals import NEVER, nanos, value_of
+from neurosat_ros.physics.state import State, initial_state
 from neurosat_ros.physics.timeline import Row, timeline
-from neurosat_ros.physics.vehicle import SPEEDS, Vehicle, initial_state
+from neurosat_ros.physics.vehicle import Vehicle
 from neurosat_ros.spec.scenario import Scenario
 
 LONGEST_STEP = 0.01  # s, unless the scenario gives one
@@ -31,7 +31,6 @@ class Craft(NamedTuple):
     whole_delay: Array  # (wheels,) periods
     part_delay: Array  # (wheels,) ns more
     steps: Array | None  # (2,) the longest and the widest; None for a rough plant
-    thrusting: Array | None  # only its presence counts: without thrusters the body is not moved
 
 
 class Plant(NamedTuple):
@@ -40,7 +39,7 @@ class Plant(NamedTuple):
 
 
 class Motion(NamedTuple):
-    state: Array  # see `vehicle`
+    state: State
     motor: Array  # (wheels,) N m
     sent: Array  # (wheels, depth) commands, newest first
     sent_at: Array  # (1,) ns
@@ -54,7 +53,7 @@ def start_plant(scenarios: Sequence[Scenario], faults: Faults, rough: bool = Fal
     A `rough` plant takes two steps a period, as training needs a fixed number, and meets an event at the next of them.
     """
     vehicle = stack_trees([Vehicle.of(scenario.truth) for scenario in scenarios])
-    state, closed = np.array([initial_state(scenario) for scenario in scenarios]), scenarios[0].commands is None
+    state, closed = initial_state(scenarios), scenarios[0].commands is None
     delays = nanos([scenario.truth.per_wheel("delay") for scenario in scenarios]) * closed
     whole, part = np.divmod(delays, nanos([[scenario.period] for scenario in scenarios]))
     steps = np.array([(s.step, WIDEST_GIVEN_STEP) if s.step else (LONGEST_STEP, WIDEST_STEP) for s in scenarios])
@@ -62,9 +61,9 @@ def start_plant(scenarios: Sequence[Scenario], faults: Faults, rough: bool = Fal
         vehicle = vehicle._replace(servo=None, motors=None)
     table, first_rows = timeline(scenarios, faults)
     depth = max(LEAST_DEPTH, 2 ** int(whole.max(initial=0) + 1).bit_length())
-    held = state[:, SPEEDS] * (0 if vehicle.servo is None else vehicle.servo)
-    zero = np.zeros((len(state), 1))
-    craft = Craft(vehicle, whole, part, None if rough else steps, zero if scenarios[0].truth.thrusters else None)
+    held = state.wheel_speeds * (0 if vehicle.servo is None else vehicle.servo)
+    zero = np.zeros((len(scenarios), 1))
+    craft = Craft(vehicle, whole, part, None if rough else steps)
     motion = Motion(state, 0 * held, np.repeat(held[..., None], depth, axis=-1), zero, zero, first_rows)
     return Plant(Each(craft), table), motion  # type: ignore[arg-type]
 
@@ -92,7 +91,7 @@ def advance(plant: Plant, motion: Motion, until: Array, torque: Array = 0.0, pus
             brake=row.seized * vehicle.max_torque,
             external=row.torque + (early + late) / 2 + torque,
             slope=(late - early) / (2e-9 * _GAUSS * span),
-            push=None if craft.thrusting is None else row.push + push,
+            push=row.push + push,
         )
         if craft.steps is None:
             state, motor = integrate_roughly(
@@ -115,11 +114,3 @@ def advance(plant: Plant, motion: Motion, until: Array, torque: Array = 0.0, pus
     for end in (np.where(middle > motion.time, middle, (motion.time + until) / 2), until):
         motion = cross(motion, end, Row.read(plant.timeline.row(motion.row)))
     return motion
-
-
-def require_finite(states: Floats, time: float) -> None:
-    if not np.isfinite(states).all():
-        raise UserError(
-            f"by {time:g} s the satellite moves too fast to simulate; "
-            "check the units of its inertia, torques, friction and speeds"
-        )

@@ -11,8 +11,8 @@ from scipy.interpolate import CubicSpline
 
 from neurosat_ros.arrays import Floats, times
 from neurosat_ros.physics import orbit as ephemeris
-from neurosat_ros.physics.environment import Surroundings
 from neurosat_ros.physics.quaternions import length, unit
+from neurosat_ros.physics.surroundings import Surroundings
 from neurosat_ros.spec.orbit import EARTH_RADIUS, Orbit
 from neurosat_ros.spec.pointing import Station
 

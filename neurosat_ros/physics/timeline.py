@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, Table
+from neurosat_ros.physics.effects.wheels import accept
 from neurosat_ros.physics.faults import Faults
 from neurosat_ros.physics.signals import ENTRY, NEVER, Nanos, Signal, corners, nanos
 from neurosat_ros.physics.vehicle import Vehicle, thrust_matrix
-from neurosat_ros.physics.wheels import accept
 from neurosat_ros.spec.scenario import Scenario
 
 

@@ -1,35 +1,12 @@
-"""A satellite's physical constants and its state, as arrays with any leading batch axes."""
+"""A satellite's physical constants, as arrays with any leading batch axes."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from neurosat_ros.arrays import Array, Floats
+from neurosat_ros.physics.effects.bearing import Pivot
 from neurosat_ros.spec.satellite import Satellite
-from neurosat_ros.spec.scenario import Scenario
-
-# A state vector is these, then the wheel speeds (rad/s, relative to the body).
-QUATERNION = slice(0, 4)  # x, y, z, w; body to inertial
-RATE = slice(4, 7)  # rad/s, body frame
-POSITION = slice(7, 10)  # m, inertial frame
-VELOCITY = slice(10, 13)  # m/s, inertial frame
-SPEEDS = slice(13, None)
-
-
-GRAVITY = 9.80665  # m/s^2
-
-
-class Pivot(NamedTuple):
-    """Of an air bearing or a table."""
-
-    weight: Array  # (3,) N m; the offset of the centre of mass, times the weight
-    drag: Array  # (1,) N m s
-
-    @classmethod
-    def of(cls, satellite: Satellite) -> "Pivot | None":
-        if (bearing := satellite.bearing) is None:
-            return None
-        return cls(GRAVITY * satellite.mass * np.array(bearing.offset), np.array([bearing.drag]))
 
 
 class Motors(NamedTuple):
@@ -99,10 +76,3 @@ def thrust_matrix(satellite: Satellite) -> Floats:
     forces = np.reshape([each.max_force * np.array(each.direction) for each in satellite.thrusters], (-1, 3))
     arms = np.reshape([each.position for each in satellite.thrusters], (-1, 3)) - satellite.center_of_mass
     return np.hstack([np.cross(arms, forces), forces / satellite.mass]).T
-
-
-def initial_state(scenario: Scenario) -> Floats:
-    start = scenario.initial
-    speeds = start.wheel_speeds or [0.0] * len(scenario.truth.wheels)
-    free = scenario.truth.free_axes
-    return np.array([*start.quaternion, *free @ free.T @ start.rate, *[0.0] * 6, *speeds], float)

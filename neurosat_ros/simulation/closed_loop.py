@@ -13,8 +13,8 @@ from neurosat_ros.control.models.loading import load_controller, load_fallback
 from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.control.safety.status import COMMANDERS, reason_for
 from neurosat_ros.errors import UserError
-from neurosat_ros.physics.plant import require_finite
 from neurosat_ros.physics.signals import Nanos
+from neurosat_ros.physics.state import require_finite
 from neurosat_ros.simulation.rollout import Record, Rollout
 from neurosat_ros.simulation.rows import Timing
 from neurosat_ros.spec.options import Mode
@@ -74,9 +74,9 @@ class ClosedLoop:
                 conditions = tree_map(lambda array, held=held: array[held], conditions)
                 conditions = conditions._replace(until=until[:, None, None], sampled=sampled[:, None, None])
             states, verdicts, commands = tree_map(lambda array: array[:, 0], rollout.run(conditions))
-            require_finite(states, times[np.isfinite(states).all(axis=1).argmin()] / 1e9)
+            require_finite(states, times / 1e9)
             self._note(times[sampled], verdicts[sampled])
-            table = state_table(self.scenario, times[rows] / 1e9, states[rows])
+            table = state_table(self.scenario, times[rows] / 1e9, states.at(rows))
             in_force = np.flatnonzero(sampled)[held[rows]]
             torques, coils, thrusters = tree_map(lambda array, rows=in_force: array[rows], commands)
             table = with_control(table, conditions.reference.rate[rows, 0], torques)

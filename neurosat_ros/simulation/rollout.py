@@ -11,6 +11,7 @@ from neurosat_ros.control.contract import Measurement, Pilot
 from neurosat_ros.control.outer_loop import Demand, OuterParameters
 from neurosat_ros.control.pointing import Pointed, pointing
 from neurosat_ros.physics.plant import Motion, send
+from neurosat_ros.physics.state import State
 from neurosat_ros.simulation.world import Conditions, Script, drive, move, outside_load, sense
 from neurosat_ros.spec.scenario import Scenario
 
@@ -18,7 +19,7 @@ from neurosat_ros.spec.scenario import Scenario
 class Record(NamedTuple):
     """Of one sample."""
 
-    truth: Array  # the plant's state; see `physics.vehicle`
+    truth: State
     measurement: Measurement
     torque: Array  # (wheels,) N m
     status: Any  # the pilot's

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from neurosat_ros.arrays import Array, Each, Floats, choose, join, split, tree_map
 from neurosat_ros.compiler.loop import Loop
 from neurosat_ros.control.contract import Measurement
-from neurosat_ros.physics.environment import Surroundings
-from neurosat_ros.physics.plant import Motion, require_finite, send
+from neurosat_ros.physics.plant import Motion, send
 from neurosat_ros.physics.signals import Nanos
-from neurosat_ros.physics.vehicle import SPEEDS
+from neurosat_ros.physics.state import State, require_finite
+from neurosat_ros.physics.surroundings import Surroundings
 from neurosat_ros.simulation.rows import Timing
 from neurosat_ros.simulation.world import Conditions, Script, drive, move, outside_load, sense
 from neurosat_ros.spec.scenario import Scenario
@@ -90,7 +90,7 @@ class Simulator:
             if view is not None:
                 view[:] = np.clip(np.nan_to_num(shares), -1, 1) if np.shape(shares)[-1:] == view.shape[-1:] else 0
 
-    def _advance(self, stops: Sequence[int]) -> list[Floats]:
+    def _advance(self, stops: Sequence[int]) -> list[State]:
         """The states on the way. The last stop is the sample `index`."""
         given, place, states = self._loop.inputs, self.index % _BLOCK, []
         if self.index and not place:
@@ -121,14 +121,14 @@ class Simulator:
             ideal[:, real] = 0
         vehicle.servo[:, real], vehicle.gain[:, real], vehicle.lag[:, real] = True, 1, 1e-18
         vehicle.max_torque[:, real] = vehicle.max_speed[:, real] = 1e9
-        self.plant.state[:, SPEEDS][:, real] = speeds[real]
+        self.plant.state.wheel_speeds[:, real] = speeds[real]
         self._advance([0])
 
-    def step(self, torque: Floats, real_speeds: Floats | None = None) -> tuple[Nanos, Floats]:
+    def step(self, torque: Floats, real_speeds: Floats | None = None) -> tuple[Nanos, State]:
         """Answer the present sample, and go to the next.
 
         `real_speeds` are those of adopted wheels at the next sample. Returns the output rows that fall from
-        this sample up to the next: times, and true states (batch, rows, size).
+        this sample up to the next: times, and true states (batch, rows, ...).
         """
         given, (times, rows) = self._loop.inputs, self._timing.instants(self.index, 1)
         given.torque[:], given.next.sampled[:] = torque, True
@@ -137,4 +137,4 @@ class Simulator:
         self.index += 1
         states = self._advance([*times[1:], self.time])
         require_finite(self.plant.state, self.time / 1e9)
-        return times[rows], np.array(states)[rows].swapaxes(0, 1)
+        return times[rows], tree_map(lambda *each: np.array(each)[rows].swapaxes(0, 1), *states)

@@ -10,21 +10,25 @@ from neurosat_ros.control.actuation.duty_command import DutyModel, command_duty
 from neurosat_ros.control.actuation.speed_command import SpeedLimits, Speeds, command_speeds, without_spikes
 from neurosat_ros.control.contract import Measurement, Reference
 from neurosat_ros.control.guidance.slew import Target
-from neurosat_ros.physics.environment import Exposure, Surroundings, mean_torque
+from neurosat_ros.physics.effects.environment import Exposure, mean_torque
+from neurosat_ros.physics.effects.wheels import accept
 from neurosat_ros.physics.faults import Faults
 from neurosat_ros.physics.plant import Motion, Plant, advance, start_plant
-from neurosat_ros.physics.quaternions import to_body, turned
-from neurosat_ros.physics.sensors import AttitudeSensors, Digitiser, Sensors, digitise
+from neurosat_ros.physics.sensors.attitude import AttitudeError, AttitudeErrors, read_attitude_sensors
+from neurosat_ros.physics.sensors.gyro import Gyro, read_gyro
+from neurosat_ros.physics.sensors.rates import RateErrors
+from neurosat_ros.physics.sensors.tachometers import Tachometers, read_tachometers
 from neurosat_ros.physics.signals import nanos
-from neurosat_ros.physics.vehicle import QUATERNION, RATE, SPEEDS, dipole_matrix, thrust_matrix
-from neurosat_ros.physics.wheels import accept
+from neurosat_ros.physics.surroundings import Surroundings
+from neurosat_ros.physics.vehicle import dipole_matrix, thrust_matrix
 from neurosat_ros.simulation.schedule import Schedule
 from neurosat_ros.spec.scenario import Scenario
 
 
 class World(NamedTuple):
     plant: Plant
-    digitiser: Digitiser
+    gyro: Gyro
+    tachometers: Tachometers
     speed_limits: SpeedLimits | None  # of wheels that are commanded in speed or by a duty
     duty: DutyModel | None
     exposure: Exposure | None  # in orbit
@@ -42,8 +46,7 @@ class Conditions(NamedTuple):
     until: Array  # (1,) ns; the time of the next sample, or of an output row before it
     sampled: Array | None = None  # (1,) a flag, where such rows exist: this is a sample, and not one of them
     surroundings: Surroundings | None = None  # in orbit, at the middle of the period
-    tracker_error: Array | None = None  # (3,) rad, for the pointing cycle; NaN while the tracker has no reading
-    field_error: Array | None = None  # (3,) T, if it has coils to drive
+    attitude_error: AttitudeError | None = None  # of the attitude sensors, for the pointing cycle
 
 
 class Script:
@@ -57,8 +60,9 @@ class Script:
         faults, command = Faults(scenarios), scenarios[0].truth.driver.command
         plant, self.motion = start_plant(scenarios, faults, rough)
         first, self.outer_loop = scenarios[0], outer_loop or any(each.needs_outer_loop for each in scenarios)
-        self._sensors, self._schedule = Sensors(scenarios, faults), Schedule(scenarios, self.outer_loop)
-        self._attitude_sensors = AttitudeSensors(scenarios, faults) if self.outer_loop else None
+        self._schedule = Schedule(scenarios, self.outer_loop)
+        self._rate_errors = RateErrors(scenarios, faults)
+        self._attitude_errors = AttitudeErrors(scenarios, faults) if self.outer_loop else None
         self._periods, self._drawn = nanos([[each.period] for each in scenarios]), 0
 
         def told(kind: Any, *commands: str) -> Any:
@@ -66,14 +70,13 @@ class Script:
                 Each(stack_trees([kind.of(s.satellite, s.period) for s in scenarios])) if command in commands else None
             )
 
-        digitiser: Any = Each(self._sensors.digitiser)
-
         def true(wanted: Any, find: Callable[[Scenario], Any]) -> Any:
             return Each(stack_trees([find(each) for each in scenarios])) if wanted else None
 
         self.world = World(
             plant,
-            digitiser,
+            true(True, lambda each: Gyro.of(each.truth)),
+            true(True, lambda each: Tachometers.of(each.truth)),
             told(SpeedLimits, "velocity", "duty"),
             told(DutyModel, "duty"),
             true(first.orbit, lambda each: Exposure.of(each.truth, each.environment)),
@@ -81,7 +84,7 @@ class Script:
             true(self.outer_loop and first.dated and first.truth.magnetorquers, lambda each: dipole_matrix(each.truth)),
             true(self.outer_loop and first.truth.thrusters, lambda each: thrust_matrix(each.truth)),
         )
-        speeds = self.motion.state[:, SPEEDS]
+        speeds = self.motion.state.wheel_speeds
         self.load = np.zeros((len(scenarios), 6)) if self.world.exposure or self.world.thrust else None
         self.driver = Speeds(speeds, speeds) if self.world.speed_limits else None
 
@@ -89,27 +92,21 @@ class Script:
         """The next so many, (samples, batch, ...)."""
         instants = self._periods * np.arange(self._drawn, self._drawn + samples)
         self._drawn += samples
-        tracker, field = self._attitude_sensors.errors(instants) if self._attitude_sensors else (None, None)
         conditions = Conditions(
             self._schedule.at(instants),
-            *self._sensors.errors(instants),
+            *self._rate_errors.draw(instants),
             until=(instants + self._periods)[..., None],
             surroundings=self._schedule.surroundings(instants + self._periods // 2),
-            tracker_error=tracker,
-            field_error=None if self.world.dipoles is None else field,
+            attitude_error=self._attitude_errors.draw(instants) if self._attitude_errors else None,
         )
         return tree_map(lambda array: array.swapaxes(0, 1), conditions)
 
 
 def sense(world: World, motion: Motion, now: Conditions) -> Measurement:
-    rate, speeds = motion.state[..., RATE] + now.rate_error, motion.state[..., SPEEDS] + now.speed_error
-    true, attitude, field = motion.state[..., QUATERNION], None, None
-    if now.tracker_error is not None:
-        attitude = turned(true, now.tracker_error)
-        attitude = np.where(attitude[..., 3:] < 0, -attitude, attitude)  # as trackers do, so its sign can flip
-    if now.field_error is not None and now.surroundings:
-        field = to_body(true, now.surroundings.field) + now.field_error
-    return Measurement.of(*digitise(world.digitiser, rate, speeds), attitude, field)
+    rate = read_gyro(world.gyro, motion.state.rate, now.rate_error)
+    speeds = read_tachometers(world.tachometers, motion.state.wheel_speeds, now.speed_error)
+    seen = read_attitude_sensors(motion.state, now.surroundings, now.attitude_error)
+    return Measurement.of(rate, speeds, seen.attitude, seen.field)
 
 
 def outside_load(world: World, motion: Motion, around: Surroundings | None, coils: Any, thrusters: Any) -> Any:

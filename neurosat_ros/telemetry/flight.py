@@ -13,7 +13,7 @@ from neurosat_ros.errors import UserError
 from neurosat_ros.files import output
 from neurosat_ros.physics.environment import sky_of
 from neurosat_ros.physics.quaternions import between, to_body
-from neurosat_ros.physics.vehicle import POSITION, QUATERNION, RATE, SPEEDS, VELOCITY
+from neurosat_ros.physics.state import State
 from neurosat_ros.spec.satellite import Satellite
 from neurosat_ros.spec.scenario import Scenario
 from neurosat_ros.tables.channels import QUATERNIONS, RATES, SETPOINTS
@@ -104,16 +104,16 @@ def numbered(prefix: str, count: int) -> list[str]:
     return [f"{prefix}_{index}" for index in range(count)]
 
 
-def state_table(scenario: Scenario, times: Floats, states: Floats) -> pl.DataFrame:
+def state_table(scenario: Scenario, times: Floats, states: State) -> pl.DataFrame:
     names = ["time", "qx", "qy", "qz", "qw", *RATES, *numbered("wheel", len(scenario.truth.wheels))]
-    columns = [times[:, None], states[:, QUATERNION], states[:, RATE], states[:, SPEEDS]]
+    columns = [times[:, None], states.attitude, states.rate, states.wheel_speeds]
     if scenario.orbit:
         around = sky_of(scenario).at(times)
         names += MOTION + FIELD * scenario.dated
-        columns += [around.position, around.velocity] + [to_body(states[:, QUATERNION], around.field)] * scenario.dated
+        columns += [around.position, around.velocity] + [to_body(states.attitude, around.field)] * scenario.dated
     elif scenario.truth.thrusters:
         names += MOTION
-        columns += [states[:, POSITION], states[:, VELOCITY]]
+        columns += [states.position, states.velocity]
     return pl.DataFrame(np.hstack(columns), schema=names, orient="row")
 
 

@@ -10,6 +10,7 @@ import polars as pl
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
 from neurosat_ros.physics.signals import Nanos
+from neurosat_ros.physics.state import State
 from neurosat_ros.spec.scenario import Scenario, load_scenario
 from neurosat_ros.spec.yaml_file import read_yaml
 from neurosat_ros.tables.channels import QUATERNIONS
@@ -108,7 +109,8 @@ def read_flight(path: Path) -> Flight:
             table = table.with_columns(pl.DataFrame(attitudes, schema=QUATERNIONS, orient="row"))
             table = table.select("time", *QUATERNIONS, *names[1:])
     else:
-        table = state_table(scenario, seconds, states)
+        attitude, rate, position, velocity, speeds = np.split(states, np.cumsum([4, 3, 3, 3]), axis=1)
+        table = state_table(scenario, seconds, State(attitude, rate, speeds, position, velocity))
     if len(sampled):
         setpoints = _held((sampled, samples[:, :3]), times)
     else:

@@ -15,9 +15,9 @@ def point(name, satellite, turns, duration=40, period=0.1, seen=lambda k: True, 
     pointer, target, rows = load_attitude_controller(name, satellite, period), Rotation.from_rotvec(turns), []
     for k in range(simulator.last_index):
         state, (_, rate, speeds) = simulator.plant.state.copy(), simulator.sample[:3]
-        attitude = (-1) ** k * state[:, :4] if seen(k) else None
+        attitude = (-1) ** k * state.attitude if seen(k) else None
         simulator.step(pointer.step((-1) ** (k // 3) * target.as_quat(), STILL, attitude, rate, speeds))
-        rows.append(((Rotation.from_quat(state[:, :4]).inv() * target).as_rotvec(), state[:, 4:7], state[:, 13:]))
+        rows.append(((Rotation.from_quat(state.attitude).inv() * target).as_rotvec(), state.rate, state.wheel_speeds))
     return [np.array(part) for part in zip(*rows, strict=True)], pointer
 
 

@@ -10,7 +10,6 @@ from neurosat_ros.compiler.loop import Loop
 from neurosat_ros.control.cycle import supervised
 from neurosat_ros.control.models.registry import LAWS
 from neurosat_ros.control.runtime.controller import Controller
-from neurosat_ros.physics.vehicle import RATE
 from neurosat_ros.simulation.rollout import Flying, Rollout, everything, fly_period
 from neurosat_ros.simulation.world import Script
 
@@ -38,7 +37,7 @@ def errors(name, plan, **told):
     rollout = Rollout(load_controller(name, plan.satellite).pilot, [plan])
     conditions = rollout.script.draw(round(plan.duration / plan.period))
     reference = conditions.reference._replace(**{key: x + 0 * conditions.reference.rate for key, x in told.items()})
-    return (reference.rate - rollout.run(conditions._replace(reference=reference)).truth[..., RATE])[:, 0]
+    return (reference.rate - rollout.run(conditions._replace(reference=reference)).truth.rate)[:, 0]
 
 
 @pytest.mark.parametrize("name", ["neural", "pid", "self-tuning"])

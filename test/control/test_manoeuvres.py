@@ -5,7 +5,6 @@ import pytest
 
 from helpers import craft, fly, ideal, reach, rms, scenario, step_to
 from neurosat_ros import simulate
-from neurosat_ros.physics.vehicle import RATE
 from neurosat_ros.simulation.simulator import Simulator
 
 ALL = pytest.mark.parametrize("name", ["neural", "self-tuning", "pid"])
@@ -31,7 +30,7 @@ def damped(plan, gain):
     simulator, axes, rates = Simulator([plan]), plan.satellite.axes, []
     stiffest = np.linalg.eigvalsh(axes.T @ np.linalg.solve(plan.satellite.inertia, axes))[-1]
     for _ in range(simulator.last_index):
-        rates.append(simulator.plant.state[0, RATE].copy())
+        rates.append(simulator.plant.state.rate[0].copy())
         simulator.step(gain / plan.period / stiffest * simulator.sample.rate @ axes)
     return np.array(rates)
 

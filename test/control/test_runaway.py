@@ -16,7 +16,6 @@ from neurosat_ros.control.model import Scales
 from neurosat_ros.control.safety.modes import Event, State
 from neurosat_ros.control.safety.status import Cause, reason_for
 from neurosat_ros.control.safety.supervisor import Supervisor
-from neurosat_ros.physics.vehicle import RATE, SPEEDS
 from neurosat_ros.simulation.closed_loop import ClosedLoop
 from neurosat_ros.simulation.rollout import Rollout
 from neurosat_ros.spec.campaign import load_campaign
@@ -49,7 +48,7 @@ def fly(*plans, mode="neural", gyro=(1, 1, 1), motors=1, stuck=0):
 
 
 def peak(flight):
-    return np.linalg.norm(flight.truth[..., RATE], axis=-1).max()
+    return np.linalg.norm(flight.truth.rate, axis=-1).max()
 
 
 def reversed_wheels(satellite, *numbers):
@@ -139,7 +138,7 @@ def test_a_wheel_whose_speed_cannot_be_true_is_left_out_if_one_is_spare(reading)
     flight = fly(scenario(craft(), 30, setpoints=step_to([0.02, -0.01, 0.01], 1)), stuck=[0, reading, 0, 0])
     assert (flight.status.state == State.CONTROL).all() and not flight.torque[..., 1].any()
     assert flight.status.health[-1, 0].round().tolist() == [1, 0, 1, 1]
-    assert np.abs(flight.truth[-50:, 0, RATE] - [0.02, -0.01, 0.01]).max() < 0.1 * reach(craft())
+    assert np.abs(flight.truth.rate[-50:, 0] - [0.02, -0.01, 0.01]).max() < 0.1 * reach(craft())
     flight = fly(scenario(craft("3u"), 3, setpoints=SINE), stuck=[0, reading, 0])
     assert (flight.status.state == State.BLIND).all() and not flight.torque.any()
 
@@ -154,7 +153,7 @@ def test_control_goes_on_after_wild_readings_of_the_gyro(reading, samples):
     conditions.rate_error[50 : 50 + samples, 0, 0] = reading
     flight = rollout.run(conditions)
     assert not flight.torque[50].any() and (flight.status.state[60:] == State.CONTROL).all()
-    assert np.abs(flight.truth[-50:, 0, RATE] - asked).max() < 0.1 * reach(satellite)
+    assert np.abs(flight.truth.rate[-50:, 0] - asked).max() < 0.1 * reach(satellite)
 
 
 def test_only_arm_undoes_a_stop_and_a_reset_does_not():
@@ -181,7 +180,7 @@ def test_the_wheels_are_spun_down_and_the_body_takes_their_momentum():
     rollout = Rollout(supervised(None, pid, satellite, "pid"), [plan])
     conditions = rollout.script.draw(300)
     asked = conditions.reference._replace(spin_down=conditions.until > 0)
-    truth = rollout.run(conditions._replace(reference=asked)).truth[-1, 0]
+    truth = rollout.run(conditions._replace(reference=asked)).truth.at((-1, 0))
     stored = satellite.axes @ (satellite.per_wheel("inertia") * plan.initial.wheel_speeds)
-    assert np.abs(truth[SPEEDS]).max() < 2
-    assert np.linalg.norm(satellite.inertia @ truth[RATE]) == pytest.approx(np.linalg.norm(stored), rel=0.02)
+    assert np.abs(truth.wheel_speeds).max() < 2
+    assert np.linalg.norm(satellite.inertia @ truth.rate) == pytest.approx(np.linalg.norm(stored), rel=0.02)

@@ -12,7 +12,6 @@ from neurosat_ros.compiler.loop import _compile
 from neurosat_ros.control.model import Scales
 from neurosat_ros.control.safety.status import Cause
 from neurosat_ros.control.safety.supervisor import Supervisor
-from neurosat_ros.physics.vehicle import RATE, SPEEDS
 from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.spec.campaign import load_campaign
 from neurosat_ros.studies.monte_carlo.campaigns.episodes import Episodes
@@ -40,9 +39,9 @@ def supervise(*plans, mode="neural", tamper=None, gyro=None):
         applied, state = supervisor.command(), simulator.plant.state.copy()
         rows.append(
             (
-                setpoint - state[:, RATE],
-                state[:, RATE],
-                state[:, SPEEDS],
+                setpoint - state.rate,
+                state.rate,
+                state.wheel_speeds,
                 applied,
                 supervisor.network_in_command,
                 supervisor.status.cause,

@@ -6,9 +6,10 @@ from scipy.spatial.transform import Rotation
 
 from helpers import ROOT, craft, read_csv
 from neurosat_ros import UserError
-from neurosat_ros.physics.environment import Exposure, Surroundings, environment_torque
+from neurosat_ros.physics.effects.environment import Exposure, environment_torque
 from neurosat_ros.physics.quaternions import unit
 from neurosat_ros.physics.sky import Sky
+from neurosat_ros.physics.surroundings import Surroundings
 from neurosat_ros.spec.orbit import Environment, Orbit
 from neurosat_ros.spec.pointing import Station
 from neurosat_ros.spec.yaml_file import read_yaml

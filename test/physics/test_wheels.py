@@ -5,7 +5,6 @@ import pytest
 
 from helpers import open_loop, scenario
 from neurosat_ros.control.actuation.speed_command import SpeedCommand
-from neurosat_ros.physics.vehicle import SPEEDS
 
 J = 1e-4
 
@@ -52,7 +51,7 @@ CASES = {
 @pytest.mark.parametrize(("case", "expected"), CASES.values(), ids=CASES)
 def test_a_wheel_follows_its_closed_form(case, expected):
     times, states = open_loop(case)
-    np.testing.assert_allclose(states[:, SPEEDS][:, 0], expected(times), rtol=0, atol=1e-8)
+    np.testing.assert_allclose(states.wheel_speeds[:, 0], expected(times), rtol=0, atol=1e-8)
 
 
 def test_a_speed_command_starts_at_the_measured_speed_and_zero_torque_holds_it():

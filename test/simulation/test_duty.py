@@ -5,8 +5,8 @@ import pytest
 
 from helpers import scenario
 from neurosat_ros.control.actuation.duty_command import DutyModel, command_duty
-from neurosat_ros.physics.vehicle import SPEEDS, Motors
-from neurosat_ros.physics.wheels import duty_torque
+from neurosat_ros.physics.effects.wheels import duty_torque
+from neurosat_ros.physics.vehicle import Motors
 from neurosat_ros.simulation.simulator import Simulator
 
 J, STALL, NO_LOAD = 1e-4, 0.02, 500
@@ -19,7 +19,9 @@ def table(**wheel):
 
 def speeds_under(plan, torque):
     simulator = Simulator([plan])
-    return np.array([simulator.step(np.array([[torque]]))[1][0, 0, SPEEDS][0] for _ in range(simulator.last_index)])
+    return np.array(
+        [simulator.step(np.array([[torque]]))[1].wheel_speeds[0, 0, 0] for _ in range(simulator.last_index)]
+    )
 
 
 def test_the_duty_gives_the_torque_at_any_speed_and_zero_torque_is_zero_duty():

@@ -61,7 +61,7 @@ def test_the_closed_loop_meets_the_same_torques_as_the_open_one():
     _, states = open_loop(scenario(satellite, 300, **keys))
     closed = fly(ideal("3u"), 300, true_satellite=satellite, setpoints=[{"time": 0}], **keys)
     _, free = open_loop(scenario(satellite, 300, initial=keys["initial"], sample_period=0.25))
-    assert np.abs(closed.rate - states[:, 4:7]).max() < 1e-4 * np.abs(free - states)[:, 4:7].max()
+    assert np.abs(closed.rate - states.rate).max() < 1e-4 * np.abs(free.rate - states.rate).max()
 
 
 @pytest.mark.parametrize("mode", ["neural", "pid"])
@@ -149,7 +149,7 @@ def test_the_parts_that_the_nodes_run_fly_as_the_rollout_does():
         rate, (setpoint, acceleration, known, _), coils, _ = guide.demand
         supervisor.prepare(setpoint, rate, seen.wheel_speeds, acceleration, known)
         supervisor.review(network.step(setpoint, rate, seen.wheel_speeds, torque, acceleration, known))
-        rates.append(simulator.plant.state[0, 4:7].copy())
+        rates.append(simulator.plant.state.rate[0].copy())
         simulator.unload(coils, [])
         simulator.step(torque := supervisor.command())
     assert np.abs(ClosedLoop(plan).fly().rate - rates).max() < 1e-9

@@ -3,7 +3,7 @@ import pytest
 
 from helpers import craft, fly, ideal, open_loop, reach, rms, scenario
 from neurosat_ros.physics.faults import Faults
-from neurosat_ros.physics.sensors import Sensors
+from neurosat_ros.physics.sensors.rates import RateErrors
 from neurosat_ros.physics.signals import Signal, nanos
 from neurosat_ros.simulation.simulator import Simulator
 
@@ -12,7 +12,7 @@ SINE = [{"time": 0, "sine": {"amplitude": [0.02, 0.015, 0.01], "period": [7, 9, 
 
 def gyro_errors(period, seconds, **gyro):
     plans = [scenario(ideal(gyro=gyro), seconds, period=period, seed=seed) for seed in range(10)]
-    return Sensors(plans, Faults(plans)).errors(nanos(period) * np.arange(round(seconds / period)))[0]
+    return RateErrors(plans, Faults(plans)).draw(nanos(period) * np.arange(round(seconds / period)))[0]
 
 
 @pytest.mark.parametrize("period", [0.02, 0.5])
@@ -70,7 +70,9 @@ def test_stepping_equals_the_open_loop_with_unequal_delays_and_rows_between_samp
     times, states = zip(*(simulator.step(torque[None]) for torque in torques), strict=True)
     expected_times, expected = open_loop(plan)
     np.testing.assert_array_equal(np.concatenate(times) / 1e9, expected_times)
-    np.testing.assert_allclose(np.concatenate(states, axis=1)[0], expected, rtol=0, atol=1e-6)
+    for name in ("attitude", "rate", "wheel_speeds"):
+        stepped = np.concatenate([getattr(each, name)[0] for each in states])
+        np.testing.assert_allclose(stepped, getattr(expected, name), rtol=0, atol=1e-6)
 
 
 def test_a_scenario_flies_the_same_alone_and_in_a_batch_and_differs_by_seed():

@@ -10,7 +10,6 @@ from scipy.linalg import null_space
 from helpers import craft, ideal, open_loop, scenario, step_to
 from neurosat_ros import load_controller
 from neurosat_ros.errors import UserError
-from neurosat_ros.physics.vehicle import RATE, SPEEDS
 from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.spec.base import validate
 from neurosat_ros.spec.mass import check_inertia
@@ -147,7 +146,7 @@ def test_a_throw_with_one_wheel_gives_the_tensor_from_any_guess(guess, sense):
     commands = [{"time": 0.2, "wheel_torques": [0.006]}, {"time": 0.4, "wheel_torques": [-0.005]}]
     times, states = open_loop(scenario(truth, 0.6, sample_period=5e-4, initial={"rate": [15, 2, 4]}, commands=commands))
     noise = np.random.default_rng(0).standard_normal((len(times), 4))
-    record = Telemetry(times, states[:, RATE] + 0.01 * noise[:, :3], states[:, SPEEDS] + 5 * noise[:, 3:])
+    record = Telemetry(times, states.rate + 0.01 * noise[:, :3], states.wheel_speeds + 5 * noise[:, 3:])
     nominal = {"mass": 1, "inertia": [guess] * 3, "wheels": [wheel | {"axis": [0, 0, sense]}]}
     found = identify([record], validate(Satellite, nominal, "test"))
     assert inertia_error(found, truth) < 0.01

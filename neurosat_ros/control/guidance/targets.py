@@ -5,9 +5,9 @@ from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.physics.environment import Surroundings
 from neurosat_ros.physics.quaternions import inverse, product, unit
 from neurosat_ros.physics.sky import Sky
+from neurosat_ros.physics.surroundings import Surroundings
 from neurosat_ros.spec.pointing import Aim, Point, Star, Station
 
 GRID = 1.0  # s; an overhead pass, the quickest of targets, takes about a minute

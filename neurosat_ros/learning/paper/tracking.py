@@ -11,7 +11,6 @@ from neurosat_ros.control.laws.pid import Pid
 from neurosat_ros.control.model import Scales
 from neurosat_ros.control.models.loading import load_model
 from neurosat_ros.control.runtime.controller import Controller
-from neurosat_ros.physics.vehicle import RATE
 from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.spec.satellite import Satellite
 from neurosat_ros.spec.scenario import Scenario
@@ -56,7 +55,7 @@ def track(controller: Controller, scenario: Scenario, seeds: list[int]) -> Track
     simulator, rows = Simulator([scenario.model_copy(update={"seed": seed}) for seed in seeds]), []
     controller.reset()
     for _ in range(simulator.last_index):
-        rows.append((simulator.sample.setpoint, simulator.plant.state[:, RATE].copy()))
+        rows.append((simulator.sample.setpoint, simulator.plant.state.rate.copy()))
         simulator.step(controller.step(*simulator.sample))
     return Track(np.arange(len(rows), dtype=float) * scenario.period, *np.swapaxes(rows, 0, 1))
 

@@ -16,7 +16,7 @@ from neurosat_ros.nodes.lifecycle.placement import guided, relayed
 from neurosat_ros.nodes.link.messages import rate_message, set_quaternion, stamped, to_time
 from neurosat_ros.physics.environment import sky_of
 from neurosat_ros.physics.signals import Nanos
-from neurosat_ros.physics.vehicle import POSITION, QUATERNION, RATE, SPEEDS, VELOCITY
+from neurosat_ros.physics.state import State
 from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.telemetry.schemas import SIMULATED
 
@@ -44,10 +44,13 @@ class StatePublisher:
             message.spin_down = bool(np.any(target.spin_down))
             self._pointing.publish(stamped(message, stamp))
 
-    def _in_orbit(self, stamps: Nanos, states: Floats) -> Floats:
+    def _placed(self, stamps: Nanos, states: State) -> State:
+        """With the orbit's position and velocity, or else those that thrusters gave, or else zeros."""
         if self._sky:
-            states, around = states.copy(), self._sky.at((stamps - self.epoch) / 1e9)
-            states[:, POSITION], states[:, VELOCITY] = around.position, around.velocity
+            around = self._sky.at((stamps - self.epoch) / 1e9)
+            return states._replace(position=around.position, velocity=around.velocity)
+        if states.position is None:
+            return states._replace(position=np.zeros_like(states.rate), velocity=np.zeros_like(states.rate))
         return states
 
     def setpoint(self, stamp: int, setpoint: Floats) -> None:
@@ -65,17 +68,19 @@ class StatePublisher:
         self._rates.publish(message)
         return sent_at
 
-    def attitude(self, stamp: int, state: Floats) -> None:
+    def attitude(self, stamp: int, state: State) -> None:
         pose = stamped(PoseStamped(), stamp)
         place = pose.pose.position
-        set_quaternion(pose.pose.orientation, state[QUATERNION])
-        place.x, place.y, place.z = self._in_orbit(np.array([stamp]), state[None])[0, POSITION].tolist()
+        set_quaternion(pose.pose.orientation, state.attitude)
+        place.x, place.y, place.z = np.asarray(self._placed(np.array([stamp]), state.at(None)).position)[0].tolist()
         pose.header.frame_id = "inertial"
         self._attitudes.publish(pose)
         self._clocks.publish(Clock(clock=to_time(stamp)))
 
-    def truth(self, stamps: Nanos, states: Floats) -> None:
-        for stamp, state in zip(stamps.tolist(), self._in_orbit(stamps, states), strict=True):
-            truth = TrueState(quaternion=state[QUATERNION], rate=state[RATE], wheel_speeds=state[SPEEDS].tolist())
-            truth.position, truth.velocity = state[POSITION], state[VELOCITY]
+    def truth(self, stamps: Nanos, states: State) -> None:
+        states = self._placed(stamps, states)
+        for row, stamp in enumerate(stamps.tolist()):
+            state = states.at(row)
+            truth = TrueState(quaternion=state.attitude, rate=state.rate, wheel_speeds=state.wheel_speeds.tolist())
+            truth.position, truth.velocity = state.position, state.velocity
             self._truths.publish(stamped(truth, stamp))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosat_ros.arrays import Floats, cross
-from neurosat_ros.physics.dynamics import runge_kutta
+from neurosat_ros.physics.body import runge_kutta
 from neurosat_ros.spec.satellite import GRAVITY
 from neurosat_ros.studies.identification.windows import Windows
 

@@ -9,7 +9,6 @@ from neurosat_ros.arrays import Array, Floats
 from neurosat_ros.control.model import Scales
 from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.physics.signals import corners
-from neurosat_ros.physics.vehicle import RATE
 from neurosat_ros.simulation.rollout import Record, Rollout
 from neurosat_ros.simulation.rows import Timing
 from neurosat_ros.spec.scenario import Scenario
@@ -68,7 +67,7 @@ def _step_response(scenario: Scenario, errors: Floats, reach: float) -> tuple[fl
 
 
 def _keep(record: Record) -> tuple[Array, Array]:
-    return record.truth[..., RATE], record.torque
+    return record.truth.rate, record.torque
 
 
 def measure(controller: Controller, scenarios: Sequence[Scenario], scales: Scales) -> dict[str, Floats]:

@@ -15,7 +15,6 @@ from neurosat_ros.control.models.c_library import FlightCode
 from neurosat_ros.control.models.loading import make_controller, model_for
 from neurosat_ros.control.models.model_file import ModelFile
 from neurosat_ros.control.safety.status import COMMANDERS
-from neurosat_ros.physics.vehicle import QUATERNION, RATE, SPEEDS
 from neurosat_ros.simulation.rollout import Record, Rollout
 from neurosat_ros.spec.options import Mode
 from neurosat_ros.spec.scenario import Scenario
@@ -35,12 +34,12 @@ class Traces(NamedTuple):
 
 def _keep(record: Record) -> Any:
     truth, target = record.truth, record.reference
-    rest = truth[..., SPEEDS], record.torque, record.status.commander
+    rest = truth.wheel_speeds, record.torque, record.status.commander
     if not isinstance(target, Target):
-        return target.rate - truth[..., RATE], *rest
-    turn, moving, _ = seen_from(truth[..., QUATERNION], truth[..., RATE], target._replace(acceleration=target.rate))
+        return target.rate - truth.rate, *rest
+    turn, moving, _ = seen_from(truth.attitude, truth.rate, target._replace(acceleration=target.rate))
     pointing = readable(target.attitude)
-    return np.where(pointing, moving, target.rate) - truth[..., RATE], *rest, np.where(pointing, turn, 0)
+    return np.where(pointing, moving, target.rate) - truth.rate, *rest, np.where(pointing, turn, 0)
 
 
 @dataclass(frozen=True)
