@@ -7,7 +7,16 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 
 from neurosat_ros.errors import UserError, suggest
 from neurosat_ros.spec.units import Number
@@ -30,10 +39,14 @@ def normalised(vector: tuple[float, ...]) -> tuple[float, ...]:
     return vector if abs(length - 1) < 1e-15 else tuple(part / length for part in vector)
 
 
-def _rotation(quaternion: tuple[float, ...]) -> tuple[float, ...]:
-    """Four numbers of another length are something else, such as an axis and an angle. [0, 0, 1, 1] is a shorthand."""
+def _rotation(quaternion: tuple[float, ...], info: ValidationInfo) -> tuple[float, ...]:
+    """In a file, four numbers of another length are something else, such as an axis and an angle.
+
+    [0, 0, 1, 1] is a usual shorthand, and a program may draw any four numbers.
+    """
+    typed = (info.context or {}).get("typed")
     length = math.hypot(*quaternion)
-    if abs(length - 1) > QUATERNION_ROUNDING and len({abs(part) for part in quaternion if part}) > 1:
+    if typed and abs(length - 1) > QUATERNION_ROUNDING and len({abs(part) for part in quaternion if part}) > 1:
         raise ValueError(
             f"has the length {length:.3g}, and a quaternion x, y, z, w has 1; "
             "a turn by the angle a about z is [0, 0, sin(a/2), cos(a/2)]"
@@ -144,6 +157,7 @@ def _describe(error: Any) -> str:
 
 
 def validate(kind: type[B], data: Any, source: str | Path, **context: Any) -> B:
+    """The context may say that the data were `typed` into a file, have been `flown` already, and lie in a `folder`."""
     try:
         return kind.model_validate(data, context=context)
     except ValidationError as error:

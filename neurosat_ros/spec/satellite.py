@@ -381,5 +381,5 @@ def load_satellite(source: str | Path | Satellite, wheels: str | Path | None = N
         satellite = source
     else:
         path = find("satellite", source)
-        satellite = validate(Satellite, read_yaml(path, TYPED_BYTES), path)
+        satellite = validate(Satellite, read_yaml(path, TYPED_BYTES), path, typed=True)
     return with_layout(satellite, wheels) if wheels else satellite

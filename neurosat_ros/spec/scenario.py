@@ -378,7 +378,7 @@ def _satellite(entry: Any, scenario: Path, key: str, base: dict[str, Any], flown
         replaced = {"mass", "inertia", "center_of_mass"} if "mass_points" in entry else set()
         replaced |= {"inertia"} if any(str(name).capitalize() in ENTRY_NAMES for name in entry) else set()
         kept = {name: value for name, value in base.items() if name not in replaced}
-        return validate(Satellite, kept | entry, f"{scenario}: {key}", flown=flown)
+        return validate(Satellite, kept | entry, f"{scenario}: {key}", typed=True, flown=flown)
     if not isinstance(entry, str):
         raise UserError(f"{scenario}: {key}: give a preset's name, a path or a block")
     return load_satellite(find("satellite", entry, scenario.parent))
@@ -407,7 +407,7 @@ def load_scenario(
         if data.get(key) is not None:
             craft = _satellite(data[key], path, key, base, recorded)
             base, data[key] = craft.plain(), with_layout(craft, wheels) if wheels else craft
-    scenario = validate(Scenario, data, path, folder=path.parent, flown=recorded)
+    scenario = validate(Scenario, data, path, folder=path.parent, typed=True, flown=recorded)
     if not (recorded or scenario.manual):  # a manual one may be flown on hardware, which has its own sky
         scenario.require_sky(path)
     return scenario
