@@ -7,9 +7,15 @@ receipt in the user's state folder: an empty file, named by a hash of the output
 import filecmp
 import hashlib
 import os
+import platform
+import re
+import signal
 import sys
+import threading
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import BinaryIO
@@ -17,6 +23,11 @@ from typing import BinaryIO
 from platformdirs import user_state_path
 
 from neurosat_ros.errors import UserError
+
+PARTIAL = ".partial"  # ends the name of a file that is being written
+ABANDONED_AFTER = 86400.0  # s without a write
+_HOST = hashlib.sha256(platform.node().encode()).hexdigest()[:8]  # a cluster's machines share folders
+_TERMINATIONS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 
 
 def _receipt(path: Path, kind: str) -> Path:
@@ -71,21 +82,81 @@ def spare_name(path: Path, kind: str = "") -> Path:
 
 
 @contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """The system's error for a write, such as that of a full disk, names no file."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename is not None and not str(error.filename).endswith(PARTIAL):
+            raise
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
+
+
+def _is_abandoned(partial: Path, host: str, process: int) -> bool:
+    if host != _HOST or os.name != "posix":  # so its writer cannot be asked after
+        return time.time() - partial.stat().st_mtime > ABANDONED_AFTER
+    try:
+        os.kill(process, 0)
+    except ProcessLookupError:
+        return True
+    return False
+
+
+@cache
+def _sweep(folder: Path) -> None:
+    """Remove what writers that were killed outright have left there."""
+    for partial in folder.glob(f".*{PARTIAL}"):
+        if writer := re.search(rf"\.([0-9a-f]{{8}})-(\d{{1,9}})\{PARTIAL}$", partial.name):
+            with suppress(OSError):  # it is another user's, or gone already
+                if _is_abandoned(partial, writer[1], int(writer[2])):
+                    partial.unlink()
+
+
+@contextmanager
+def _removed_on_termination(partial: Path) -> Iterator[None]:
+    """`kill`, `timeout` and a closed terminal end a process without its `finally` clauses."""
+
+    def remove_and_end(number: int, _: object) -> None:
+        partial.unlink(missing_ok=True)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    may_handle = threading.current_thread() is threading.main_thread()
+    fatal = [number for number in _TERMINATIONS if may_handle and signal.getsignal(number) == signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, remove_and_end)
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
+
+
+@contextmanager
+def _staging(path: Path) -> Iterator[Path]:
+    """A hidden name beside `path`, under which to write it. What is not renamed by the end is removed."""
+    _sweep(path.parent)
+    partial = path.with_name(f".{path.name}.{_HOST}-{os.getpid()}{PARTIAL}")
+    with naming(path), _removed_on_termination(partial):
+        try:
+            yield partial
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Replaces whatever is there, so it is only for the working files of a folder that we made."""
     if path.exists() and not path.is_file():  # a pipe or a terminal
-        with path.open("wb") as stream:
+        with naming(path), path.open("wb") as stream:
             yield stream
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
+    with _staging(path) as partial:
         with partial.open("wb") as file:
             yield file
         partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def write_whole(path: Path, data: bytes) -> None:
@@ -116,8 +187,7 @@ def write_result(path: Path, content: bytes | Iterable[bytes]) -> Path:
 
     Returns the path that it took.
     """
-    fresh = path.with_name(f".{path.name}.{os.getpid()}.fresh")
-    try:
+    with _staging(path) as fresh:
         with fresh.open("wb") as file:
             file.writelines([content] if isinstance(content, bytes) else content)
         if not (path.is_file() and filecmp.cmp(fresh, path, shallow=False)):
@@ -125,6 +195,4 @@ def write_result(path: Path, content: bytes | Iterable[bytes]) -> Path:
                 print(f"Left {path} as it is, as it may have been edited. The new one is {spare.name}", file=sys.stderr)
             path = fresh.replace(spare)
         _leave_receipt(path, "result")
-    finally:
-        fresh.unlink(missing_ok=True)
     return path

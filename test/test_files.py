@@ -1,5 +1,10 @@
 """No command destroys a file that it did not write, yet each runs twice."""
 
+import resource
+import signal
+import subprocess
+import sys
+
 import pytest
 from typer.testing import CliRunner
 
@@ -67,3 +72,32 @@ def test_an_edited_result_stays_beside_the_new_one(folder):
     (folder / "worst.yaml").write_text("mine")
     write_result(folder / "worst.yaml", b"3")
     assert [path.read_text() for path in sorted(folder.glob("*.yaml"))] == ["3", "mine"]
+
+
+def writer(body, **options):
+    code = (
+        f"from pathlib import Path; from neurosat_ros.files import output\nwith output(Path('a.csv')) as file: {body}"
+    )
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    return subprocess.Popen([sys.executable, "-c", code], text=True, **pipes, **options)
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_a_killed_writer_leaves_nothing_for_good(folder, how):
+    with writer("print(flush=True); input()") as killed, writer("print(flush=True); input()") as living:
+        killed.stdout.readline(), living.stdout.readline()
+        killed.send_signal(how)
+        assert killed.wait() == -how
+        assert len(list(folder.glob(".*"))) == 1 + (how == signal.SIGKILL)
+        write_output(folder / "b.csv", b"1")
+        living.communicate("\n")
+    assert sorted(path.name for path in folder.iterdir()) == ["a.csv", "b.csv", "log.csv"]
+
+
+@pytest.mark.parametrize(
+    "body", ["file.write(bytes(999))", "import polars; polars.Series(range(999)).to_frame().write_csv(file)"]
+)
+def test_a_write_that_finds_no_room_names_the_file(folder, body):
+    _, said = writer(body, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))).communicate()
+    assert "File too large" in said.splitlines()[-1] and said.endswith("a.csv'\n")
+    assert [path.name for path in folder.iterdir()] == ["log.csv"]

@@ -10,7 +10,7 @@ from mcap.data_stream import RecordBuilder
 from mcap.records import DataEnd, Footer
 from mcap.writer import MCAP0_MAGIC, Writer
 
-from neurosat_ros.files import check_unused, write_whole
+from neurosat_ros.files import check_unused, naming, write_whole
 from neurosat_ros.spec.options import Options
 from neurosat_ros.spec.scenario import Scenario
 from neurosat_ros.spec.yaml_file import read_yaml, to_yaml
@@ -109,7 +109,8 @@ class BagWriter:
         if self._part is None:
             return
         last = last or self._part.saves >= SAVES_A_FILE
-        self._part.save(last)
+        with naming(self._part.path):
+            self._part.save(last)
         files = [*self._files, {"path": self._part.path.name, **_span(self._first, self._last, self._count)}]
         if last:
             self._files, self._part = files, None

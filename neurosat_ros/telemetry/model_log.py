@@ -4,7 +4,7 @@ import csv
 from pathlib import Path
 
 from neurosat_ros.control.models.model_file import ModelFile
-from neurosat_ros.files import write_whole
+from neurosat_ros.files import naming, write_whole
 
 
 class ModelLog:
@@ -23,5 +23,5 @@ class ModelLog:
         if not path.exists():
             write_whole(path, model.to_bytes())
         header = [] if self._table.exists() else [("stamp", "file", "reason")]
-        with self._table.open("a", newline="") as table:
+        with naming(self._table), self._table.open("a", newline="") as table:
             csv.writer(table).writerows([*header, (f"{stamp // 10**9}.{stamp % 10**9:09}", path.name, reason)])
