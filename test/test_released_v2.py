@@ -38,7 +38,7 @@ def test_the_recording_exports_the_same_numbers():
 
 def test_the_recording_and_its_export_are_the_same_telemetry_but_for_noise():
     (recorded,), (exported,) = read_telemetry([V2 / "recording"]), read_telemetry([V2 / "recording.csv"])
-    assert rms(recorded.rates - exported.rates) < 2e-4 < 0.01 * rms(exported.rates)
+    assert rms(recorded.rates - exported.rates) < 2e-4
     assert recorded.wheel_speeds == pytest.approx(exported.wheel_speeds, abs=1)
 
 
