@@ -108,3 +108,19 @@ def to_si(value: object, unit: str) -> float:
     if not abs(value) <= LARGEST or math.isnan(value):
         raise ValueError(f"must be a finite number, at most {LARGEST:g} in size")
     return float(value)
+
+
+def hertz(value: object) -> float | None:
+    """The number of a value that is written in Hz, mHz or kHz."""
+    if isinstance(value, str) and (parts := re.fullmatch(r"(.*?)([mk]?)[hH][zZ]\s*", value)):
+        return to_si(parts[1], "") * {"m": 1e-3, "": 1, "k": 1e3}[parts[2]]
+    return None
+
+
+def to_period(value: object) -> float:
+    """A time, or how often: 10 Hz is 0.1 s."""
+    if (frequency := hertz(value)) is None:
+        return to_si(value, "s")
+    if frequency <= 0:
+        raise ValueError("must be positive")
+    return 1 / frequency

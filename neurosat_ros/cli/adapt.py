@@ -56,7 +56,7 @@ def adapt(
 
     check_free(out)
     nominal, seconds = _as_flown(files, satellite, wheels, period)
-    records = read_telemetry(files, Hints.read(column, unit, topic, encoding), nominal)
+    records = read_telemetry(files, Hints.read(column, unit, topic, encoding, period=period), nominal)
     show_notes(records)
     ensure_model(controller, nominal, seconds)
     present = model_for(controller, nominal, seconds)

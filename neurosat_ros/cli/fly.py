@@ -51,7 +51,7 @@ def _fly(plan: "Scenario", options: Options, csv: Path | None) -> "Flight":
     return Flight(plan, pl.concat(kept), loop.handovers, options.controller)
 
 
-@run_options("scenario", "record", "namespace", "plot", "network", "real_wheels", "learn")
+@run_options("scenario", "record", "namespace", "plot", "network", "plant", "speed", "real_wheels", "learn")
 def simulate(
     scenario: Annotated[str, typer.Argument(help="A preset's name or a file.")],
     csv: Annotated[Path | None, typer.Option(help="The file to write the run to.")] = None,
@@ -64,8 +64,6 @@ def simulate(
     from neurosat_ros.telemetry.summary import summarise
 
     options, shown = Options.read(given | {"scenario": scenario}), SI if si else USUAL
-    if options.plant != "sim":
-        raise UserError(f"plant {options.plant} needs the ROS graph: use `neurosat run`")
     plan = options.load_scenario()
     if plan.setpoints is None:
         from neurosat_ros.simulation.open_loop import fly_open_loop

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from neurosat_ros.cli.common import SiOption, WheelsOption, console
-from neurosat_ros.cli.recordings import Columns, Encoding, End, Sources, Start, Topics, Units, show_notes
+from neurosat_ros.cli.recordings import Columns, Encoding, End, RowPeriod, Sources, Start, Topics, Units, show_notes
 from neurosat_ros.errors import UserError
 from neurosat_ros.spec.shown import SI, USUAL
 from neurosat_ros.units import to_si
@@ -42,6 +42,7 @@ def identify(
     encoding: Encoding = "utf-8",
     start: Start = "",
     end: End = "",
+    period: RowPeriod = "",
     balance_mass: Annotated[str, typer.Option(help="On a bearing: the mass that you can move.")] = "100 g",
     si: SiOption = False,
 ) -> None:
@@ -51,12 +52,12 @@ def identify(
     from neurosat_ros.spec.satellite import load_satellite
     from neurosat_ros.studies import identification
     from neurosat_ros.studies.identification.report import BALANCE_MASS, describe, draw_test, satellite_file
-    from neurosat_ros.studies.identification.windows import bridged
     from neurosat_ros.tables.columns import Hints
     from neurosat_ros.telemetry.plots import check_picture, save
     from neurosat_ros.telemetry.sources import find_sources, read_telemetry
 
-    nominal, hints = load_satellite(satellite, wheels or None), Hints.read(column, unit, topic, encoding, start, end)
+    nominal = load_satellite(satellite, wheels or None)
+    hints = Hints.read(column, unit, topic, encoding, start, end, period)
     shown, mass = SI if si else USUAL, _positive("--balance-mass", balance_mass, "kg") or BALANCE_MASS
     check_ours(out, "satellite")
     if out.resolve() == locate("satellite", satellite).resolve():
@@ -74,8 +75,6 @@ def identify(
     records = read_telemetry(sources, hints, nominal)
     others = read_telemetry(test, replace(hints, start=0, end=math.inf), nominal) if test else []
     show_notes(records + others)
-    if ahead and (gaps := sum(bridged(record, ahead) for record in others)):
-        console.print(f"The prediction crosses {gaps:.3g} s of gaps in the test data, which add to its error.")
     found = identification.identify(records, nominal, others, ahead)
     console.print("\n".join(describe(found, mass, shown)))
     if found.held_out and (asked or not found.misfit):

@@ -24,6 +24,7 @@ Units = Annotated[
 Topics = Annotated[list[str] | None, typer.Option(help="The Imu or JointState topic to read, if a bag has several.")]
 Start = Annotated[str, typer.Option("--from", help="Leave out what came before, in s from the first sample.")]
 End = Annotated[str, typer.Option("--to", help="Leave out what came after.")]
+RowPeriod = Annotated[str, typer.Option(help="The time between the rows of a CSV file that has no times, s.")]
 Encoding = Annotated[str, typer.Option(help="Of the CSV files.")]
 
 
@@ -45,6 +46,7 @@ def plot(
     encoding: Encoding = "utf-8",
     start: Start = "",
     end: End = "",
+    period: RowPeriod = "",
     si: SiOption = False,
 ) -> None:
     """Draw rates, wheel speeds and commands; of a recording also errors, faults and takeovers."""
@@ -55,7 +57,8 @@ def plot(
     from neurosat_ros.telemetry.sources import find_sources, read_telemetry
     from neurosat_ros.telemetry.summary import plot_recording
 
-    hints, sources = Hints.read(column, unit, topic, encoding, start, end), find_sources(files)
+    hints = Hints.read(column, unit, topic, encoding, start, end, period)
+    sources = find_sources(files)
     shown = SI if si else USUAL
     if len(sources) == 1 and is_ours(sources[0]):
         console.print(f"Wrote {plot_recording(sources[0], out, shown, (hints.start, hints.end))[1]}")

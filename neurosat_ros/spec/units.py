@@ -1,13 +1,12 @@
 """The kinds of quantity in a user's file. Each is a float in SI, and may be typed with a unit."""
 
 import math
-import re
 from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import BeforeValidator, ValidationInfo
 
-from neurosat_ros.units import has_unit, to_si
+from neurosat_ros.units import has_unit, hertz, to_period, to_si
 
 FULL_TURN = 6.3  # rad: 2 pi, however it is rounded
 
@@ -20,25 +19,9 @@ class _In:
         return to_si(value, self.unit)
 
 
-def _hertz(value: object) -> float | None:
-    """The number of a value that is written in Hz, mHz or kHz."""
-    if isinstance(value, str) and (parts := re.fullmatch(r"(.*?)([mk]?)[hH][zZ]\s*", value)):
-        return to_si(parts[1], "") * {"m": 1e-3, "": 1, "k": 1e3}[parts[2]]
-    return None
-
-
-def _period(value: object) -> float:
-    """A time, or how often: 10 Hz is 0.1 s."""
-    if (frequency := _hertz(value)) is None:
-        return to_si(value, "s")
-    if frequency <= 0:
-        raise ValueError("must be positive")
-    return 1 / frequency
-
-
 def _frequency(value: object) -> float:
     """Cycles a second, also when bare. A unit that counts an angle is converted: 6.28 rad/s is 1 Hz."""
-    if (frequency := _hertz(value)) is not None:
+    if (frequency := hertz(value)) is not None:
         return frequency
     if not isinstance(value, str) or not value.rstrip()[-1:].isalpha():
         return to_si(value, "")
@@ -64,7 +47,7 @@ def _phase(value: object, info: ValidationInfo) -> float:
     return angle if abs(angle) <= FULL_TURN else math.fmod(angle, math.tau)
 
 
-Period = Annotated[float, BeforeValidator(_period)]
+Period = Annotated[float, BeforeValidator(to_period)]
 Frequency = Annotated[float, BeforeValidator(_frequency)]
 Number = Annotated[float, BeforeValidator(_In(""))]
 Time = Annotated[float, BeforeValidator(_In("s"))]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from neurosat_ros.errors import UserError, suggest
 from neurosat_ros.tables.channels import JOINT
-from neurosat_ros.units import scale, to_si
+from neurosat_ros.units import scale, to_period, to_si
 
 Option = Sequence[str] | None  # one that may be repeated
 SI = {
@@ -125,6 +125,16 @@ def read_seconds(option: str, text: str) -> float | None:
     return seconds
 
 
+def _read_period(text: str) -> float | None:
+    try:
+        period = to_period(text) if text else None
+    except ValueError as error:
+        raise UserError(f"--period: {error}") from None
+    if period is not None and period <= 0:
+        raise UserError("--period: must be positive")
+    return period
+
+
 def _pairs(option: str, entries: Option, example: str) -> dict[str, str]:
     pairs = {}
     for entry in entries or ():
@@ -145,18 +155,26 @@ class Hints:
     encoding: str = "utf-8"
     start: float = 0.0  # s from each record's first sample; what lies outside is left out
     end: float = math.inf
+    period: float | None = None  # s between the rows of a table that has no column of times
     profile: bool = False  # setpoints, and no log: a bare number is SI, and no row may be left out
 
     @classmethod
     def read(
-        cls, columns: Option, units: Option, topics: Option, encoding: str, start: str = "", end: str = ""
+        cls,
+        columns: Option,
+        units: Option,
+        topics: Option,
+        encoding: str,
+        start: str = "",
+        end: str = "",
+        period: str = "",
     ) -> "Hints":
         """From the options, of which the first two are NAME=VALUE."""
         named = _pairs("--column", columns, "wx=GyroA"), _pairs("--unit", units, "rates=deg/s")
         span = read_seconds("--from", start) or 0.0, math.inf if not end else read_seconds("--to", end) or 0.0
         if span[1] <= span[0]:
             raise UserError("--to must be later than --from")
-        hints = cls(*named, topics or (), encoding, *span)
+        hints = cls(*named, topics or (), encoding, *span, period=_read_period(period))
         for key in hints.columns:
             if not kind_of(key):
                 ours = ("time", "wx", "wy", "wz", "wheel_0", "torque_0", "setpoint_x", "qx")

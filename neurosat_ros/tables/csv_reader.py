@@ -142,7 +142,8 @@ def _spoilt(table: pl.DataFrame, chosen: dict[str, Column]) -> pl.Series:
 
 
 def _read(path: Path, hints: Hints) -> Channels:
-    (header, table, garbled), channels = read_table(path, hints), Channels(str(path))
+    header, table, garbled, notes = read_table(path, hints)
+    channels = Channels(str(path), notes=list(notes))
     _check_numbering(header, hints)
     chosen = _choose(_finest_first(header.columns, table), channels.notes)
     if hints.profile:

@@ -142,7 +142,9 @@ def _read_foreign(path: Path, hints: Hints, notes: list[str]) -> tuple[_Log, dic
             names = [JOINT + name for name in m.name or map(str, range(max(len(m.velocity), len(m.position))))]
             log.add(topic, stamp, names, m.velocity)
             log.add(f"position {topic}", stamp, names, m.position)
-        elif getattr(m, "angular_velocity_covariance", [0])[0] != -1:
+        elif getattr(m, "angular_velocity_covariance", [0])[0] == -1:
+            topics["no rates"].add(topic)
+        else:
             topics["gyro"].add(topic)
             rate = m.twist.angular if hasattr(m, "twist") else getattr(m, "angular_velocity", getattr(m, "vector", m))
             log.add(topic, stamp, RATES, _parts(rate))
@@ -182,6 +184,12 @@ def _theirs(path: Path, hints: Hints, satellite: Satellite | None) -> Channels:
 
     try:
         everything = sorted(topics["gyro"] | topics["wheels"])
+        marked = topics["no rates"] - topics["gyro"]
+        if blank := sorted(_named(marked, hints.topics) or (() if gyros else marked)):
+            cause = f"{blank[0]} marks its rates as missing, with -1 in angular_velocity_covariance[0]"
+            if satellite or not wheels or _named(blank, hints.topics):
+                raise UserError(f"{cause}; if they are real, have its driver write zeros there")
+            channels.notes.append(cause)
         if not everything:
             raise UserError("has no messages of type sensor_msgs/Imu or sensor_msgs/JointState with readings")
         for name in hints.topics:

@@ -1,7 +1,7 @@
 """What a satellite's sensors measured, brought onto one clock."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
@@ -33,14 +33,22 @@ class Telemetry:
     wheel_names: tuple[str, ...] = ()  # as the source has them
     notes: tuple[str, ...] = ()  # what the reader chose or left out
     momenta: Floats | None = None  # (samples, wheels) N m s, if the source has no speeds and no satellite is known
+    quaternion_names: tuple[str, ...] = ()  # as the source has them
+    readings: dict[str, Series] = field(default_factory=dict)  # every one, each signal at its own times, to draw
 
     def between(self, start: float, end: float) -> "Telemetry":
+        if (start, end) == (0, np.inf):
+            return self
         kept = (self.times >= start - 1e-6) & (self.times <= end + 1e-6)
         if not kept.any():
             raise UserError(f"{self.name}: lasts {self.times[-1]:g} s; --from and --to count from its first sample")
         arrays = {key: value for key, value in vars(self).items() if isinstance(value, np.ndarray)}
         changes: dict[str, Any] = {key: value[kept] for key, value in arrays.items()}
-        return self if kept.all() else replace(self, **changes)
+        readings = {}
+        for key, (times, values) in self.readings.items():
+            inside = (times >= start - 1e-6) & (times <= end + 1e-6)
+            readings[key] = Series(times[inside], values[inside])
+        return replace(self, readings=readings, **changes)
 
 
 def _check_one_run(times: Floats, name: str) -> None:
@@ -85,6 +93,16 @@ def _tidy(series: Series, name: str, notes: list[str]) -> Series:
     if len(stamps) < len(times):
         notes.append("left out rows that repeat a time")
     return Series(stamps, values[first])
+
+
+def _every_reading(series: Series, tidy: Series, start: float) -> Series:
+    """Those of `tidy`, and the others that share a stamp with one. Times count from `start`."""
+    times, values = series
+    if len(times) == len(tidy.times):
+        return Series(tidy.times - start, tidy.values)
+    kept = np.flatnonzero(np.isin(times, tidy.times) & np.isfinite(values))
+    kept = kept[np.argsort(times[kept], kind="stable")]
+    return Series(times[kept] - start, values[kept])
 
 
 def _fresh(series: Series) -> Series:
@@ -147,7 +165,8 @@ def _commanded(series: Series, times: Floats) -> Floats:
 def align(channels: Channels) -> Telemetry:
     """On the gyro's clock, or on the wheels' if that is much slower, as interpolation would invent readings."""
     notes, wheels = list(channels.notes), channels.family("wheel")
-    series = {key: _tidy(each, channels.name, notes) for key, each in channels.series.items()}
+    tidy = {key: _tidy(each, channels.name, notes) for key, each in channels.series.items()}
+    series = dict(tidy)
     for key in filter(series.__contains__, RATES + wheels):
         fresh = _fresh(series[key])
         if len(fresh.times) < len(series[key].times):
@@ -191,4 +210,6 @@ def align(channels: Channels) -> Telemetry:
         wheel_names=tuple(channels.labels.get(key, key) for key in wheels),
         notes=tuple(dict.fromkeys(notes)),
         momenta=table(channels.family("momentum"), _sampled),
+        quaternion_names=tuple(channels.labels.get(key, key) for key in QUATERNIONS),
+        readings={key: _every_reading(channels.series[key], each, times[0]) for key, each in tidy.items()},
     )

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,25 +11,27 @@ from matplotlib.figure import Figure
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
-from neurosat_ros.spec.shown import USUAL, Shown
-from neurosat_ros.telemetry.flight import numbered
+from neurosat_ros.spec.shown import USUAL, Shown, Unit
+from neurosat_ros.tables.channels import QUATERNIONS, RATES, SETPOINTS
+from neurosat_ros.tables.columns import kind_of
 from neurosat_ros.telemetry.measured import Telemetry, usual_step
 from neurosat_ros.telemetry.plots import AXIS_COLOURS, WHEEL_COLOURS, add_legend, new_figure, trace
 
 MOST_RECORDS = 12
 BREAK = 10  # usual steps; a line is not drawn across a longer one
 FEW_POINTS = 400  # are each marked
+COMMANDS = ("setpoints", "torques", "accelerations")
 
 
-def _panels(shown: Shown) -> dict[str, tuple[str, float]]:
-    """Each signal's label, and the size of its SI unit in the label's."""
+def _panels(shown: Shown) -> dict[str, Unit]:
+    """For each kind of signal, its label and the size of its SI unit in the label's."""
     return {
-        "rates": (f"rate ({shown.rate.name})", shown.rate.size),
-        "wheel_speeds": (f"wheel speed ({shown.speed.name})", shown.speed.size),
-        "momenta": ("momentum (mN m s)", 1e3),
-        "torques": ("torque (mN m)", 1e3),
-        "accelerations": (f"command ({shown.speed.name}/s)".replace("/s/s", "/s²"), shown.speed.size),
-        "quaternions": ("quaternion", 1),
+        "rates": Unit(f"rate ({shown.rate.name})", shown.rate.size),
+        "wheels": Unit(f"wheel speed ({shown.speed.name})", shown.speed.size),
+        "momenta": Unit("momentum (mN m s)", 1e3),
+        "torques": Unit("torque (mN m)", 1e3),
+        "accelerations": Unit(f"command ({shown.speed.name}/s)".replace("/s/s", "/s²"), shown.speed.size),
+        "quaternions": Unit("quaternion", 1),
     }
 
 
@@ -41,9 +44,8 @@ def close_gaps(times: Floats, always: bool = False) -> tuple[Floats, bool]:
     return np.append(0, np.cumsum(np.where(gaps, longest / 4, steps))), True
 
 
-def _shown(record: Telemetry, signal: str) -> bool:
-    values = getattr(record, signal)
-    return values is not None and bool(np.isfinite(values).any())
+def _panel_of(key: str) -> str:
+    return "rates" if key in SETPOINTS else str(kind_of(key))
 
 
 def _once(panel: Axes, name: str) -> str | None:
@@ -51,15 +53,30 @@ def _once(panel: Axes, name: str) -> str | None:
     return None if label in panel.get_legend_handles_labels()[1] else label
 
 
-def _draw(panel: Axes, record: Telemetry, signal: str, times: Floats, values: Floats) -> None:
-    of_axes = signal in ("rates", "quaternions")
-    colours = (*AXIS_COLOURS, "black") if of_axes else WHEEL_COLOURS
-    named = len(record.wheel_names) == values.shape[1]
-    names = "xyzw" if of_axes else record.wheel_names if named else numbered("wheel", values.shape[1])
-    style = {"marker": ".", "markersize": 3} if len(times) < FEW_POINTS else {}
-    for n, column in enumerate(values.T):
-        if np.isfinite(column).any():
-            trace(panel, times, column, color=colours[n % len(colours)], label=_once(panel, names[n]), **style)
+def _style(record: Telemetry, key: str) -> dict[str, Any]:
+    if key in SETPOINTS:
+        return {"label": "setpoint", "color": "black", "linestyle": "--", "linewidth": 0.7}
+    if key in RATES + QUATERNIONS:
+        return {"label": key[1], "color": (*AXIS_COLOURS, "black")["xyzw".index(key[1])]}
+    alike = sorted(int(each.rpartition("_")[2]) for each in record.readings if kind_of(each) == kind_of(key))
+    n = alike.index(int(key.rpartition("_")[2]))
+    named = len(record.wheel_names) == len(alike)
+    return {"label": record.wheel_names[n] if named else f"wheel_{n}", "color": WHEEL_COLOURS[n % len(WHEEL_COLOURS)]}
+
+
+def _draw(panel: Axes, record: Telemetry, key: str, shifts: Floats, size: float) -> None:
+    """At the signal's own times, so that no reading is lost. `shifts` takes the record's times to the picture's."""
+    (times, values), style = record.readings[key], _style(record, key)
+    style["label"] = _once(panel, style["label"])
+    if len(times) < FEW_POINTS and key not in SETPOINTS:
+        style |= {"marker": ".", "markersize": 3}
+    if kind_of(key) in COMMANDS:  # each holds until the next
+        times, values = np.append(times, max(times[-1], record.times[-1])), np.append(values, values[-1])
+        style["drawstyle"] = "steps-post"
+    else:
+        gaps = np.flatnonzero(np.diff(times) > BREAK * usual_step(times)) + 1
+        times, values = np.insert(times, gaps, times[gaps]), np.insert(values, gaps, np.nan)
+    trace(panel, times + np.interp(times, record.times, shifts), values * size, **style)
 
 
 def _title(records: Sequence[Telemetry]) -> str:
@@ -72,31 +89,25 @@ def draw_telemetry(records: Sequence[Telemetry], shown: Shown = USUAL) -> Figure
     """Several records follow one another along the time axis."""
     if len(records) > MOST_RECORDS:
         raise UserError(f"found {len(records)} runs, and a picture holds at most {MOST_RECORDS}; name fewer")
-    labels = _panels(shown)
-    signals = [signal for signal in labels if any(_shown(record, signal) for record in records)] or ["rates"]
-    figure, panels = new_figure(len(signals), _title(records))
+    units = _panels(shown)
+    present = {_panel_of(key) for record in records for key, each in record.readings.items() if len(each.times)}
+    kinds = [kind for kind in units if kind in present] or ["rates"]
+    figure, panels = new_figure(len(kinds), _title(records))
     start, closed = 0.0, False
     for number, record in enumerate(records, 1):
         times, shortened = close_gaps(record.times)
-        gaps = np.flatnonzero(np.diff(record.times) > BREAK * usual_step(record.times)) + 1
-        times, closed = np.insert(times, gaps, times[gaps]) + start, closed or shortened
-        for panel, signal in zip(panels, signals, strict=True):
-            if _shown(record, signal):
-                values = np.insert(getattr(record, signal), gaps, np.nan, axis=0) * labels[signal][1]
-                _draw(panel, record, signal, times, values)
+        times, closed = times + start, closed or shortened
+        for panel, kind in zip(panels, kinds, strict=True):
+            keys = [key for key, each in record.readings.items() if _panel_of(key) == kind and len(each.times)]
+            for key in sorted(keys, key=lambda key: (len(key), key == "qw", key)):
+                _draw(panel, record, key, times - record.times, units[kind].size)
             if number > 1:
                 panel.axvline(start, color="grey", linewidth=0.8)
-        for goal in (
-            () if record.setpoints is None else np.insert(record.setpoints * shown.rate.size, gaps, np.nan, 0).T
-        ):
-            trace(
-                panels[0], times, goal, color="black", linestyle="--", linewidth=0.7, label=_once(panels[0], "setpoint")
-            )
         if len(records) > 1:
             panels[0].text((start + times[-1]) / 2, 1.02, str(number), transform=panels[0].get_xaxis_transform())
         start = times[-1]
-    for panel, signal in zip(panels, signals, strict=True):
-        panel.set_ylabel(labels[signal][0])
+    for panel, kind in zip(panels, kinds, strict=True):
+        panel.set_ylabel(units[kind].name)
         panel.margins(x=0)
         add_legend(panel)
     panels[-1].set_xlabel("time (s)" + ", run after run" * (len(records) > 1) + ", with the gaps closed" * closed)

@@ -81,3 +81,9 @@ def test_a_model_that_does_not_fit_writes_nothing(folder, flown):
     flown.with_columns(wx=flown["wy"], wy=flown["wx"] ** 2 * 50).write_csv(folder / "run.csv")
     assert "does not fit" in run("identify run.csv --satellite 6u --out fitted.yaml --from 5 --to 25", status=1)
     assert [path.name for path in folder.iterdir()] == ["run.csv"]
+
+
+def test_the_gaps_that_a_prediction_crosses_include_readings_that_were_left_out(folder, flown):
+    clipped = flown.with_columns(wx=flown["wx"].clone().scatter(range(100, 119), 0.5))
+    clipped.write_csv(folder / "other.csv")
+    assert "crosses 2 s of gaps" in run("identify run.csv --test other.csv --horizon 30 --satellite 6u --out f.yaml")

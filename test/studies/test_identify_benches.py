@@ -8,7 +8,7 @@ import pytest
 from scipy.integrate import solve_ivp
 from scipy.spatial.transform import Rotation
 
-from neurosat_ros import load_satellite, simulate
+from neurosat_ros import UserError, load_satellite, simulate
 from neurosat_ros.studies.identification import identify
 from neurosat_ros.studies.identification.report import describe
 from neurosat_ros.telemetry.measured import Telemetry
@@ -136,3 +136,19 @@ def test_the_table_preset_is_flown_and_identified(tmp_path):
     flight.table["time", "wz", "wheel_0"].write_csv(tmp_path / "log.csv")
     found = identify(read_telemetry([tmp_path], None, table := load_satellite("table")), table)
     assert found.satellite.inertia[2][2] == pytest.approx(0.01, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("order", "signs", "size", "cause"),
+    [
+        ([1, 2, 3, 0], 1, 1, "its scalar is 'qz'.*--column qx=qw --column qy=qx"),
+        ([3, 0, 1, 2], 1, 1, "its scalar is 'qx'"),
+        ([0, 1, 2, 3], [-1, -1, -1, 1], 1, "change the sign"),
+        ([1, 2, 3, 0], 1, np.pi / 180, "rates=rad/s, and its scalar is 'qz'"),
+    ],
+)
+def test_a_quaternion_of_another_convention_is_named(order, signs, size, cause):
+    true = flight(on_bearing=True)
+    record = replace(true, quaternions=true.quaternions[:, order] * signs, rates=true.rates * size)
+    with pytest.raises(UserError, match=cause):
+        identify([record], NOMINAL.replace(bearing={}))

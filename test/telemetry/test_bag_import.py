@@ -207,3 +207,14 @@ def test_a_last_file_of_zeros_spoils_none_of_the_others(tmp_path):
     (bag / "what_a_power_cut_left_1.mcap").write_bytes(bytes(4096))
     (record,) = read_telemetry([bag])
     assert (record.rates == whole.rates).all() and "damaged" in " ".join(record.notes)
+
+
+def test_rates_that_are_marked_as_missing_are_named(tmp_path):
+    messages = foreign()
+    for _, message in messages[:100]:
+        message.angular_velocity_covariance = np.array([-1.0, *[0] * 8])
+    bag, cause = write(tmp_path / "bag", messages), "/imu/data marks its rates as missing"
+    assert cause in read_telemetry([bag])[0].notes[0]
+    for hints, satellite in ((Hints(topics=["imu/data"]), None), (Hints(), craft("3u"))):
+        with pytest.raises(UserError, match=cause):
+            read_telemetry([bag], hints, satellite)

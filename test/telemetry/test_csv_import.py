@@ -10,6 +10,7 @@ from neurosat_ros import load_satellite
 from neurosat_ros.errors import UserError
 from neurosat_ros.tables import csv_text
 from neurosat_ros.tables.columns import Hints
+from neurosat_ros.telemetry.measured_plot import draw_telemetry
 from neurosat_ros.telemetry.sources import read_telemetry
 
 TIMES = np.arange(24) * 0.5
@@ -251,3 +252,51 @@ def test_a_unit_is_not_applied_to_our_own_recording():
     recording = ROOT / "test/data/released/v1/recording"
     plain, hinted = (read_telemetry([recording], hints)[0] for hints in (Hints(), Hints(units={"rates": "deg/s"})))
     np.testing.assert_array_equal(plain.rates, hinted.rates)
+
+
+UNTIMED = [line.partition(",")[2] for line in table().splitlines()]
+LABELLED = [" ".join(map(":".join, zip(UNTIMED[0].split(","), line.split(","), strict=True))) for line in UNTIMED[1:]]
+
+
+def stamped(lines, form):
+    first = (len(TIMES) - len(lines)) * 0.5
+    return "".join(form.format(dated("%H:%M:%S.%f")(first + 0.5 * n)[:-3], line) for n, line in enumerate(lines))
+
+
+@pytest.mark.parametrize(
+    ("text", "hints"),
+    [
+        (stamped(UNTIMED, "{} {}\n"), {}),
+        (stamped(["booting", *UNTIMED], "{} -> {}\r\n"), {}),
+        (stamped([line.replace(",", " ") for line in UNTIMED], "[{}] {}\n"), {}),
+        (stamped(LABELLED, "{} {}\n"), {}),
+        ("".join(f"14:05:00 {line}\n" for line in table().splitlines()), {}),
+        ("".join(f"14:05:00 -> {line}\n" for line in UNTIMED), {"period": 0.5}),
+        ("\n\n".join(UNTIMED), {"period": 0.5}),
+        ("\n".join([UNTIMED[0], "rad/s,rad/s,rad/s,rad/s", *UNTIMED[1:9], "retrying", *UNTIMED[9:]]), {"period": 0.5}),
+        (table(), {"period": 7}),
+    ],
+)
+def test_the_time_may_come_from_a_terminal_or_a_period(tmp_path, text, hints):
+    (tmp_path / "run.csv").write_text(text)
+    (record,) = read_telemetry([tmp_path / "run.csv"], Hints(**hints))
+    np.testing.assert_allclose(np.column_stack([record.times, record.rates]), np.column_stack([TIMES, RATES]))
+
+
+def test_a_garbled_row_has_taken_its_period(tmp_path):
+    (tmp_path / "run.csv").write_text("\n".join([*UNTIMED[:5], "0.9,0.", *UNTIMED[6:]]))
+    (record,) = read_telemetry([tmp_path / "run.csv"], Hints.read([], [], [], "utf-8", period="2 Hz"))
+    np.testing.assert_allclose(record.times, np.delete(TIMES, 4))
+    with pytest.raises(UserError, match="--period"):
+        read_telemetry([tmp_path / "run.csv"])
+
+
+def test_a_plot_shows_the_extremes_of_every_reading(tmp_path):
+    """One spike lies between two readings of the wheel, and one on a row that repeats a time."""
+    times = np.arange(20_000) * 0.005
+    rates, wheel = np.random.default_rng(0).normal(0, 0.05, len(times)), 1000 + 50 * np.sin(np.floor(times * 5))
+    rates[1007], rates[3011], times[3011] = 30, -20, times[3010]
+    rows = np.column_stack([times, rates, wheel])
+    np.savetxt(tmp_path / "run.csv", rows, "%.3f", ",", header="time,wz [deg/s],wheel [rpm]", comments="")
+    (line,) = draw_telemetry(read_telemetry([tmp_path / "run.csv"])).axes[0].lines
+    assert (line.get_ydata().min(), line.get_ydata().max()) == pytest.approx((-20, 30))

@@ -13,7 +13,7 @@ from neurosat_ros.spec.satellite import Satellite
 from neurosat_ros.studies.identification.bearing import fit_sphere, fit_table
 from neurosat_ros.studies.identification.body import BodyFit, fit_body
 from neurosat_ros.studies.identification.cleaning import QUIETEST, Cleaned, clean
-from neurosat_ros.studies.identification.diagnosis import likely_slip
+from neurosat_ros.studies.identification.diagnosis import check_attitude, likely_slip
 from neurosat_ros.studies.identification.momentum import Body, Prediction
 from neurosat_ros.studies.identification.motors import KEYS, MotorFit, fit_motor
 from neurosat_ros.studies.identification.parameters import ENTRIES, nominal_body
@@ -97,7 +97,10 @@ def _cleaned(records: Sequence[Telemetry], nominal: Satellite) -> list[Cleaned]:
                     f"{record.name}: the data are not enough for this satellite: the number of wheel {what} is "
                     f"{values.shape[1]}, and it has {wheels} wheels; check the satellite, the files and --column"
                 )
-    return [_as_it_turns(clean(record, nominal.gyro.range), nominal) for record in records]
+    cleaned = [_as_it_turns(clean(record, nominal.gyro.range), nominal) for record in records]
+    for each in cleaned:
+        check_attitude(each.record)
+    return cleaned
 
 
 def _body(records: Sequence[Cleaned], satellite: Satellite) -> BodyFit:

@@ -134,6 +134,8 @@ def describe(found: Identification, balance_mass: float = BALANCE_MASS, shown: S
     lines += [*_gyro(found, shown), *_bearing(found, balance_mass), *_undetermined(found), *found.notes]
     if test := found.held_out:
         where = "the test data" if test.separate else "the pieces that a second fit left out"
+        if gaps := test.prediction.windows.bridged.sum():
+            lines.append(f"The prediction crosses {gaps:.3g} s of gaps in the test data, which add to its error.")
         return [*lines, f"Rates predicted from wheel speeds on {where}:", f"  {_tried(test, shown)}"]
     return [*lines, "There is too little to try the fit on."]
 

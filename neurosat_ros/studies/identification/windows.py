@@ -30,6 +30,7 @@ class Windows(NamedTuple):
     real: NDArray[np.bool_]  # (windows, points) false of the padding
     noise: Floats  # (windows, 3 + wheels) rad/s, of one point
     record: NDArray[np.int64]  # (windows,) the one that it was cut from
+    bridged: Floats  # (windows,) s of gaps in the readings that it goes on across
 
     def pick(self, which: Array) -> "Windows":
         return Windows._make(part[which] for part in self)
@@ -50,8 +51,13 @@ def _down(record: Telemetry) -> Floats:
     )
 
 
-def _stretches(cleaned: Cleaned, pieces: int, horizon: float | None) -> Iterator[tuple[Floats, Floats]]:
-    """Each window's rows of time, rates, gravity's direction and speeds, and their noise."""
+class _Stretch(NamedTuple):
+    rows: Floats  # of time, rates, gravity's direction and speeds
+    noise: Floats  # of one row
+    bridged: float
+
+
+def _stretches(cleaned: Cleaned, pieces: int, horizon: float | None) -> Iterator[_Stretch]:
     record = cleaned.record
     rows = np.column_stack([record.times, record.rates, _down(record), record.wheel_speeds])
     rows = rows[np.isfinite(rows).all(axis=1)]
@@ -66,14 +72,9 @@ def _stretches(cleaned: Cleaned, pieces: int, horizon: float | None) -> Iterator
         if (count := len(run) // block) >= SHORTEST:
             means = run[: count * block].reshape(count, block, -1).mean(axis=1)
             for part in np.array_split(means, max(round(count / points), 1)):
+                within = np.diff(run[(part[0, 0] <= run[:, 0]) & (run[:, 0] <= part[-1, 0]), 0])
                 if len(part) >= SHORTEST:
-                    yield part, cleaned.noise / block**0.5
-
-
-def bridged(record: Telemetry, horizon: float) -> float:
-    """The seconds of gaps that windows of that length go on across."""
-    steps = np.diff(record.times[np.isfinite(np.hstack([record.rates, record.wheel_speeds])).all(axis=1)])
-    return float(steps[(steps > GAP * usual_step(record.times)) & (steps <= horizon)].sum())
+                    yield _Stretch(part, cleaned.noise / block**0.5, float(within[within > GAP * step].sum()))
 
 
 def cut(records: Sequence[Cleaned], pieces: int = 1, horizon: float | None = None) -> Windows | None:
@@ -81,16 +82,24 @@ def cut(records: Sequence[Cleaned], pieces: int = 1, horizon: float | None = Non
     found = [(*part, number) for number, each in enumerate(records) for part in _stretches(each, pieces, horizon)]
     if not found:
         return None
-    lively = np.argsort([-np.linalg.norm(rows[:, 1:4].std(axis=0)) for rows, _, _ in found], kind="stable")
+    lively = np.argsort([-np.linalg.norm(rows[:, 1:4].std(axis=0)) for rows, *_ in found], kind="stable")
     kept = lively[: np.searchsorted(np.cumsum([len(found[n][0]) for n in lively]), MOST_POINTS) + 1]
-    parts, noise, numbers = zip(*(found[n] for n in sorted(kept)), strict=True)
+    parts, noise, bridged, numbers = zip(*(found[n] for n in sorted(kept)), strict=True)
     lengths, places = np.array([len(rows) for rows in parts]), np.arange(max(map(len, parts)))
     whole = [np.hstack([rows, np.gradient(rows[:, 7:], rows[:, 0], axis=0)]) for rows in parts]
     table = np.array([rows[np.minimum(places, len(rows) - 1)] for rows in whole])
     speeds, slopes = np.split(table[..., 7:], 2, axis=-1)
     real = places < lengths[:, None]
     return Windows(
-        table[..., 0], table[..., 1:4], speeds, slopes, table[..., 4:7], real, np.array(noise), np.array(numbers)
+        times=table[..., 0],
+        rates=table[..., 1:4],
+        speeds=speeds,
+        slopes=slopes,
+        down=table[..., 4:7],
+        real=real,
+        noise=np.array(noise),
+        record=np.array(numbers),
+        bridged=np.array(bridged),
     )
 
 
