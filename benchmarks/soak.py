@@ -2,7 +2,8 @@
 
     python benchmarks/soak.py [--minutes 10] [--blows 80]
 
-It fails if a torque stayed in force for longer than the driver's time-out and a period.
+It arms the run again after each stop, as an operator would. It fails if a torque stayed in force for longer than the
+driver's time-out and a period, or if a restarted pid_fallback drove the wheels before it was armed.
 """
 
 import argparse
@@ -18,10 +19,12 @@ from pathlib import Path
 import numpy as np
 import psutil
 import rclpy
+from std_srvs.srv import Trigger
 
 from neurosat_ros import load_satellite
-from neurosat_ros.msg import AttitudeRate, Heartbeat, WheelTorque
+from neurosat_ros.msg import AttitudeRate, ControlStatus, Heartbeat, WheelTorque
 from neurosat_ros.nodes import network
+from neurosat_ros.nodes.link.messages import LATCHED
 from neurosat_ros.telemetry.recording import read_flight
 
 sys.path.append(str(Path(__file__).parents[1] / "test"))
@@ -45,7 +48,16 @@ class Bench:
         node.create_timer(0.1, self._steer)
         node.create_subscription(WheelTorque, "wheel_torque", self._on_torque, 400)
         node.create_subscription(Heartbeat, "heartbeat", self._on_heartbeat, 100)
+        node.create_subscription(ControlStatus, "status", self._on_status, LATCHED)
+        self._arm = node.create_client(Trigger, "arm")
+        self.killed_at = np.inf  # of a pid_fallback whose successor has not been armed yet
+        self.armings = self.unarmed_torques = 0
         rclpy.get_global_executor().add_node(node)
+
+    def _on_status(self, status: ControlStatus) -> None:
+        if status.state == ControlStatus.STOPPED and "until armed, as" in status.reason:  # never after a runaway
+            self.armings, self.killed_at = self.armings + 1, np.inf
+            self._arm.call_async(Trigger.Request())
 
     def _steer(self) -> None:
         x, y, z = (AMPLITUDE * np.sin(2 * np.pi * time.monotonic() / CYCLE)).tolist()
@@ -56,6 +68,7 @@ class Bench:
         if self.driven_at:
             self.oldest[self.blow] = max(self.oldest[self.blow], now - self.driven_at)
         self.driven_at = now * any(message.torque)
+        self.unarmed_torques += self.driven_at > self.killed_at + PERIOD
         if message.header.frame_id != "watchdog":
             self.gaps[self.blow] = max(self.gaps[self.blow], now - (self.commanded_at or now))
             self.commanded_at = now
@@ -81,6 +94,7 @@ class Bench:
             self.memory[role].append(node.memory_info().rss / 2**20)
         if blow[1] == "kill":
             nodes[blow[0]].kill()
+            self.killed_at = time.time() if blow[0] == "pid_fallback" else self.killed_at
         else:
             nodes[blow[0]].suspend()
             self.spin(run, pause)
@@ -123,7 +137,13 @@ def main() -> int:
         print(f"{role:24}memory by thirds of the run: {thirds} MiB; largest {max(sizes):.0f}")
     limit = bench.rig.satellite.driver.stale_after(PERIOD) + PERIOD
     print(f"Oldest torque: {max(bench.oldest.values()):.3f} s, against a limit of {limit:.3f} s")
-    return int(run.returncode != 0 or bench.rig.command.any() or max(bench.oldest.values()) > limit)
+    print(f"Armed {bench.armings} times; {bench.unarmed_torques} torques came between a restart and `arm`")
+    return int(
+        run.returncode != 0
+        or bench.unarmed_torques > 0
+        or bench.rig.command.any()
+        or max(bench.oldest.values()) > limit
+    )
 
 
 if __name__ == "__main__":

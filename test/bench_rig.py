@@ -25,6 +25,7 @@ class Rig:
         self.command, self.commands = self.speeds * (driver.command == "velocity"), []
         self.gyro_noise, self.covariance, self.angles_only, self._angles = 1e-4, 0.0, False, 0 * self.speeds
         self.attitude, self.orients, self._readings = Rotation.identity(), False, 0
+        self.silent = False  # the wheels' driver
         self.misread_rate = self.misread_speeds = self.miswire = lambda values: values
         self._rng, self._then, self._mounting = (
             np.random.default_rng(0),
@@ -76,11 +77,13 @@ class Rig:
         if self._readings % 40 == 0:
             self._orientation = (self.attitude * self._mounting).as_quat()
         self._readings, turn = self._readings + 1, message.orientation
-        turn.x, turn.y, turn.z, turn.w = ((-1) ** (self._readings // 7) * self._orientation).tolist()
-        message.orientation_covariance[0] = 0.0 if self.orients else -1.0
+        if self.orients:  # or it is left as it was made, as many drivers do
+            turn.x, turn.y, turn.z, turn.w = ((-1) ** (self._readings // 7) * self._orientation).tolist()
 
     def _sense_speeds(self):
         self._move()
+        if self.silent:
+            return
         if self.angles_only:
             states = JointState(name=self.satellite.joint_names, position=self._angles.tolist())
             states.header.stamp.sec, states.header.stamp.nanosec = divmod(round(self._then * 1e9), 10**9)

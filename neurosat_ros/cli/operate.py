@@ -79,15 +79,15 @@ def steer(
 
 
 def arm(namespace: Namespace = "", network: Network = "local", wait: Wait = WAIT) -> None:
-    """Undo a stop. Control begins again at the next setpoint."""
+    """Undo a stop, after which control begins at the next setpoint; or take back a sensor that was out."""
     with _connected(namespace, network, wait) as remote:
-        console.print(remote.call("arm"))
+        console.print(remote.arm())
 
 
 def stop(namespace: Namespace = "", network: Network = "local", wait: Wait = WAIT) -> None:
     """Zero the torque of a running graph, until it is armed."""
     with _connected(namespace, network, wait) as remote:
-        console.print(remote.call("stop"))
+        console.print(remote.stop())
 
 
 def status(namespace: Namespace = "", network: Network = "local", wait: Wait = WAIT, si: SiOption = False) -> None:

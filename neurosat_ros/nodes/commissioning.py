@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from rclpy.executors import Executor
+from std_msgs.msg import Empty
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
@@ -13,6 +14,7 @@ from neurosat_ros.nodes.drivers.commands import CommandPublisher
 from neurosat_ros.nodes.drivers.readings import GyroReadings, WheelReadings, waiting_for
 from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
 from neurosat_ros.nodes.lifecycle.own_watchdog import OwnWatchdog
+from neurosat_ros.nodes.link.messages import NEWEST
 from neurosat_ros.studies.commissioning import Finding, Pulse, judge_pulse, judge_silence
 
 TICK = 0.02  # s between commands
@@ -43,6 +45,10 @@ class Commissioning(GraphNode):
         self._settling = 0.2 + float(np.max(4 * craft.per_wheel("lag") + craft.per_wheel("delay")))
         # It must not hide a driver that holds its torque. A speed is not held from readings that are yet to be checked.
         self._watchdog = None if self._in_speed else OwnWatchdog(self, grace=self._settling + 3 * LOOK)
+        self.create_subscription(Empty, "stop_request", self._on_stop_request, NEWEST)
+
+    def _on_stop_request(self, message: Empty) -> None:
+        raise UserError("stopped on request, with zero torque")
 
     def start(self) -> bool:
         ready = (not self._watchdog or self._watchdog.watching()) and super().start()

@@ -16,6 +16,7 @@ from neurosat_ros.control.models.loading import model_for
 from neurosat_ros.errors import UserError, explain
 from neurosat_ros.files import write_whole
 from neurosat_ros.nodes.drivers.commands import AppliedCommands
+from neurosat_ros.nodes.fallback.checkpoints import CheckpointKeeper
 from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
 from neurosat_ros.nodes.lifecycle.process import run_node
 from neurosat_ros.nodes.lifecycle.reporter import OK, WARN, Diagnosis
@@ -61,6 +62,7 @@ class Learner(GraphNode):
             follower_feed(self, self._gather, RELIABLE),
             AppliedCommands(self, self._gather, RELIABLE),
         )
+        self._keeper = CheckpointKeeper(self)
         self._rows: deque[Floats] = deque(maxlen=MOST_SAMPLES)
         self._needed = min(max(FEWEST_SAMPLES, FEWEST_SECONDS / self.scenario.period), MOST_SAMPLES)
         self._client = self.create_client(SetParameters, "neurocontroller/set_parameters")

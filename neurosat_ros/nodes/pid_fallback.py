@@ -14,7 +14,7 @@ from neurosat_ros.nodes.fallback.checkpoints import Checkpoints
 from neurosat_ros.nodes.fallback.command_loop import CommandLoop
 from neurosat_ros.nodes.fallback.guidance import Guidance
 from neurosat_ros.nodes.fallback.status import StatusPublisher
-from neurosat_ros.nodes.fallback.steering import Steering
+from neurosat_ros.nodes.fallback.steering import STOPPED, Steering
 from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
 from neurosat_ros.nodes.lifecycle.own_watchdog import OwnWatchdog
 from neurosat_ros.nodes.lifecycle.placement import guided
@@ -39,8 +39,8 @@ class PidFallback(GraphNode):
 
             self._markers = Markers(self, self._guidance)
         self._loop = CommandLoop(self, self._steering, self._guidance, self._on_commanded)
-        self._status = StatusPublisher(self, self._steering, self._loop.feed, self._guidance)
-        self._checkpoints = Checkpoints(self, self._steering)
+        self._status = StatusPublisher(self, self._steering, self._loop.feed, self._guidance, self._loop.interlock)
+        self._checkpoints = Checkpoints(self, self._steering, self._loop.interlock, self._stop)
         self._watchdog = OwnWatchdog(self) if real and not self.placement.run else None
         if self.scenario.manual:
             self.create_subscription(AttitudeRate, "rate_setpoint", self._on_setpoint, NEWEST)
@@ -53,7 +53,9 @@ class PidFallback(GraphNode):
 
     def start(self) -> bool:
         found, resumed = self._checkpoints.found, self.placement.resumed
-        if resumed:
+        if resumed and found and found.state == State.STANDBY and self.options.plant != "sim":
+            ready = self.discovered  # the watchdog may not have begun to watch, so it must hear the first torque
+        elif resumed:
             ready = found is not None or self.discovered
         else:
             self.refuse_twin()
@@ -70,6 +72,7 @@ class PidFallback(GraphNode):
         self._steering.spin_down, self._steering.timeout = self.options.spin_down, self.options.setpoint_timeout
         self._status.enabled = self.options.enabled_wheels(self.scenario.satellite)
         self._supervisor.enable(self._status.enabled)
+        self._loop.interlock.enabled[:] = self._status.enabled
         if self._guidance:
             self._guidance.guide.enabled[:] = self._status.enabled
         self._checkpoints.write()
@@ -89,15 +92,21 @@ class PidFallback(GraphNode):
         if not self._steering.ask(vector_of(message), info["source_timestamp"], self.clock.seconds()):
             self.reporter.log(WARN, "ignoring a setpoint that is not finite")
 
-    def _on_stop(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+    def _stop(self) -> None:
         self._steering.stop()
         self._loop.zero_now()
         self._on_commanded()
-        return Trigger.Response(success=True, message="stopped: zero torque until `arm` is called")
+
+    def _on_stop(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        self._stop()
+        return Trigger.Response(success=True, message=STOPPED)
 
     def _on_arm(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         if not self.ready:
             return Trigger.Response(success=False, message="still starting; try again")
+        if obstacle := self._loop.interlock.obstacle():
+            return Trigger.Response(success=False, message=f"not armed: {obstacle}")
+        self._loop.interlock.arm()
         self._steering.arm()
         self._on_commanded()
         waits = self._supervisor.state == State.STANDBY and self.scenario.manual

@@ -1,6 +1,8 @@
 """The node that records a run."""
 
+import math
 import struct
+import time
 from collections import deque
 from functools import partial
 from pathlib import Path
@@ -11,13 +13,14 @@ from rosgraph_msgs.msg import Clock
 
 from neurosat_ros.errors import explain
 from neurosat_ros.files import check_unused
-from neurosat_ros.msg import ControlSample, TrueState
+from neurosat_ros.msg import Checkpoint, ControlSample, TrueState
 from neurosat_ros.nodes.fallback.checkpoints import CheckpointKeeper
 from neurosat_ros.nodes.lifecycle.graph_node import LINGER, GraphNode
 from neurosat_ros.nodes.lifecycle.placement import INCOMPLETE, new_record_folder
 from neurosat_ros.nodes.lifecycle.process import run_node
 from neurosat_ros.nodes.lifecycle.reporter import ERROR, OK, Diagnosis
 from neurosat_ros.nodes.link.clock import STEADY
+from neurosat_ros.nodes.link.missed_setpoints import SETPOINT_TOPICS, MissedSetpoints
 from neurosat_ros.nodes.link.pacing import RECORDER_REPORTS
 from neurosat_ros.nodes.link.recorded_topics import recorded_topics
 from neurosat_ros.telemetry.bag_writer import OPTIONS, BagWriter, begin_recording
@@ -37,9 +40,14 @@ class Recorder(GraphNode):
             check_unused(self._folder)
         self._kinds, self._keeper = dict[str, Any](), CheckpointKeeper(self)
         for topic, (kind, qos, timed) in recorded_topics(self.options, self.scenario).items():
-            name = topic if topic.startswith("/") else f"{self.get_namespace().rstrip('/')}/{topic}"  # not remapped
+            name = self._in_bag(topic)
             self._kinds[name] = kind
-            self.create_subscription(kind, topic, partial(self._on_message, name, timed), qos, raw=True)
+            by_hand = self.scenario.manual and topic in SETPOINT_TOPICS
+            callback = partial(self._on_setpoint, name) if by_hand else partial(self._on_message, name, timed)
+            self.create_subscription(kind, topic, callback, qos, raw=True)
+        self._missed = MissedSetpoints(self.placement.resumed)
+        if self.scenario.manual:
+            self._keeper.on_checkpoint = self._on_checkpoint
         denser = (self.scenario.sample_period or self.scenario.period) < self.scenario.period
         self._pacer = ControlSample if self.options.plant == "hardware" else TrueState if denser else Clock
         self._bag: BagWriter | None = None
@@ -56,6 +64,18 @@ class Recorder(GraphNode):
             begin_recording(self._folder, self.scenario, self.options)
         self._bag = BagWriter(self._folder, self._kinds)
         return True
+
+    def _in_bag(self, topic: str) -> str:
+        """Its name there, which is not remapped."""
+        return topic if topic.startswith("/") else f"{self.get_namespace().rstrip('/')}/{topic}"
+
+    def _on_setpoint(self, topic: str, data: bytes, info: Any) -> None:
+        if self.stamp and self._bag:  # an earlier one is taken from the checkpoint
+            self._missed.heard(info["source_timestamp"])
+            self._on_message(topic, False, data)
+
+    def _on_checkpoint(self, checkpoint: Checkpoint) -> None:
+        self._missed.followed(checkpoint, self.stamp, time.monotonic())
 
     def _on_message(self, topic: str, timed: bool, data: bytes) -> None:
         """A bag's time is the samples', so it plays at the satellite's pace, and no step of the wall clock is in it."""
@@ -83,6 +103,8 @@ class Recorder(GraphNode):
     def _save(self, last: bool = False) -> None:
         try:
             if self._bag:
+                for missed in self._missed.take(math.inf if last else time.monotonic()) if self.stamp else ():
+                    self._bag.add(missed.stamp or self.stamp, self._in_bag(missed.topic), missed.data)
                 self._bag.save(last)
         except OSError as error:
             self._bag, self._failure, self.exit_status = None, f"recording stopped: {explain(error)}", INCOMPLETE

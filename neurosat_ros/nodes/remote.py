@@ -11,15 +11,18 @@ import rclpy
 from geometry_msgs.msg import QuaternionStamped
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
+from std_msgs.msg import Empty
 from std_srvs.srv import Trigger
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
-from neurosat_ros.msg import ControlStatus
+from neurosat_ros.msg import Checkpoint, ControlStatus, Heartbeat
 from neurosat_ros.nodes import network
+from neurosat_ros.nodes.fallback.steering import STOPPED
 from neurosat_ros.nodes.link.messages import LATCHED, RELIABLE, rate_message, set_quaternion, stamped
 
 RETRY = 0.5  # s; a message can be lost until both ends have found each other
+STOP_RETRY = 0.05  # s, as a stop is urgent
 
 
 class Remote(Node):
@@ -30,7 +33,7 @@ class Remote(Node):
         self._deadline, self._statuses = time.monotonic() + patience, list[ControlStatus]()
         self.create_subscription(ControlStatus, "status", self._statuses.append, LATCHED)
 
-    def _until(self, done: Callable[[], Any], attempt: Callable[[], Any] = lambda: None) -> None:
+    def _until(self, done: Callable[[], Any], attempt: Callable[[], Any] = lambda: None, retry: float = RETRY) -> None:
         again = 0.0
         while not done():
             if (now := time.monotonic()) > self._deadline:
@@ -42,21 +45,46 @@ class Remote(Node):
                 raise UserError(f"no answer from pid_fallback in the namespace {self.get_namespace()}; {hint}")
             if now > again:
                 attempt()
-                again = now + RETRY
+                again = now + retry
             rclpy.spin_once(self, timeout_sec=0.02)
 
     def status(self) -> ControlStatus:
         self._until(lambda: self._statuses)
         return self._statuses[-1]
 
-    def call(self, service: str) -> str:
-        client, futures = self.create_client(Trigger, service), list[Any]()
+    def arm(self) -> str:
+        """It asks until it is granted, as the node or a driver may be starting."""
+        client, answers = self.create_client(Trigger, "arm"), list[Trigger.Response]()
+
+        def ask() -> None:
+            client.call_async(Trigger.Request()).add_done_callback(lambda future: answers.append(future.result()))
+
         self._until(client.service_is_ready)
-        self._until(
-            lambda: any(future.done() and future.result().success for future in futures),
-            lambda: futures.append(client.call_async(Trigger.Request())),
-        )
-        return str(next(future for future in futures if future.done() and future.result().success).result().message)
+        try:
+            self._until(lambda: any(answer.success for answer in answers), ask)
+        except UserError as silence:
+            raise UserError(answers[-1].message if answers else str(silence)) from None
+        return str(next(answer.message for answer in answers if answer.success))
+
+    def stop(self) -> str:
+        """By `stop_request`, which the other nodes keep for a pid_fallback that is away."""
+        requests, copies, beats = self.create_publisher(Empty, "stop_request", RELIABLE), list[Any](), list[Any]()
+        self.create_subscription(Checkpoint, "checkpoint_copy", copies.append, LATCHED)
+        self.create_subscription(Heartbeat, "heartbeat", beats.append, RELIABLE)
+
+        def stopped() -> bool:
+            return bool(self._statuses) and self._statuses[-1].state == ControlStatus.STOPPED
+
+        def commissioning_ended() -> bool:
+            return any((beat.role, beat.state) == ("commissioning", Heartbeat.ENDED) for beat in beats)
+
+        try:
+            self._until(lambda: stopped() or commissioning_ended(), lambda: requests.publish(Empty()), STOP_RETRY)
+        except UserError:
+            if not any(copy.state == ControlStatus.STOPPED for copy in copies):
+                raise
+            return "pid_fallback is away; the other nodes keep the stop for it, until `arm` is called"
+        return STOPPED if stopped() else "commissioning has ended, with zero torque"
 
     def _follows(self, setpoint: Floats) -> bool:
         status = self.status()

@@ -4,7 +4,7 @@ import numpy as np
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.msg import WheelTorque
-from neurosat_ros.nodes.drivers.commands import WATCHDOG, ZERO_GAP, ZEROS, CommandPublisher
+from neurosat_ros.nodes.drivers.commands import ZERO_GAP, ZEROS, CommandPublisher
 from neurosat_ros.nodes.drivers.readings import WheelReadings
 from neurosat_ros.nodes.fallback.checkpoints import CheckpointKeeper
 from neurosat_ros.nodes.lifecycle.graph_node import LINGER, GraphNode
@@ -12,7 +12,7 @@ from neurosat_ros.nodes.lifecycle.process import run_node
 from neurosat_ros.nodes.lifecycle.reporter import ERROR, OK, Diagnosis
 from neurosat_ros.nodes.link.clock import STEADY, Deadline
 from neurosat_ros.nodes.link.messages import SENSOR
-from neurosat_ros.telemetry.schemas import SIMULATED, stamp_of
+from neurosat_ros.telemetry.schemas import SIMULATED, WATCHDOG, stamp_of
 
 EARLY = 0.8  # of the time-out: the zero is sent then, so that it has arrived when that is over
 SOUND_GAP = 1.6  # periods: a command that waited for a late network comes this long after the one before

@@ -177,6 +177,7 @@ class Driver(Block):
     rate_topic: RosName = "rate"
     mounting: Quaternion = UNTURNED  # takes the gyro's vectors to the body's
     timeout: Positive[u.Time] | None = None  # after which a reading or a command is stale
+    resume: bool = False  # real wheels go on by themselves after a restart or a long silence
     holds_last_command: bool | None = None  # only a note: every real driver gets a watchdog
 
     def stale_after(self, period: float) -> float:

@@ -1,6 +1,7 @@
 """Read a recording back as a flight. It needs no ROS."""
 
 from collections import defaultdict
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,8 @@ from neurosat_ros.tables.channels import QUATERNIONS
 from neurosat_ros.telemetry.bag_files import read_messages
 from neurosat_ros.telemetry.bag_writer import FORMAT_VERSION, METADATA, OPTIONS, SCENARIO
 from neurosat_ros.telemetry.flight import RATES, Flight, Handover, numbered, state_table, with_control, with_pointing
-from neurosat_ros.telemetry.schemas import stamp_of
+from neurosat_ros.telemetry.outages import Outage, outages, with_outages
+from neurosat_ros.telemetry.schemas import WATCHDOG, stamp_of
 
 
 def bag_folder(path: Path) -> Path:
@@ -49,12 +51,14 @@ def _if_any(rows: list[tuple[int, Any]], times: Nanos) -> Floats | None:
     return np.where(times[:, None] < series[0][0], np.nan, _held(series, times))
 
 
-def _handovers(statuses: list[tuple[int, dict[str, str]]], start: int) -> list[Handover]:
-    found: list[Handover] = []
-    for time, values in sorted(statuses, key=lambda status: status[0]):
-        if "in_command" in values and (not found or found[-1][1:] != (values["in_command"], values["reason"])):
-            found.append(Handover(max(time - start, 0) / 1e9, values["in_command"], values["reason"]))
-    return found
+def _handovers(statuses: list[tuple[int, dict[str, str]]], away: list[Outage], times: Nanos) -> list[Handover]:
+    reports = [
+        Handover(max(time - times[0], 0) / 1e9, values["in_command"], values["reason"])
+        for time, values in sorted(statuses, key=lambda status: status[0])
+        if "in_command" in values
+    ]
+    spells = groupby(with_outages(reports, away, times), lambda report: (report.commander, report.reason))
+    return [next(alike) for _, alike in spells]
 
 
 def _collect(folder: Path) -> dict[str, list[tuple[int, Any]]]:
@@ -75,7 +79,7 @@ def _collect(folder: Path) -> dict[str, list[tuple[int, Any]]]:
         elif name == "rate_setpoint" and np.isfinite([m.x, m.y, m.z]).all():
             rows[name].append((stamp_of(m), (m.x, m.y, m.z)))
         elif name == "wheel_torque":
-            rows[name].append((stamp_of(m), m.torque))
+            rows["zeroed" if m.header.frame_id == WATCHDOG else name].append((stamp_of(m), m.torque))
         elif name == "diagnostics":
             rows[name] += [(stamp_of(m), {pair.key: pair.value for pair in status.values}) for status in m.status]
     return rows
@@ -115,7 +119,10 @@ def read_flight(path: Path) -> Flight:
         setpoints = _held((sampled, samples[:, :3]), times)
     else:
         setpoints = _held(_series(rows["rate_setpoint"], 3), times)
-    torques = _held(_series(rows["wheel_torque"], wheels), times)
+    commanded, zeroed = (_series(rows[key], wheels)[0] for key in ("wheel_torque", "zeroed"))
+    away = outages(scenario, commanded, zeroed, simulated=times if options["plant"] == "sim" else None)
+    zeros = rows["zeroed"] + [(outage.start, np.zeros(wheels)) for outage in away]
+    torques = _held(_series(rows["wheel_torque"] + zeros, wheels), times)
     pointing = (_if_any(rows[key], times) for key in ("target", "coils", "thrusters"))
     table = with_pointing(with_control(table, setpoints, torques), scenario.satellite, *pointing)
-    return Flight(scenario, table, _handovers(rows["diagnostics"], times[0]))
+    return Flight(scenario, table, _handovers(rows["diagnostics"], away, times))

@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any
 
 SIMULATED = "simulated"  # the frame of the simulator's wheel_states, which tells them from a driver's
+WATCHDOG = "watchdog"  # a role, and the frame of its commands
 _IDL_TO_MSG = {"double": "float64", "float": "float32", "boolean": "bool", "octet": "byte"}
 
 

@@ -13,6 +13,7 @@ from helpers import NEUROSAT
 from neurosat_ros.control.safety.modes import State
 from neurosat_ros.control.safety.status import REASONS, Cause
 from neurosat_ros.msg import ControlStatus, WheelTorque
+from neurosat_ros.telemetry.bag_files import read_messages
 from neurosat_ros.telemetry.recording import read_flight
 
 SLACK = 0.7  # s beyond the time-out, for a loaded machine; a restart takes longer
@@ -26,7 +27,7 @@ def push(probe, rig, sign=1, **keys):
 
 @pytest.mark.parametrize("command", ["wheel_torque", "effort"])
 def test_a_paused_killed_or_alarmed_controller_leaves_zero_torque(probe, command):
-    rig = set_up(probe, command=command)
+    rig = set_up(probe, command=command, resume=True)
     run = probe.flying(*HARDWARE)
     for n, blow in enumerate((signal.SIGSTOP, signal.SIGKILL, signal.SIGALRM)):
         push(probe, rig, (-1) ** n)
@@ -90,6 +91,72 @@ def test_only_arm_undoes_a_stop_and_a_restart_changes_nothing(probe):
     run.finish(signal.SIGINT)
 
 
+def test_real_wheels_wait_for_arm_after_a_restart_a_pause_or_a_long_silence(probe):
+    rig = set_up(probe, speeds=np.array([100.0, -100, 100, -100]))
+    run = probe.flying(*HARDWARE)
+    probe.restart(run, "pid_fallback")  # nothing has been in control yet
+    probe.wait_for(lambda: probe.ask(*GOAL) or rig.command.any())
+
+    def stays_stopped_until_armed(why):
+        probe.wait_for(lambda: probe.control.state == ControlStatus.STOPPED and why in probe.control.reason)
+        probe.wait_for(lambda: not rig.command.any())
+        count = len(rig.commands)
+        probe.wait_for(lambda: probe.ask(*GOAL) or len(rig.commands) > count + 5)
+        assert not np.any(rig.commands[count:])
+        probe.wait_for(lambda: probe.call(Trigger, "arm").success)
+        probe.wait_for(lambda: probe.ask(*GOAL) or probe.control.state == ControlStatus.CONTROL)
+
+    probe.restart(run, "pid_fallback")
+    stays_stopped_until_armed("restarted")
+    run.nodes()["pid_fallback"].suspend()
+    time.sleep(2.3)
+    run.nodes()["pid_fallback"].resume()
+    stays_stopped_until_armed("held up")
+    rig.silent = True
+    probe.wait_for(lambda: probe.control.state == ControlStatus.STOPPED)
+    assert "driver is still silent" in probe.neurosat("arm", "--wait", 2, status=2)
+    rig.silent = False
+    stays_stopped_until_armed("fell silent")
+
+    rig.misread_rate = lambda rate: None
+    probe.wait_for(lambda: "keep their speeds until" in probe.control.reason)
+    rig.misread_rate = lambda rate: rate
+    time.sleep(0.6)
+    assert probe.control.state == ControlStatus.BLIND
+    assert probe.call(Trigger, "arm").success
+    probe.wait_for(lambda: probe.control.state == ControlStatus.CONTROL)  # with the setpoint that it had
+    output = run.finish(signal.SIGINT)
+    away = [each for each in read_flight(probe.folder / "bag").handovers if "away" in each.reason]
+    assert len(away) >= 2 and {each.commander for each in away} == {"none"} and "nobody (zero torque)" in output
+
+
+def test_a_stop_during_a_restart_is_kept_and_no_acknowledged_setpoint_is_missing_from_the_bag(probe):
+    rig = set_up(probe, resume=True)
+    run = probe.flying(*HARDWARE)
+    recorder = run.nodes()["recorder"]
+    recorder.suspend()  # so that it cannot find the sender
+    probe.neurosat("steer", 0.4, 0, 0)
+    recorder.resume()
+    probe.wait_for(lambda: len(probe.torques) > 15)
+    probe.neurosat("steer", -0.4, 0, 0)
+
+    old = run.nodes()["pid_fallback"]
+    old.suspend()
+    assert "keep the stop" in probe.neurosat("stop", "--wait", 2)
+    old.kill()
+    count = len(rig.commands)
+    probe.wait_for(lambda: probe.status("process") != str(old.pid) and probe.status("in_command"))
+    assert probe.control.state == ControlStatus.STOPPED and not np.any(rig.commands[count:])
+    probe.neurosat("arm")
+    probe.wait_for(lambda: probe.ask(*GOAL) or rig.command.any())
+    run.finish(signal.SIGINT)
+    assert [x for x in asked(probe.folder / "bag") if x != GOAL[0]] == [0.4, -0.4]
+
+
+def asked(bag):
+    return [message.x for _, _, message in read_messages(bag, lambda each: each.topic.endswith("/rate_setpoint"))]
+
+
 STEPPED_CLOCK = """
 import os, time
 wall = time.time_ns
@@ -100,7 +167,7 @@ time.time_ns = lambda: wall() - 3600 * 10**9 * os.path.exists("stepped")
 def test_the_time_and_a_setpoint_sent_meanwhile_outlast_a_restart_and_a_step_of_the_wall_clock(probe, monkeypatch):
     (probe.folder / "sitecustomize.py").write_text(STEPPED_CLOCK)
     monkeypatch.setenv("PYTHONPATH", str(probe.folder), prepend=":")
-    rig = set_up(probe)
+    rig = set_up(probe, resume=True)
     run = probe.flying(*HARDWARE, "--duration", 14)
     probe.ask(0.01, 0, 0)
     probe.wait_for(lambda: len(probe.torques) > 25)
@@ -144,7 +211,10 @@ def test_pid_fallback_flies_alone_from_a_parameter_file_and_is_watched(probe):
     (watchdog,) = node.nodes().values()
     node.process.kill()
     probe.wait_for(lambda: not rig.command.any(), 0.15 + SLACK)
-    probe.wait_for(lambda: not watchdog.is_running() or watchdog.status() == "zombie", 10)
+    node = probe.alone(*words)
+    probe.wait_for(lambda: probe.ask(*GOAL) or "restarted" in probe.control.reason)
+    assert probe.control.state == ControlStatus.STOPPED and not rig.command.any()
+    probe.wait_for(lambda: not watchdog.is_running() or watchdog.status() == "zombie", 20)
 
 
 def test_a_killed_commissioning_leaves_zero_torque(probe):

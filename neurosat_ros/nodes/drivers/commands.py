@@ -16,9 +16,8 @@ from neurosat_ros.msg import WheelTorque
 from neurosat_ros.nodes.drivers.held_speeds import HeldSpeeds
 from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
 from neurosat_ros.nodes.link.messages import NEWEST, torque_message
-from neurosat_ros.telemetry.schemas import SIMULATED, stamp_of
+from neurosat_ros.telemetry.schemas import SIMULATED, WATCHDOG, stamp_of
 
-WATCHDOG = "watchdog"  # a role, and the frame of its commands
 ZEROS, ZERO_GAP = 5, 0.02  # the last command is sent this many times, s apart: a best-effort reader can miss one
 
 
@@ -28,16 +27,16 @@ class CommandPublisher:
     def __init__(self, node: GraphNode, *listeners: str, period: float | None = None) -> None:
         craft, period = node.scenario.satellite, period or node.scenario.period
         self._node, self._kind = node, craft.driver.command
-        self._real = np.isin(craft.joint_names, node.options.real_joints(craft))
-        self._frame = WATCHDOG if node.role == WATCHDOG else "" if self._real.any() else SIMULATED
+        self.real = np.isin(craft.joint_names, node.options.real_joints(craft))
+        self._frame = WATCHDOG if node.role == WATCHDOG else "" if self.real.any() else SIMULATED
         self._zero = np.zeros(len(craft.wheels))
         self._torques = node.peers.publisher(WheelTorque, "wheel_torque", *listeners)
         self._array = None
-        if self._real.any() and self._kind != "wheel_torque":
+        if self.real.any() and self._kind != "wheel_torque":
             self._array = node.peers.publisher(Float64MultiArray, craft.driver.command_topic)
         self._speeds, self._held = SpeedCommand(craft, period), HeldSpeeds(craft, period)
         self._duty = DutyModel.of(craft, period) if self._kind == "duty" else None
-        self.used = False
+        self.used = self._released = False
 
     def refuse_rivals(self, unnamed: bool) -> None:
         for publisher in filter(None, (self._torques, self._array)):
@@ -53,11 +52,19 @@ class CommandPublisher:
         if self._kind == "velocity":
             self._held.driven(self._zero * np.nan)
 
+    def release_speeds(self) -> None:
+        """Send no speed until one is read again. A driver that restarts would spin its wheels up to the old ones."""
+        self._released = True
+        self._held.driven(self._held.command)
+
     def _speed_command(self, torque: Floats | None, measured: Floats) -> Floats:
         believed = self._held.believed(measured)
+        self._released &= bool(np.isnan(believed).all())
+        if self._released:
+            return believed
         if torque is None or self._speeds.speeds is None:
             believed, self._speeds.speeds = self._held.hold(believed), None
-        if torque is not None and np.isfinite(self._held.command[self._real]).all():
+        if torque is not None and np.isfinite(self._held.command[self.real]).all():
             self._held.driven(self._speeds.step(torque, believed))
         return self._held.command
 
@@ -70,8 +77,8 @@ class CommandPublisher:
                 values = self._speed_command(torque, wheel_speeds)
             elif self._duty:
                 values = command_duty(self._duty, values, self._held.believed(wheel_speeds))
-            if np.isfinite(values[self._real]).all():  # there is no speed to hold before one has been read
-                self._array.publish(Float64MultiArray(data=values[self._real].tolist()))
+            if np.isfinite(values[self.real]).all():  # there is no speed to hold before one has been read
+                self._array.publish(Float64MultiArray(data=values[self.real].tolist()))
 
     def send_zeros(self, stamp: int, wheel_speeds: Floats) -> None:
         for repeat in range(ZEROS):

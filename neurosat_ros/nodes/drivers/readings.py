@@ -19,6 +19,7 @@ from neurosat_ros.telemetry.schemas import SIMULATED, stamp_of
 SLOPE_SPAN = 0.7  # periods of readings that a wheel's slope is taken over
 STEEPEST = 1.5  # times what full torque gives: a steeper slope is a spike
 NO_DATA = -1.0  # as the first element of an Imu's covariance
+UNSET = (0.0, 0.0, 0.0, 1.0)  # the orientation of an Imu whose driver has never set it
 
 
 def waiting_for(topics: list[str], network: str) -> str:
@@ -94,6 +95,8 @@ class GyroReadings:
         self._largest_change = fastest * node.scenario.period
         self._count = 0  # of the readings in that mean
         self._unmounting, self._orientation, self._oriented = inverse(np.array(driver.mounting)), NO_ATTITUDE, -np.inf
+        self._orients = False  # the sensor has shown that it knows its orientation
+        self._read_at = -np.inf  # of the last reading that had data
         node.create_subscription(
             Imu if driver.rate == "imu" else AttitudeRate, driver.rate_topic, self._on_rate, SENSOR
         )
@@ -107,12 +110,26 @@ class GyroReadings:
                 np.full(3, np.nan) if empty else vector_of(message.angular_velocity if imu else message)
             )
             if imu and message.orientation_covariance[0] != NO_DATA:
-                self._on_orientation(quaternion_of(message.orientation))
+                self._on_orientation(message)
 
-    def _on_orientation(self, orientation: Floats) -> None:
+    def _on_orientation(self, message: Imu) -> None:
         """An Imu that works out its orientation less often than it sends repeats the last, which is then no news."""
-        if np.isfinite(orientation[0]) and not any((orientation == sign * self._orientation).all() for sign in (1, -1)):
+        given, orientation = message.orientation, quaternion_of(message.orientation)
+        if np.isnan(orientation[0]):
+            return
+        if not self._orients:
+            unset = (given.x, given.y, given.z, given.w) == UNSET
+            self._orients = not unset or bool(message.orientation_covariance.any())
+        if self._orients and not any((orientation == sign * self._orientation).all() for sign in (1, -1)):
             self._orientation, self._oriented = orientation, self._heard
+
+    def forget_orientation(self) -> None:
+        """The next is news even if it repeats the last, which nobody has made use of."""
+        self._orientation, self._oriented = NO_ATTITUDE, -np.inf
+
+    def age(self) -> float:
+        """After `take`: seconds since the last reading that had data."""
+        return self._taken - self._read_at
 
     def take_attitude(self) -> Floats:
         """After `take`: the body's, carried forward to the present; NaN if no new one has come."""
@@ -129,6 +146,7 @@ class GyroReadings:
         now = self._clock.seconds()
         if self._window:
             good = [reading for reading in self._window if np.isfinite(reading).all()]
+            self._read_at = self._heard if good else self._read_at
             good = without_spikes(good, self._largest_change)
             good = good if now - self._taken < self._stale_after else good[-1:]  # the rest are from long ago
             mean, count = np.mean(good or self._window, axis=0), len(good)

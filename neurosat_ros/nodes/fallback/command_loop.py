@@ -7,6 +7,7 @@ import numpy as np
 from neurosat_ros.control.safety.modes import State
 from neurosat_ros.msg import ControlSample
 from neurosat_ros.nodes.drivers.commands import CommandPublisher
+from neurosat_ros.nodes.drivers.interlock import Interlock
 from neurosat_ros.nodes.fallback.answers import Answers
 from neurosat_ros.nodes.fallback.guidance import Guidance
 from neurosat_ros.nodes.fallback.steering import NONE, Steering
@@ -26,6 +27,7 @@ class CommandLoop:
         craft, self._plant = node.scenario.satellite, node.options.plant
         self.feed = (DriverFeed if self._plant == "hardware" else SimulatorFeed)(node, self.proceed)
         self.commands = CommandPublisher(node, "simulator", "watchdog", *FOLLOWERS)
+        self.interlock = Interlock(craft, node.scenario.period, self.commands.real.tolist())
         self._answers = Answers(node, self.proceed)
         listeners = (*FOLLOWERS, *["simulator"] * any(node.scenario.unloaders))
         self._relay = node.peers.publisher(ControlSample, "sample", *listeners) if relayed(node.scenario) else None
@@ -39,7 +41,7 @@ class CommandLoop:
         node = self._node
         # A simulator waits for the other nodes. On hardware this one does.
         if not (node.ready and (node.stamp or self._plant != "hardware" or self.commands.used or node.peers.all_ready)):
-            self.feed.samples.clear()
+            self.feed.discard()
         while self._answers.settled(node.stamp) if self._open else self.feed.samples:
             if self._open:
                 self._close()
@@ -54,6 +56,8 @@ class CommandLoop:
 
     def _begin(self, sample: Sample) -> None:
         self.sample, self._node.stamp, self._sampled_at = sample, sample.stamp, self._node.clock.seconds()
+        if self.interlock.applies:
+            sample = self._interlocked(sample)
         setpoint = self._steering.setpoint_for(sample.setpoint, self._sampled_at)
         if self._guidance:
             sample, message = self._guidance.follow(sample, setpoint)
@@ -69,6 +73,21 @@ class CommandLoop:
         if self._node.options.speed != "max" and not self._steering.supervisor.network_in_command[0]:
             self._command()
 
+    def _interlocked(self, sample: Sample) -> Sample:
+        """The sample as the cycle may see it. After too long an outage this stops the run."""
+        interlock, now, state = self.interlock, self._sampled_at, self._steering.supervisor.state
+        interlock.watch(now, sample.rate, sample.wheel_speeds, self.feed.gyro_age(), state == State.BLIND)
+        if interlock.held_up(now) and not self._node.clock.simulated:  # /clock leaps when a bag loops
+            self._steering.stop("pid_fallback was held up")
+        if interlock.driver_lost and state != State.STOPPED:
+            self._steering.stop("the wheels' driver fell silent")
+        if interlock.driver_lost and np.isnan(sample.wheel_speeds[self.commands.real]).all():
+            self.commands.release_speeds()
+        if state == State.STOPPED:  # no wheel is driven, and the recording should show all that is read
+            return sample
+        rate, speeds = interlock.admit(sample.rate, sample.wheel_speeds)
+        return sample._replace(rate=rate, wheel_speeds=speeds)
+
     def _close(self) -> None:
         answer, self._open = self._answers.take(self.sample.stamp), False
         self._steering.supervisor.review(None if answer is None else answer[None])
@@ -83,6 +102,7 @@ class CommandLoop:
     def _command(self) -> None:
         """Real wheels are sent nothing before the first setpoint, and no answer to a sample from before a pause."""
         torque, self._commanded = self._steering.torque(), True
+        self.interlock.engaged |= self._steering.supervisor.state == State.CONTROL
         if self.commands.used or self._plant == "sim" or self._steering.supervisor.state != State.STANDBY:
             over = self._stale or self.sample.stamp >= self._last_stamp
             self.commands.send(self.sample.stamp, None if over else torque, self.sample.wheel_speeds)

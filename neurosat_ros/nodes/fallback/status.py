@@ -4,8 +4,9 @@ import time
 from typing import Any
 
 from neurosat_ros.control.safety.modes import State
-from neurosat_ros.control.safety.status import Cause
+from neurosat_ros.control.safety.status import Cause, Status
 from neurosat_ros.msg import AttitudeRate, ControlStatus
+from neurosat_ros.nodes.drivers.interlock import Interlock
 from neurosat_ros.nodes.drivers.readings import waiting_for
 from neurosat_ros.nodes.fallback.guidance import Guidance
 from neurosat_ros.nodes.fallback.steering import Steering
@@ -21,7 +22,10 @@ _TIMED_OUT = "no rate_setpoint came within setpoint_timeout, so the body is held
 
 
 class StatusPublisher:
-    def __init__(self, node: GraphNode, steering: Steering, feed: Feed, guidance: Guidance | None) -> None:
+    def __init__(
+        self, node: GraphNode, steering: Steering, feed: Feed, guidance: Guidance | None, interlock: Interlock
+    ) -> None:
+        self._interlock = interlock
         self._node, self._steering, self._feed, self._guidance = node, steering, feed, guidance
         self._statuses = node.create_publisher(ControlStatus, "status", LATCHED)
         self._setpoints = node.create_publisher(AttitudeRate, "setpoint_in_force", LATCHED)
@@ -29,9 +33,19 @@ class StatusPublisher:
         self.enabled: list[bool] = []
         self._published: tuple[Any, ...] = ()
 
+    def _explained(self, status: Status) -> Status:
+        """With what only the node knows: why it stopped by itself, or what waits for `arm`."""
+        if status.state == State.STOPPED:
+            why = self._steering.stopped_as
+            return status._replace(reason=f"{status.reason}, as {why}") if why else status
+        notice = self._interlock.notice
+        if notice and status.cause not in (Cause.NONE, Cause.NO_READING):
+            notice = f"{status.reason}; {notice}"
+        return status._replace(reason=notice) if notice else status
+
     def changed(self) -> bool:
         """Look at the supervisor again. Returns whether the state, the commander or the reason is new."""
-        before, now = self._status, self._steering.supervisor.status
+        before, now = self._status, self._explained(self._steering.supervisor.status)
         self._status = now
         return (before.state, before.commander, before.reason) != (now.state, now.commander, now.reason)
 
@@ -72,6 +86,8 @@ class StatusPublisher:
         values: dict[str, Any] = {"in_command": status.commander, "reason": status.reason} if node.stamp else {}
         values |= {"mode": node.options.mode, "armed": armed, "setpoint_limited": bool(status.limited)}
         level = ERROR if status.cause in _FAULTS else OK if status.cause in _AS_ASKED else WARN
+        if level == OK and (self._steering.stopped_as or self._interlock.notice):
+            level = WARN
         who = "zero torque" if status.commander == "none" else f"{status.commander} in command"
         if missing and status.state != State.STOPPED:
             return Diagnosis(ERROR if armed else WARN, waiting_for(missing, node.options.network), values)

@@ -10,6 +10,7 @@ from neurosat_ros.control.safety.modes import Event, State
 from neurosat_ros.control.safety.supervisor import Supervisor
 
 NONE, NO_ATTITUDE = np.full(3, np.nan), np.full(4, np.nan)
+STOPPED = "stopped: zero torque until `arm` is called"
 
 
 class Memory(NamedTuple):
@@ -18,6 +19,7 @@ class Memory(NamedTuple):
     setpoint_sent: int
     attitude: Floats = NO_ATTITUDE
     culprit: int = -1  # of the runaway that stopped it
+    stopped_as: str = ""
 
 
 class Steering:
@@ -30,6 +32,7 @@ class Steering:
         self.sent = 0  # when the newest setpoint was published, whether or not it was followed
         self._heard = -np.inf
         self.timed_out = False
+        self.stopped_as = ""  # why, if nobody asked for the stop
 
     def ask(self, setpoint: Floats, sent: int, now: float, attitude: Floats = NO_ATTITUDE) -> bool:
         """Returns whether it is a usable number. One that comes while stopped is dropped, and not kept for later."""
@@ -38,12 +41,15 @@ class Steering:
             self.setpoint, self.attitude, self._heard, self.timed_out = setpoint, attitude, now, False
         return usable
 
-    def stop(self) -> None:
+    def stop(self, reason: str = "") -> None:
+        if self.supervisor.state != State.STOPPED:
+            self.stopped_as = reason
         self.supervisor.handle(Event.STOP)
         self.setpoint, self.attitude, self.timed_out = NONE, NO_ATTITUDE, False
 
     def arm(self) -> None:
         self.supervisor.handle(Event.ARM)
+        self.stopped_as = ""
 
     def setpoint_for(self, scripted: Floats | None, now: float) -> Floats:
         """NaN if there is none yet."""
@@ -75,12 +81,13 @@ class Steering:
 
     @property
     def memory(self) -> Memory:
-        return Memory(self.supervisor.state, self.setpoint, self.sent, self.attitude, self.supervisor.culprit)
+        state, culprit = self.supervisor.state, self.supervisor.culprit
+        return Memory(state, self.setpoint, self.sent, self.attitude, culprit, self.stopped_as)
 
     def restore(self, memory: Memory) -> None:
         """A stop or a setpoint that came since this node started is the newer, and stays."""
         if State.STOPPED in (memory.state, self.supervisor.state):
-            self.stop()
+            self.stop(memory.stopped_as)
             self.supervisor.culprit = memory.culprit
         else:
             self.supervisor.state = memory.state

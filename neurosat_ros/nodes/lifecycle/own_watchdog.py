@@ -3,9 +3,9 @@
 import os
 import subprocess
 
-from neurosat_ros.nodes.drivers.commands import WATCHDOG
 from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
 from neurosat_ros.nodes.lifecycle.placement import Placement, command, parameter_arguments
+from neurosat_ros.telemetry.schemas import WATCHDOG
 
 
 class OwnWatchdog:
@@ -20,6 +20,7 @@ class OwnWatchdog:
             "heartbeat",
             "checkpoint",
             "checkpoint_copy",
+            "stop_request",
             "/clock",
             driver.command_topic,
             driver.states_topic,

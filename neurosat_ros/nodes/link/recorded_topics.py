@@ -7,7 +7,7 @@ from geometry_msgs.msg import PoseStamped, QuaternionStamped
 from rclpy.qos import QoSProfile
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu, JointState
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Empty, Float64MultiArray
 
 from neurosat_ros.msg import AttitudeRate, ControlSample, ControlStatus, PointingSample, TrueState, WheelTorque
 from neurosat_ros.nodes.lifecycle.placement import guided, relayed
@@ -29,6 +29,7 @@ def recorded_topics(options: Options, scenario: Scenario) -> dict[str, Recorded]
         "neural_torque": Recorded(WheelTorque),
         "wheel_torque": Recorded(WheelTorque),
         "status": Recorded(ControlStatus),
+        "stop_request": Recorded(Empty, timed=False),
         "/diagnostics": Recorded(DiagnosticArray, timed=False),
     }
     if relayed(scenario):

@@ -52,6 +52,14 @@ class Feed:
         """The topics that have never brought what is needed."""
         return []
 
+    def gyro_age(self) -> float:
+        """Seconds since a real gyro's last good reading."""
+        return 0.0
+
+    def discard(self) -> None:
+        """The samples so far, as the node is not ready for them."""
+        self.samples.clear()
+
 
 class SimulatorFeed(Feed):
     def __init__(self, node: GraphNode, on_sample: Callable[[], None], qos: Any = NEWEST) -> None:
@@ -109,12 +117,22 @@ class DriverFeed(Feed):
     def missing(self) -> list[str]:
         return ["/clock"] * (not self._clock.seconds()) + self._gyro.missing() + self._wheels.missing()
 
+    def gyro_age(self) -> float:
+        return self._gyro.age()
+
+    def discard(self) -> None:
+        super().discard()
+        self._gyro.forget_orientation()
+
     def _sample(self) -> None:
         stamp, speeds = self._clock.stamp(), self._wheels.speeds()
         if abs(stamp - self._last) >= self._shortest_gap:  # a timer that was held up fires twice in quick succession
             unusable = self._needs_all and self._wheels.missing()
             rate = self._gyro.take()
-            self._offer(stamp, None, rate, speeds * np.nan if unusable else speeds, attitude=self._gyro.take_attitude())
+            attitude = self._gyro.take_attitude()
+            if abs(stamp - self._last) >= self._longest_gap:  # the attitude filter starts afresh
+                self._gyro.forget_orientation()
+            self._offer(stamp, None, rate, speeds * np.nan if unusable else speeds, attitude=attitude)
 
 
 def follower_feed(node: GraphNode, on_sample: Callable[[], None], qos: Any = NEWEST) -> Feed:
