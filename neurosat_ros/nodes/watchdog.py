@@ -40,7 +40,8 @@ class Watchdog(GraphNode):
             self._deadline.start()
 
     def start(self) -> bool:
-        return True
+        """It watches from the first. One that replaces another is ready once it has the checkpoint too."""
+        return not self.placement.resumed or self._keeper.has_checkpoint or self.discovered
 
     def _on_command(self, message: WheelTorque) -> None:
         if message.header.frame_id not in (WATCHDOG, SIMULATED):

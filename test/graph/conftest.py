@@ -31,7 +31,7 @@ from neurosat_ros.nodes.link.messages import LATCHED  # noqa: E402
 from neurosat_ros.telemetry.schemas import stamp_of  # noqa: E402
 
 
-def wait_for(condition, seconds=60):
+def wait_for(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"

@@ -46,6 +46,10 @@ class CheckpointKeeper:
                 node.create_subscription(QuaternionStamped, "attitude_setpoint", self._on_attitude, NEWEST)
             node.create_timer(CHORES, self._add_setpoint, clock=STEADY)  # so that a fast stream is not multiplied
 
+    @property
+    def has_checkpoint(self) -> bool:
+        return self._kept is not None
+
     def holds_stop_of(self, process: int) -> bool:
         """Whether a successor of that pid_fallback must begin stopped."""
         kept = self._kept

@@ -102,7 +102,9 @@ class CommandLoop:
     def _command(self) -> None:
         """Real wheels are sent nothing before the first setpoint, and no answer to a sample from before a pause."""
         torque, self._commanded = self._steering.torque(), True
-        self.interlock.engaged |= self._steering.supervisor.state == State.CONTROL
+        if self.interlock.applies and not self.interlock.engaged and self._steering.supervisor.state == State.CONTROL:
+            self.interlock.engaged = True
+            self._on_closed()  # so that the checkpoint is out before the first torque
         if self.commands.used or self._plant == "sim" or self._steering.supervisor.state != State.STANDBY:
             over = self._stale or self.sample.stamp >= self._last_stamp
             self.commands.send(self.sample.stamp, None if over else torque, self.sample.wheel_speeds)
