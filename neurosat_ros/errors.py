@@ -9,7 +9,14 @@ from pathlib import Path
 from types import ModuleType
 
 REFUSED = 2  # the exit status of a command or node that could not start
-_EXTRAS = {"torch": "train", "distributed": "cluster", "dask": "cluster", "mealpy": "swarm", "gymnasium": "gym"}
+_EXTRAS = {
+    "torch": "train",
+    "onnx": "onnx",
+    "distributed": "cluster",
+    "dask": "cluster",
+    "mealpy": "swarm",
+    "gymnasium": "gym",
+}
 
 
 class UserError(ValueError):
