@@ -3,12 +3,10 @@
     gymnasium.make("neurosat_ros.gym:RateControl-v0", satellite="3u")
     gymnasium.make_vec("neurosat_ros.gym:RateControl-v0", 256, satellite="3u")
 
-An action is each wheel's torque, over its limit. An observation is what the sensors read: the rate error and the rate
-in reaches (the change of rate that a period of full torque makes), each wheel's speed over its limit, and the last
-action. The reward is -log(1 + |e|^2 / SMALL^2) for the true rate error e in reaches, less a little for chatter.
+`control.policies.observation` says what is seen and commanded, and `learning.environment.flights` what is rewarded.
 """
 
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import gymnasium
@@ -16,131 +14,152 @@ import numpy as np
 from gymnasium.spaces import Box
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.control.model import Scales
-from neurosat_ros.errors import UserError, suggest
-from neurosat_ros.simulation.simulator import Simulator
-from neurosat_ros.spec.campaign import load_campaign
-from neurosat_ros.spec.options import Options
-from neurosat_ros.spec.satellite import Satellite, load_satellite
-from neurosat_ros.spec.scenario import DEFAULT_PERIOD, Scenario, load_scenario
-from neurosat_ros.studies.monte_carlo.campaigns.episodes import Episodes
-from neurosat_ros.studies.monte_carlo.requirements.dispersion import draw_episode
+from neurosat_ros.control.policies.observation import FARTHEST
+from neurosat_ros.errors import UserError
+from neurosat_ros.learning.environment.flights import Flights, Info
+from neurosat_ros.learning.environment.task import Seeds, Streams, Task
+from neurosat_ros.physics.state import require_finite
+from neurosat_ros.spec.scenario import Scenario
 
-SMALL = 0.1  # reaches; below it the reward is quadratic, and above it logarithmic, so a slew does not drown the rest
-CHATTER = 0.1  # the cost of a change of full torque on every wheel
-FARTHEST = 1000.0  # observations are clipped to it
+Flags = NDArray[np.bool_]
 
 
-class _Fleet:
-    """Episodes that begin and end together: of a campaign's suite or, dispersed, of a scenario."""
+def _spaces(task: Task) -> tuple[Box, Box]:
+    """Of an action, and of an observation."""
+    return Box(-1, 1, (task.wheels,), np.float32), Box(-FARTHEST, FARTHEST, (task.observation_size,), np.float32)
 
-    def __init__(
-        self,
-        size: int,
-        satellite: str | Path | Satellite | None = None,
-        period: float | str | None = None,
-        campaign: str | Path = "standard",
-        suite: str = "dispersed",
-        scenario: str | Path | Scenario | None = None,
-        render_mode: None = None,
-    ) -> None:
-        if size < 1:
-            raise UserError(f"num_envs must be at least 1, and is {size}")
-        self.size, seconds = size, Options.read({"period": period}).period
-        if scenario is None:
-            self.satellite, self.period = load_satellite(satellite or "6u"), seconds or DEFAULT_PERIOD
-            plan = load_campaign(campaign)
-            if suite not in plan.suites:
-                raise UserError(f"the campaign has no suite '{suite}'; {suggest(suite, plan.suites)}")
-            source = Episodes(self.satellite, self.period, plan.periods, Scales.of(self.satellite, self.period).pace)
-            self._draw = lambda random: source.draw(plan.suites[suite], random)
-        else:
-            own = scenario if isinstance(scenario, Scenario) else load_scenario(scenario, satellite)
-            own = own.replace(satellite=satellite or own.satellite, period=seconds or own.period, sample_period=None)
-            if not own.schedule or own.points:
-                raise UserError("the scenario needs a list of rate setpoints")
-            self.satellite, self.period = own.satellite, own.period
-            self._draw = lambda random: draw_episode(own, 0, int(random.integers(2**62)))[0]
-        self._torque, self._speed = map(self.satellite.per_wheel, ("max_torque", "max_speed"))
-        self._reach, wheels = Scales.of(self.satellite, self.period).reach, len(self._torque)
-        self.actions = Box(-1, 1, (wheels,), np.float32)
-        self.observations = Box(-FARTHEST, FARTHEST, (6 + 2 * wheels,), np.float32)
-        self.ended = True
 
-    def reset(self, random: np.random.Generator) -> None:
-        self._simulator = Simulator([self._draw(random) for _ in range(self.size)])
-        self._last, self.ended = np.zeros((self.size, len(self._torque))), False
+def _checked(actions: Any, size: int, wheels: int) -> Floats:
+    if np.size(actions) != size * wheels or not np.isfinite(actions).all():
+        raise UserError(f"an action must be {wheels} finite numbers, and the shape is {np.shape(actions)}")
+    return np.reshape(actions, (size, wheels))
 
-    def step(self, actions: Any) -> Floats:
+
+class _Cohort:
+    """Episodes that began together. `observation` and `info` are those of their present sample."""
+
+    def __init__(self, task: Task, scenarios: Sequence[Scenario]) -> None:
+        self._flights = Flights(task, scenarios)
+        self._period = task.period
+        self._state = self._flights.first_state
+        self.observation = self._flights.first_observation
+        self.info = self._flights.first_info
+
+    @property
+    def ended(self) -> bool:
+        return not self._flights.steps_left
+
+    def step(self, actions: Floats) -> Floats:
         """Returns the rewards."""
-        if self.ended:
-            raise UserError("call reset() to begin an episode")
-        if np.size(actions) != self._last.size or not np.isfinite(actions).all():
-            raise UserError(
-                f"an action must be {len(self._torque)} finite numbers, and the shape is {np.shape(actions)}"
-            )
-        simulator, shares = self._simulator, np.clip(np.reshape(actions, self._last.shape), -1, 1).astype(float)
-        simulator.step(shares * self._torque)
-        change, self._last, self.ended = shares - self._last, shares, simulator.index >= simulator.last_index
-        errors = (simulator.sample.setpoint - simulator.plant.state.rate) / (SMALL * self._reach)
-        return np.asarray(-np.log1p((errors * errors).sum(1)) - CHATTER / change.shape[1] * (change * change).sum(1))
-
-    def observe(self) -> tuple[Any, dict[str, Any]]:
-        """Also the readings and the true rate in SI units. In a dropout the observation has zeros, and these NaN."""
-        setpoint, rate, speeds = sample = self._simulator.sample
-        seen = np.concatenate(
-            [(setpoint - rate) / self._reach, rate / self._reach, speeds / self._speed, self._last], 1
-        )
-        seen[np.isnan(seen)] = 0
-        truth = self._simulator.plant.state.rate.copy()
-        return seen.clip(-FARTHEST, FARTHEST).astype(np.float32), sample._asdict() | {"true_rate": truth}
+        flights = self._flights
+        self._state, self.observation, rewards, _ = flights.period(self._state, actions, flights.next_given())
+        self.info = flights.period.results[-1]
+        if not np.isfinite(rewards).all():
+            require_finite(flights.period.results[0].motion.state, (flights.steps - flights.steps_left) * self._period)
+        return rewards[:, 0]
 
 
 class RateControl(gymnasium.Env[Any, Any]):
-    def __init__(self, **options: Any) -> None:
-        self._fleet = fleet = _Fleet(1, **options)
-        self.action_space, self.observation_space = fleet.actions, fleet.observations
-        self.satellite, self.period = fleet.satellite, fleet.period
+    def __init__(self, render_mode: None = None, **options: Any) -> None:
+        self._task = Task(**options)
+        self._cohort: _Cohort | None = None
+        self.action_space, self.observation_space = _spaces(self._task)
+        self.satellite = self._task.satellite
+        self.period = self._task.period
 
-    def _observe(self) -> tuple[Any, dict[str, Any]]:
-        seen, info = self._fleet.observe()
-        return seen[0], {key: value[0].copy() for key, value in info.items()}
+    @staticmethod
+    def _observe(cohort: _Cohort) -> tuple[Any, dict[str, Any]]:
+        info = {name: value[0].copy() for name, value in cohort.info._asdict().items()}
+        return cohort.observation[0].astype(np.float32), info
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        self._fleet.reset(self.np_random)
-        return self._observe()
+        self._cohort = _Cohort(self._task, [self._task.draw(self.np_random)])
+        return self._observe(self._cohort)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        reward, (seen, info) = self._fleet.step(action), self._observe()
-        return seen, float(reward[0]), False, self._fleet.ended, info
+        if self._cohort is None:
+            raise UserError("call reset() to begin an episode")
+        rewards = self._cohort.step(_checked(action, 1, self._task.wheels))
+        observation, info = self._observe(self._cohort)
+        return observation, float(rewards[0]), False, self._cohort.ended, info
 
 
 class RateControlVector(VectorEnv[Any, Any, Any]):
-    """All episodes end at the same step, and the next step begins new ones."""
+    """It gives what so many single environments would. The step after an episode's last begins a new one.
+
+    Episodes that began together fly as one batch, so it is fastest while all are reset together.
+    """
 
     metadata: ClassVar[dict[str, Any]] = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # type: ignore[misc]
 
-    def __init__(self, num_envs: int = 1, **options: Any) -> None:
-        self._fleet = fleet = _Fleet(num_envs, **options)
-        self.num_envs, self.satellite, self.period = num_envs, fleet.satellite, fleet.period
-        self.single_action_space, self.single_observation_space = fleet.actions, fleet.observations
-        self.action_space = batch_space(fleet.actions, num_envs)
-        self.observation_space = batch_space(fleet.observations, num_envs)
+    def __init__(self, num_envs: int = 1, render_mode: None = None, **options: Any) -> None:
+        self._task = task = Task(**options)
+        self._streams = Streams(task, num_envs)
+        self.num_envs = num_envs
+        self.satellite = task.satellite
+        self.period = task.period
+        self.single_action_space, self.single_observation_space = _spaces(task)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        # Each cohort's members, and which of them it still flies for: one that is reset early leaves a passenger.
+        self._cohorts: dict[_Cohort, tuple[NDArray[np.intp], Flags]] = {}
+        self._ended = np.zeros(num_envs, bool)
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        super().reset(seed=seed)
-        self._fleet.reset(self.np_random)
-        return self._fleet.observe()
+    def _begin(self, chosen: Flags, seed: Seeds = None) -> None:
+        members = np.flatnonzero(chosen)
+        cohort = _Cohort(self._task, self._streams.draw(members.tolist(), seed))
+        remaining = {each: (places, kept & ~chosen[places]) for each, (places, kept) in self._cohorts.items()}
+        self._cohorts = {each: (places, kept) for each, (places, kept) in remaining.items() if kept.any()}
+        self._cohorts[cohort] = members, np.ones(len(members), bool)
+        self._ended = self._ended & ~chosen
+
+    def _gather(self, parts: Sequence[Floats]) -> Floats:
+        """From an array for each cohort to one with a row for each member."""
+        if len(parts) == 1:
+            return parts[0].copy()
+        whole = np.empty((self.num_envs, *parts[0].shape[1:]))
+        for part, (members, kept) in zip(parts, self._cohorts.values(), strict=True):
+            whole[members[kept]] = part[kept]
+        return whole
+
+    def _observe(self, reported: Flags) -> tuple[Any, dict[str, Any]]:
+        """Gymnasium's wrappers learn from `info["_rate"]` for which members `info["rate"]` holds, and so on."""
+        info: dict[str, Any] = {}
+        for name in Info._fields:
+            info[name] = self._gather([getattr(cohort.info, name) for cohort in self._cohorts])
+            info[f"_{name}"] = reported.copy()
+        return self._gather([cohort.observation for cohort in self._cohorts]).astype(np.float32), info
+
+    def reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """`options["reset_mask"]` has a flag for each member, and those without it fly on."""
+        chosen = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
+        if chosen.shape != (self.num_envs,) or chosen.dtype != bool or not chosen.any():
+            raise UserError(f"reset_mask must be {self.num_envs} booleans, of which at least one is true")
+        if not (self._cohorts or chosen.all()):
+            raise UserError("the first reset() must be of all environments, without a reset_mask")
+        self._begin(chosen, seed)
+        super().reset(seed=seed if isinstance(seed, int) else None)
+        return self._observe(chosen)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        if self._fleet.ended:
-            rewards, (seen, info) = np.zeros(self.num_envs), self.reset()
-        else:
-            rewards, (seen, info) = self._fleet.step(actions), self._fleet.observe()
-        return seen, rewards, np.zeros(self.num_envs, bool), np.full(self.num_envs, self._fleet.ended), info
+        if not self._cohorts:
+            raise UserError("call reset() to begin an episode")
+        actions = _checked(actions, self.num_envs, self._task.wheels)
+        rewards = np.zeros(self.num_envs)
+        truncated = np.zeros(self.num_envs, bool)
+        for cohort, (members, kept) in self._cohorts.items():
+            if not cohort.ended:
+                rewards[members[kept]] = cohort.step(actions[members] * kept[:, None])[kept]
+                truncated[members[kept]] = cohort.ended
+        if self._ended.any():
+            self._begin(self._ended)
+        self._ended = truncated.copy()
+        observations, info = self._observe(np.ones(self.num_envs, bool))
+        return observations, rewards, np.zeros(self.num_envs, bool), truncated, info
 
 
 gymnasium.register("RateControl-v0", f"{__name__}:RateControl", vector_entry_point=f"{__name__}:RateControlVector")

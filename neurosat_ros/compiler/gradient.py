@@ -64,6 +64,14 @@ def _reverse(graph: Graph, seeds: list[tuple[int, int]]) -> dict[int, int]:
     return adjoints
 
 
+def pull_back(results: Any, slopes: Any, variables: Any) -> Any:
+    """While tracing: from a cost's slopes by `results`, which are a tree of that form, to its slopes by `variables`."""
+    graph = leaves(variables)[0].graph
+    seeds = zip(flatten(graph, results), flatten(graph, slopes), strict=True)
+    adjoints = _reverse(graph, list(seeds))
+    return tree_map(lambda leaf: leaf.each(adjoints.__getitem__, leaf), variables)
+
+
 def _forwards(step: Step, fixed: tuple[Hashable, ...], shared: Any, own: Any, state: Any, inputs: Any) -> Any:
     following, outputs = step(*fixed, shared, own, state, inputs)
     return following, (state, inputs, outputs)
