@@ -1,36 +1,18 @@
-"""Helpers for code that runs on NumPy arrays, torch tensors and traced arrays alike, with any leading batch axes.
+"""Helpers for code that runs on NumPy arrays and traced arrays alike, with any leading batch axes.
 
 A tree is an array, None, or a tuple or dictionary of trees. A flag or a count has the batch's axes, and one of size 1.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = Any  # a NumPy array, a torch tensor, or an array that the compiler is tracing
+Array = Any  # a NumPy array, or an array that the compiler is tracing
 Floats = NDArray[np.float64]
 Tree = TypeVar("Tree")
-
-_ARRAY_API_NAMES = {"concat": np.concatenate, "pow": np.power, "atan2": np.arctan2}  # which NumPy 1 lacks
-_ARRAY_API_NAMES |= {"asin": np.arcsin, "acos": np.arccos, "atan": np.arctan}
-_NUMPY = SimpleNamespace(**_ARRAY_API_NAMES | vars(np))
-
-
-def _is_torch(array: Array) -> bool:
-    return hasattr(array, "requires_grad")
-
-
-def namespace(array: Array) -> Any:
-    """The functions for `array`, by the names of the array API. NumPy's own serve a traced array too."""
-    if not _is_torch(array):
-        return _NUMPY
-    from array_api_compat import array_namespace
-
-    return array_namespace(array)
 
 
 def times(matrix: Array, vector: Array) -> Array:
@@ -55,7 +37,7 @@ def norm(vector: Array) -> Array:
 
 def largest(values: Array) -> Array:
     """(..., n) to (..., 1)."""
-    return namespace(values).max(values, axis=-1, keepdims=True)
+    return np.max(values, axis=-1, keepdims=True)
 
 
 def any_of(flags: Array) -> Array:
@@ -64,12 +46,11 @@ def any_of(flags: Array) -> Array:
 
 
 def clip(value: Array, low: Array, high: Array) -> Array:
-    """For torch, both bounds are tensors or both are numbers."""
-    return value.clip(low, high) if _is_torch(value) else np.minimum(np.maximum(value, low), high)
+    return np.minimum(np.maximum(value, low), high)
 
 
 def sigmoid(value: Array) -> Array:
-    return 0.5 + 0.5 * namespace(value).tanh(0.5 * value)
+    return 0.5 + 0.5 * np.tanh(0.5 * value)
 
 
 def stop_gradient(value: Array) -> Array:
@@ -80,7 +61,7 @@ def stop_gradient(value: Array) -> Array:
 def solve(matrix: Array, right: Array) -> Array:
     """(..., n, n) and (..., n, columns) to the solution, (..., n, columns). A singular matrix gives no finite one."""
     try:
-        return namespace(matrix).linalg.solve(matrix, right)
+        return np.linalg.solve(matrix, right)
     except np.linalg.LinAlgError:  # it must not end the other members of the batch
         singular = (np.linalg.slogdet(matrix)[0] == 0)[..., None, None]
         return np.where(singular, np.nan, np.linalg.solve(np.where(singular, np.eye(matrix.shape[-1]), matrix), right))
@@ -146,7 +127,7 @@ def choose(flag: Array, these: Tree, others: Tree) -> Tree:
 
     def pick(this: Array, other: Array) -> Array:
         axes = max(np.ndim(this), np.ndim(other)) - flag.ndim + 1
-        return namespace(flag).where(flag.reshape((*flag.shape[:-1], *[1] * axes)), this, other)
+        return np.where(flag.reshape((*flag.shape[:-1], *[1] * axes)), this, other)
 
     return tree_map(pick, these, others)
 

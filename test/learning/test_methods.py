@@ -11,9 +11,10 @@ import polars as pl
 import pytest
 
 from helpers import ROOT, craft, fly, ideal, neurosat, reach, rms, scenario, step_to
-from neurosat_ros.control.methods import critic, fuzzy, local_models, paired_models, piecewise_linear, plant_model, rbf
+from neurosat_ros.arrays import tree_map
+from neurosat_ros.control.methods import fuzzy, local_models, paired_models, piecewise_linear, plant_model, rbf
 from neurosat_ros.control.methods.axis_law import start_signals
-from neurosat_ros.control.methods.model_reference import POLE
+from neurosat_ros.control.methods.model_reference import features
 from neurosat_ros.control.models.loading import load_controller, make_controller
 from neurosat_ros.control.models.registry import LAWS
 from neurosat_ros.control.runtime.controller import Controller
@@ -88,6 +89,7 @@ def test_the_plant_model_predicts_increments_of_new_flights():
 
 
 def test_model_reference_follows_its_reference_through_a_plant_model_that_stays_frozen():
+    pole = pytest.importorskip("neurosat_ros.learning.through_model").POLE
     first, last = (
         train(new_job("model-reference", SATELLITE, 0.1, {}, 1))[0],
         trained("model-reference")[0],
@@ -95,7 +97,7 @@ def test_model_reference_follows_its_reference_through_a_plant_model_that_stays_
     assert all(np.array_equal(first.weights[key], x) == key.startswith("plant.") for key, x in last.weights.items())
     goal = np.array([0.02, 0, 0])
     rates = fly(pilot("model-reference"), scenario(SATELLITE, 4, setpoints=step_to(goal, 1))).rate[10:, 0]
-    reference = goal[0] * (1 - POLE ** np.maximum(np.arange(30) - 1, 0))
+    reference = goal[0] * (1 - pole ** np.maximum(np.arange(30) - 1, 0))
     assert rms(rates - reference) < 0.3 * rms(rates - goal[0])
 
 
@@ -114,13 +116,17 @@ def test_predictive_control_plans_the_least_cost_and_its_penalty_smooths():
 
 
 def test_the_critic_foresees_the_cost_that_follows():
+    torch = pytest.importorskip("torch")
+    from neurosat_ros.learning.through_model import DISCOUNT, cost, value
+
     controller, history = pilot("critic"), []
     plans = [scenario(SATELLITE, 6, setpoints=step_to(np.random.default_rng(n).normal(0, 0.03, 3))) for n in range(12)]
     step = controller.step
     controller.step = lambda *sample: (step(*sample), history.append(controller.state.senses.signals))[0]
     fly(controller, *plans)
-    actual = sum(critic.DISCOUNT**n * critic.cost(each) for n, each in enumerate(history[1:])).ravel()
-    foreseen = critic.value(controller.law.weights, history[0]).ravel()
+    costs = [cost(torch.tensor(each.error), torch.tensor(np.diff(each.commands)[..., 0])) for each in history[1:]]
+    actual = sum(DISCOUNT**n * each.numpy() for n, each in enumerate(costs)).ravel()
+    foreseen = value(tree_map(torch.tensor, controller.law.weights), torch.tensor(features(history[0]))).numpy().ravel()
     assert np.corrcoef(actual, foreseen)[0, 1] > 0.9 and 0.5 < foreseen.sum() / actual.sum() < 2
 
 

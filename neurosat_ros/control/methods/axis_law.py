@@ -7,7 +7,9 @@ integrator behind a lag and a delay. One set of weights serves all three.
 from abc import abstractmethod
 from typing import Any, NamedTuple
 
-from neurosat_ros.arrays import Array, clip, namespace, times
+import numpy as np
+
+from neurosat_ros.arrays import Array, clip, times
 from neurosat_ros.control.actuation.allocation import Plan, allocate, start_plan, update_plan
 from neurosat_ros.control.contract import Law
 from neurosat_ros.control.model import Model, Reading, gyroscopic
@@ -55,18 +57,16 @@ class State(NamedTuple):
 
 
 def pushed(history: Array, newest: Array) -> Array:
-    return namespace(newest).concat([newest[..., None], history[..., :-1]], axis=-1)
+    return np.concatenate([newest[..., None], history[..., :-1]], axis=-1)
 
 
 def next_signals(last: Signals, error: Array, slope: Array, curvature: Array, change: Array, command: Array) -> Signals:
-    xp = namespace(error)
-    total = clip(last.total + clip(error, -BAND, BAND) * (xp.abs(command) < SATURATED), -LARGEST_TOTAL, LARGEST_TOTAL)
+    total = clip(last.total + clip(error, -BAND, BAND) * (np.abs(command) < SATURATED), -LARGEST_TOTAL, LARGEST_TOTAL)
     return Signals(error, slope, curvature, total, pushed(last.changes, change), pushed(last.commands, command))
 
 
 def start_signals(zero: Array) -> Signals:
-    xp = namespace(zero)
-    return Signals(zero, zero, zero, zero, xp.stack([zero] * 2, axis=-1), xp.stack([zero] * DEPTH, axis=-1))
+    return Signals(zero, zero, zero, zero, np.stack([zero] * 2, axis=-1), np.stack([zero] * DEPTH, axis=-1))
 
 
 def start_senses(reading: Reading) -> Senses:

@@ -6,27 +6,18 @@ plant's distance from the reference model, not from the setpoint, so it asks onl
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, clip, namespace
+from neurosat_ros.arrays import Array, Floats, clip
 from neurosat_ros.control.laws.layers import Weights
 from neurosat_ros.control.methods.axis_law import AxisLaw, Signals
 from neurosat_ros.control.methods.plant_model import new_plant
 
 FEATURES = 9
 HIDDEN_UNITS = 16
-POLE = 0.65  # of the reference model's error
-WAIT = 2  # periods before the reference model answers the setpoint
-FASTEST = 0.85  # reaches a period
-
-
-def reference_change(error: Array, slope: Array) -> Array:
-    """The reference model: its error decays by POLE a period, as fast as the wheels allow."""
-    return clip(slope + (1 - POLE) * error, -FASTEST, FASTEST)
 
 
 def features(signals: Signals) -> Array:
-    xp = namespace(signals.error)
     scalars = [clip(signals.error, -5.0, 5.0) / 2, signals.slope, 3 * signals.curvature, signals.total / 5]
-    return xp.concat([xp.stack(scalars, axis=-1), signals.changes, signals.commands[..., :3]], axis=-1)
+    return np.concatenate([np.stack(scalars, axis=-1), signals.changes, signals.commands[..., :3]], axis=-1)
 
 
 def new_actor(rng: np.random.Generator) -> dict[str, Floats]:
@@ -35,8 +26,7 @@ def new_actor(rng: np.random.Generator) -> dict[str, Floats]:
 
 def actor(weights: Weights, signals: Signals) -> Array:
     """It has no biases, so at rest it gives no torque."""
-    xp = namespace(signals.error)
-    return xp.tanh(xp.tanh(features(signals) @ weights["hidden"]) @ weights["output"])
+    return np.tanh(np.tanh(features(signals) @ weights["hidden"]) @ weights["output"])
 
 
 class ModelReference(AxisLaw):

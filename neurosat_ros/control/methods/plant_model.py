@@ -7,7 +7,7 @@ behind a delay of a learnt mixture of periods.
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, namespace
+from neurosat_ros.arrays import Array, Floats
 from neurosat_ros.control.laws.layers import Weights, dense, new_dense
 from neurosat_ros.control.methods.axis_law import DEPTH
 
@@ -23,7 +23,7 @@ def new_plant(rng: np.random.Generator) -> dict[str, Floats]:
 
 
 def _gaussian(weights: Weights, name: str, inputs: Array) -> Array:
-    return namespace(inputs).exp(-(dense(weights, name, inputs) ** 2)) - 0.6
+    return np.exp(-(dense(weights, name, inputs) ** 2)) - 0.6
 
 
 def actuator(weights: Weights, commands: Array) -> Array:
@@ -41,5 +41,5 @@ def increment(weights: Weights, change: Array, commands: Array) -> Array:
         _gaussian(weights, "plant.state", change[..., None]),
         _gaussian(weights, "plant.control", actuator(weights, commands)[..., None]),
     ]
-    joint = _gaussian(weights, "plant.joint", namespace(change).concat(groups, axis=-1))
+    joint = _gaussian(weights, "plant.joint", np.concatenate(groups, axis=-1))
     return dense(weights, "plant.output", joint)[..., 0]
