@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from neurosat_ros import load_scenario
-from neurosat_ros.physics.plant import LONGEST_STEP
+from neurosat_ros.physics.step_size import SHORT_STEP
 from neurosat_ros.studies.monte_carlo.requirements.dispersion import draw_episode
 
 sys.path.append(str(Path(__file__).parents[1] / "examples" / "basilisk"))
@@ -55,7 +55,7 @@ def main() -> None:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     (_, small), (seconds, large) = ours(EPISODES // 4), ours(EPISODES)
     print(f"Ours: {seconds * 1e3:.1f} ms an episode; {small:.0f} MB for {EPISODES // 4}, {large:.0f} MB for {EPISODES}")
-    for step in (LONGEST_STEP, 0.1):
+    for step in (SHORT_STEP, 0.1):
         theirs = basilisk(step)
         print(f"Basilisk with a step of {step:g} s: {theirs * 1e3:.0f} ms an episode; ratio {theirs / seconds:.1f}")
 

@@ -5,10 +5,12 @@ With I the locked inertia, and g, J, W and T a wheel's axis, inertia, speed and 
     (I - sum J g g') dw/dt = external - w x (I w + sum J W g) - sum T g
     dW/dt = T / J - g . dw/dt        dq/dt = q (w, 0) / 2        dv/dt = R(q) F / m
 
-On a bearing, `external` includes its torque. A table takes up all torque but that about its axis.
+On a bearing, `external` includes its torque. A table takes up all torque but that about its axis. Of a satellite with
+modes, these are the equations of the mean motion: see `effects.modes`.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,37 +21,54 @@ from neurosat_ros.physics.state import State
 from neurosat_ros.physics.vehicle import Vehicle
 
 
+class Forcing(NamedTuple):
+    wheels: Array  # (wheels,) N m; it lacks only viscous friction
+    external: Array  # (3,) N m
+    push: Array  # (3,) force over mass
+    wobble: Array = 0.0  # (3,) rad/s by which the hub turns faster than the mean motion
+
+
 def momentum(vehicle: Vehicle, state: State) -> Array:
     """Of body and wheels together, in the body frame."""
     return times(vehicle.inertia, state.rate) + times(vehicle.axes, vehicle.rotor * state.wheel_speeds)
 
 
-def state_slope(vehicle: Vehicle, state: State, torque: Array, external: Array, push: Array) -> State:
-    """The derivative of a state. The wheels' `torque` lacks only viscous friction; `push` is force over mass."""
-    rate, vector, scalar = state.rate, state.attitude[..., :3], state.attitude[..., 3:]
-    net = torque - vehicle.viscous * state.wheel_speeds
+def rotor_torques(vehicle: Vehicle, state: State, forcing: Forcing) -> Array:
+    return forcing.wheels - vehicle.viscous * state.wheel_speeds
+
+
+def body_torque(vehicle: Vehicle, state: State, forcing: Forcing) -> Array:
+    """The right side of the first equation."""
+    rate, external = state.rate + forcing.wobble, forcing.external
     if vehicle.pivot is not None:
         external = external + pivot_torque(vehicle.pivot, state.attitude, rate)
-    load = external - times(vehicle.axes, net) - cross(rate, momentum(vehicle, state))
-    acceleration = times(vehicle.free_inverse, load)
-    turn = [0.5 * (scalar * rate + cross(vector, rate)), -0.5 * dot(vector, rate)[..., None]]
+    reaction = times(vehicle.axes, rotor_torques(vehicle, state, forcing))
+    return external - reaction - cross(rate, momentum(vehicle, state))
+
+
+def state_slope(vehicle: Vehicle, state: State, forcing: Forcing) -> State:
+    acceleration = times(vehicle.free_inverse, body_torque(vehicle, state, forcing))
+    spin_up = rotor_torques(vehicle, state, forcing) * (1 / vehicle.rotor)
+    half_rate, vector, scalar = 0.5 * (state.rate + forcing.wobble), state.attitude[..., :3], state.attitude[..., 3:]
+    turn = [scalar * half_rate + cross(vector, half_rate), -dot(vector, half_rate)[..., None]]
     return State(
         attitude=np.concatenate(turn, axis=-1),
         rate=acceleration,
-        wheel_speeds=net * (1 / vehicle.rotor) - times(vehicle.axes.swapaxes(-1, -2), acceleration),
+        wheel_speeds=spin_up - times(vehicle.axes.swapaxes(-1, -2), acceleration),
         position=state.velocity,
-        velocity=None if state.velocity is None else to_inertial(state.attitude, push),
+        velocity=None if state.velocity is None else to_inertial(state.attitude, forcing.push),
     )
 
 
-def runge_kutta(slope: Callable[[Tree], Tree], state: Tree, step: Array) -> Tree:
-    """One step of the classical fourth-order method, for any tree of arrays."""
+def ahead(state: Tree, span: Array, slope: Tree) -> Tree:
+    """Euler's step."""
+    return tree_map(lambda value, change: value + span * change, state, slope)
 
-    def ahead(span: Array, change: Tree) -> Tree:
-        return tree_map(lambda value, rate: value + span * rate, state, change)
 
-    first = slope(state)
-    second = slope(ahead(step / 2, first))
-    third = slope(ahead(step / 2, second))
-    fourth = slope(ahead(step, third))
-    return ahead(step / 6, tree_map(lambda a, b, c, d: a + 2 * b + 2 * c + d, first, second, third, fourth))
+def runge_kutta(slope: Callable[[Tree, float], Tree], state: Tree, step: Array) -> Tree:
+    """One step of the classical fourth-order method. `slope` is also told what share of the step has passed."""
+    first = slope(state, 0.0)
+    second = slope(ahead(state, step / 2, first), 0.5)
+    third = slope(ahead(state, step / 2, second), 0.5)
+    fourth = slope(ahead(state, step, third), 1.0)
+    return ahead(state, step / 6, tree_map(lambda a, b, c, d: a + 2 * b + 2 * c + d, first, second, third, fourth))

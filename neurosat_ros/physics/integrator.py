@@ -1,88 +1,146 @@
-"""Cross one interval, over which the commands, the faults and the thrust are constant, by fourth-order Runge-Kutta."""
+"""Cross one interval in equal steps.
+
+The body's mean motion takes fourth-order Runge-Kutta steps. All that may be faster than a step is a wave or a linear
+system, and is stepped exactly (see `waves`): the motors' lag, sines and imbalance; the modes and the gyro's filter.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, clip, largest, norm, repeat
-from neurosat_ros.physics.body import momentum, runge_kutta, state_slope
-from neurosat_ros.physics.effects.wheels import duty_torque, net_torque, servo_torque
+from neurosat_ros.arrays import Array, norm, repeat, stop_gradient
+from neurosat_ros.physics.body import Forcing, ahead, body_torque, rotor_torques, runge_kutta, state_slope
+from neurosat_ros.physics.complex_numbers import Complex, real_product
+from neurosat_ros.physics.craft import Craft, EffectStates, Interval
+from neurosat_ros.physics.effects.disturbance import sine_wave
+from neurosat_ros.physics.effects.imbalance import shake
+from neurosat_ros.physics.effects.modes import Modes
+from neurosat_ros.physics.effects.wheels import drive_wheels
 from neurosat_ros.physics.state import State
 from neurosat_ros.physics.vehicle import Vehicle
+from neurosat_ros.physics.waves import Exponential, SteppedSystem, Wave
 
-MAX_STEPS_PER_SECOND = 1e6
-NEGLIGIBLE = 1e-100  # N m; a torque that decayed further would be a subnormal number, which is slow
-
-
-class Interval(NamedTuple):
-    span: Array  # (1,) s
-    command: Array  # (wheels,) N m; rad/s for a servo, and a duty for a PWM motor
-    strength: Array  # (wheels,) the share of the motor's torque that is delivered
-    brake: Array  # (wheels,) N m, of a seized bearing
-    external: Array  # (3,) N m, at its middle
-    slope: Array  # (3,) N m/s, of that
-    push: Array  # (3,) force over mass
+MIDPOINT_ITERATIONS = 3  # with two, an undamped mode beside full wheels can double in half an hour
 
 
-def _motor_target(vehicle: Vehicle, command: Array, speeds: Array) -> Array:
-    if vehicle.motors is None:
-        return command
-    return duty_torque(vehicle.motors, command, speeds)
+class _Step(NamedTuple):
+    """What is the same in each step of an interval."""
+
+    length: Array  # (1,) s
+    lag: Exponential  # of the motors
+    sines: Exponential | None
+    modes: SteppedSystem | None
+    gyro: SteppedSystem | None
+
+    @classmethod
+    def of(cls, craft: Craft, interval: Interval, length: Array) -> "_Step":
+        return cls(
+            length=length,
+            lag=Exponential.of(Complex.from_real(length * (-1 / craft.vehicle.lag))),
+            sines=interval.sines.shape(length) if interval.sines else None,
+            modes=craft.modes.system.stepped(length) if craft.modes else None,
+            gyro=craft.gyro.system.stepped(length) if craft.gyro else None,
+        )
 
 
-def fastest_motion(vehicle: Vehicle, state: State, motor: Array, interval: Interval) -> Array:
-    """A bound, rad/s. It is the gyroscopic motion, which grows with what the torques add during the interval."""
-    rate, speeds, lightness = state.rate, state.wheel_speeds, norm(norm(vehicle.free_inverse)[..., 0])
-    effort, viscous = np.abs(_motor_target(vehicle, interval.command, speeds)) + np.abs(motor), vehicle.viscous
-    if vehicle.servo is not None:
-        effort = np.where(vehicle.servo, np.abs(interval.command - speeds) * vehicle.rotor / interval.span, effort)
-    if vehicle.motors is not None:
-        viscous = viscous + vehicle.motors.stall_torque / vehicle.motors.no_load_speed
-    damping = largest(np.concatenate([viscous * (1 / vehicle.rotor + lightness), 0 * lightness], axis=-1))
-    torque = np.concatenate([effort + interval.brake, np.abs(interval.external)], axis=-1).sum(-1, keepdims=True)
-    pace = norm(rate) + damping + lightness * (norm(momentum(vehicle, state)) + torque * interval.span)
-    if vehicle.pivot is not None:
-        pace = pace + lightness * vehicle.pivot.drag + np.sqrt(lightness * norm(vehicle.pivot.weight))
-    return pace
+class _Carried(NamedTuple):
+    body: State
+    effects: EffectStates
+    external: Array  # (3,) N m, at the start of the step
+    sines: Complex | None  # (3,) N m; likewise
 
 
-def integrate(vehicle: Vehicle, state: State, motor: Array, interval: Interval, steps: Array) -> tuple[State, Array]:
-    """The state and the motors' torques after the interval, which is crossed in so many equal steps."""
-    step, command = interval.span / steps, interval.command
-    settled = -np.expm1(-step / vehicle.lag)  # of the way to its target that a first-order lag goes in a step
-    averaged = settled * vehicle.lag / step  # of the gap that is left, on average, during it
+class _Torques(NamedTuple):
+    """Of one step. Each is a line, from its mean less half its tilt to its mean plus half."""
 
-    def one(carried: tuple[State, Array, Array]) -> tuple[State, Array, Array]:
-        state, motor, since = carried
-        speeds = state.wheel_speeds
-        target = _motor_target(vehicle, command, speeds)
-        gap = np.where(np.abs(motor - target) > NEGLIGIBLE, motor - target, 0)
-        drive = target + gap * averaged
-        if vehicle.servo is not None:
-            drive = np.where(vehicle.servo, servo_torque(vehicle, speeds, (command - speeds) * settled, step), drive)
-        torque = net_torque(vehicle, speeds, drive * interval.strength, interval.brake, step)
-        external = interval.external + since * interval.slope
-        state = runge_kutta(lambda state: state_slope(vehicle, state, torque, external, interval.push), state, step)
-        return state, target + gap * (1 - settled), since + step
+    mean: Forcing
+    wheel_tilt: Array  # (wheels,) N m
+    external_tilt: Array  # (3,) N m
+    waves: tuple[Wave, ...]  # their means and tilts are among those
 
-    state, motor, _ = repeat(steps, one, (state, motor, (step - interval.span) / 2))
-    return state._replace(attitude=state.attitude / norm(state.attitude)), motor
+    def adding(self, wave: Wave, offset: Array = 0.0) -> "_Torques":
+        """With a further torque from outside."""
+        mean = self.mean._replace(external=self.mean.external + wave.mean + offset)
+        return _Torques(mean, self.wheel_tilt, self.external_tilt + wave.tilt, (*self.waves, wave))
+
+    def at(self, share: float) -> Forcing:
+        wheels = self.mean.wheels + (share - 0.5) * self.wheel_tilt
+        return self.mean._replace(wheels=wheels, external=self.mean.external + (share - 0.5) * self.external_tilt)
 
 
-def integrate_finely(
-    vehicle: Vehicle, state: State, motor: Array, interval: Interval, longest: Array, widest: Array
-) -> tuple[State, Array]:
-    """In steps of at most `longest` seconds and `widest` radians. The state is NaN once that is too many to take."""
-    needed = fastest_motion(vehicle, state, motor, interval) / widest
-    possible = needed < MAX_STEPS_PER_SECOND
-    steps = np.ceil(interval.span * np.maximum(1 / longest, needed) - 1e-9)
-    state = state._replace(rate=np.where(possible, state.rate, np.nan))
-    return integrate(vehicle, state, motor, interval, np.where(possible & (steps > 1), steps, 1))
+def _torques(craft: Craft, interval: Interval, step: _Step, now: _Carried) -> tuple[_Torques, _Carried]:
+    """Also what is carried, with the sources of these torques moved on."""
+    vehicle, speeds, effects = craft.vehicle, now.body.wheel_speeds, now.effects
+    wheels = drive_wheels(
+        vehicle, speeds, effects.motors, interval.command, interval.strength, interval.brake, step.lag, step.length
+    )
+    rise = interval.ramp * step.length
+    torques = _Torques(Forcing(wheels.mean, now.external + rise / 2, interval.push), wheels.tilt, rise, (wheels.wave,))
+    effects = effects._replace(motors=wheels.motors)
+    if now.sines and step.sines:
+        torques = torques.adding(sine_wave(now.sines, step.sines))
+        now = now._replace(sines=now.sines * step.sines.end)
+    if craft.imbalance and effects.imbalance:
+        per_torque = step.length * (1 / vehicle.rotor)
+        gains = stop_gradient(rotor_torques(vehicle, now.body, torques.mean) * per_torque)
+        mean_speeds = stop_gradient(speeds + gains / 2 - wheels.tilt * per_torque / 12)
+        shaking = shake(craft.imbalance, effects.imbalance, mean_speeds, gains, step.length)
+        torques = torques.adding(shaking.wave, shaking.offset)
+        effects = effects._replace(imbalance=shaking.angles)
+    return torques, now._replace(effects=effects, external=now.external + rise)
 
 
-def integrate_roughly(
-    vehicle: Vehicle, state: State, motor: Array, interval: Interval, top: Array
-) -> tuple[State, Array]:
-    """In one step. That cannot follow a flight that is lost and tumbling, so the rate is kept below `top`."""
-    state, motor = integrate(vehicle, state, motor, interval, 1)
-    return state._replace(rate=clip(state.rate, -top, top)), motor
+def _bend(
+    vehicle: Vehicle, modes: Modes, step: _Step, now: _Carried, torques: _Torques
+) -> tuple[Complex, Array, Array]:
+    """The modes' amplitudes after the step; the hub's mean wobble during it, and the mean torque on the body.
+
+    The wobble's gyroscopic torque drives the modes in turn. That is solved by the implicit midpoint rule, which neither
+    feeds nor damps a swing.
+    """
+    before, system, forcing, middle = now.effects.modes, step.modes, torques.mean, now.body
+    assert before and system
+    free = system.free(before, torques.waves)
+    for iteration in range(MIDPOINT_ITERATIONS):
+        if iteration:
+            middle = ahead(now.body, step.length / 2, state_slope(vehicle, middle, forcing))
+        torque = body_torque(vehicle, middle, forcing)
+        after = free + system.forced(torque)
+        forcing = forcing._replace(wobble=real_product(modes.hub_angle, after - before) * (1 / step.length))
+    return after, forcing.wobble, torque
+
+
+def _respond(craft: Craft, step: _Step, now: _Carried, torques: _Torques) -> tuple[_Torques, EffectStates]:
+    """Step the modes and the gyro's filter. The torques gain the hub's wobble, by which the modes act back."""
+    vehicle, effects, forcing = craft.vehicle, now.effects, torques.mean
+    if craft.modes:
+        amplitudes, wobble, mean_torque = _bend(vehicle, craft.modes, step, now, torques)
+        torques = torques._replace(mean=forcing._replace(wobble=wobble))
+        effects = effects._replace(modes=amplitudes)
+    elif step.gyro:
+        middle = ahead(now.body, step.length / 2, state_slope(vehicle, now.body, forcing))
+        mean_torque = body_torque(vehicle, middle, forcing)
+    if step.gyro:
+        lag = step.gyro.free(Complex.from_real(effects.gyro_lag), torques.waves) + step.gyro.forced(mean_torque)
+        effects = effects._replace(gyro_lag=lag.real)
+    return torques, effects
+
+
+def integrate(
+    craft: Craft, body: State, effects: EffectStates, interval: Interval, steps: Array
+) -> tuple[State, EffectStates]:
+    """The mean motion and the effects' states after the interval."""
+    step = _Step.of(craft, interval, interval.span / steps)
+
+    def take_step(now: _Carried) -> _Carried:
+        torques, now = _torques(craft, interval, step, now)
+        torques, effects = _respond(craft, step, now, torques)
+
+        def slope(body: State, share: float) -> State:
+            return state_slope(craft.vehicle, body, torques.at(share))
+
+        return now._replace(body=runge_kutta(slope, now.body, step.length), effects=effects)
+
+    sines = interval.sines.phasors() if interval.sines else None
+    body, effects, *_ = repeat(steps, take_step, _Carried(body, effects, interval.external + np.zeros(3), sines))
+    return body._replace(attitude=body.attitude * (1 / norm(body.attitude))), effects

@@ -1,71 +1,73 @@
 """True satellites, carried through time under their commands.
 
-Time is cut wherever a torque jumps: at each event of the timeline, and as each wheel's delayed command arrives.
+Time is cut wherever a torque jumps: at each event of the timeline, and as each wheel's delayed command arrives. It is
+also cut at the instant that a delayed gyro will report.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Each, Table, clip, iterate, stack_trees
+from neurosat_ros.arrays import Array, Each, clip, iterate, stop_gradient
+from neurosat_ros.physics.craft import Craft, EffectStates, Interval
+from neurosat_ros.physics.effects.modes import hub_motion, mean_motion
 from neurosat_ros.physics.faults import Faults
-from neurosat_ros.physics.integrator import Interval, integrate_finely, integrate_roughly
-from neurosat_ros.physics.signals import NEVER, nanos, value_of
+from neurosat_ros.physics.integrator import integrate
+from neurosat_ros.physics.signals import NEVER, nanos
 from neurosat_ros.physics.state import State, initial_state
-from neurosat_ros.physics.timeline import Row, timeline
-from neurosat_ros.physics.vehicle import Vehicle
+from neurosat_ros.physics.step_size import StepLimits, count_steps
+from neurosat_ros.physics.timeline import Row, Timeline, timeline
 from neurosat_ros.spec.scenario import Scenario
 
-LONGEST_STEP = 0.01  # s, unless the scenario gives one
-WIDEST_STEP = 0.01  # rad of the fastest motion in a step, unless the scenario gives a step
-WIDEST_GIVEN_STEP = 0.3  # rad; a given step is divided beyond this, before it turns unstable
 LEAST_DEPTH = 4  # commands that are remembered; the depth doubles from here, so that few delays need code of their own
-_GAUSS = 0.5 / np.sqrt(3)  # the two Gauss points lie this share of an interval from its middle
 
 
-class Craft(NamedTuple):
-    """One member's constants."""
+class Delays(NamedTuple):
+    """From a command to each wheel's motor."""
 
-    vehicle: Vehicle
-    whole_delay: Array  # (wheels,) periods
-    part_delay: Array  # (wheels,) ns more
-    steps: Array | None  # (2,) the longest and the widest; None for a rough plant
+    whole: Array  # (wheels,) periods
+    part: Array  # (wheels,) ns more
 
 
 class Plant(NamedTuple):
     craft: Craft
-    timeline: Table
+    delays: Delays
+    limits: StepLimits | None  # None for a rough plant
+    timeline: Timeline
 
 
 class Motion(NamedTuple):
     state: State
-    motor: Array  # (wheels,) N m
+    effects: EffectStates
     sent: Array  # (wheels, depth) commands, newest first
+    noted: Array | None  # (3, depth) rad/s, the outputs of a gyro that lags, newest first
     sent_at: Array  # (1,) ns
     time: Array  # (1,) ns
     row: Array  # (1,) of the timeline
 
 
 def start_plant(scenarios: Sequence[Scenario], faults: Faults, rough: bool = False) -> tuple[Plant, Motion]:
-    """The scenarios share their number of wheels and their kind of driver and bearing.
+    """The scenarios share their number of wheels and their kind of driver and bearing. Their modes may differ.
 
-    A `rough` plant takes two steps a period, as training needs a fixed number, and meets an event at the next of them.
+    A `rough` plant takes two steps a period, or three with a delayed gyro, as training needs a fixed number. It meets
+    an event at the next of them.
     """
-    vehicle = stack_trees([Vehicle.of(scenario.truth) for scenario in scenarios])
-    state, closed = initial_state(scenarios), scenarios[0].commands is None
-    delays = nanos([scenario.truth.per_wheel("delay") for scenario in scenarios]) * closed
-    whole, part = np.divmod(delays, nanos([[scenario.period] for scenario in scenarios]))
-    steps = np.array([(s.step, WIDEST_GIVEN_STEP) if s.step else (LONGEST_STEP, WIDEST_STEP) for s in scenarios])
-    if not closed:  # a list of commands gives the motors' torques, whatever the driver takes
-        vehicle = vehicle._replace(servo=None, motors=None)
-    table, first_rows = timeline(scenarios, faults)
-    depth = max(LEAST_DEPTH, 2 ** int(whole.max(initial=0) + 1).bit_length())
-    held = state.wheel_speeds * (0 if vehicle.servo is None else vehicle.servo)
+    craft, state = Craft.of(scenarios), initial_state(scenarios)
+    effects = craft.at_rest(state)
+    if craft.modes and effects.modes:
+        state = hub_motion(craft.vehicle, craft.modes, effects.modes, state)
+    closed = scenarios[0].commands is None  # the timeline delays a list of commands itself
+    latencies = nanos([scenario.truth.per_wheel("delay") for scenario in scenarios]) * closed
+    delays = Delays(*np.divmod(latencies, nanos([[scenario.period] for scenario in scenarios])))
+    events, first_rows = timeline(scenarios, faults)
+    depth = max(LEAST_DEPTH, 2 ** int(delays.whole.max(initial=0) + 1).bit_length())
+    held = state.wheel_speeds * (0 if craft.vehicle.servo is None else craft.vehicle.servo)
+    sent = np.repeat(held[..., None], depth, axis=-1)
+    noted = craft.gyro.steady(state.rate) if craft.gyro else None
     zero = np.zeros((len(scenarios), 1))
-    craft = Craft(vehicle, whole, part, None if rough else steps)
-    motion = Motion(state, 0 * held, np.repeat(held[..., None], depth, axis=-1), zero, zero, first_rows)
-    return Plant(Each(craft), table), motion  # type: ignore[arg-type]
+    own: Any = Each(craft), Each(delays), None if rough else Each(StepLimits.of(scenarios))
+    return Plant(own[0], own[1], own[2], events), Motion(state, effects, sent, noted, zero, zero, first_rows)
 
 
 def send(motion: Motion, command: Array) -> Motion:
@@ -74,43 +76,98 @@ def send(motion: Motion, command: Array) -> Motion:
     return motion._replace(sent=sent, sent_at=motion.time)
 
 
-def advance(plant: Plant, motion: Motion, until: Array, torque: Array = 0.0, push: Array = 0.0) -> Motion:
-    """To the time `until`, ns, which is within the period. `torque` and `push` act beside the timeline's."""
-    craft, vehicle, arrival = plant.craft, plant.craft.vehicle, motion.sent_at + plant.craft.part_delay
-    age = np.arange(motion.sent.shape[-1]) - craft.whole_delay[..., None]
-    newer, older = (np.where(age == n, motion.sent, 0).sum(-1) for n in (0, 1))
+def rate_at_gyro(plant: Plant, motion: Motion) -> Array:
+    """At a sample: the hub's rate after the gyro's filter and delay."""
+    return plant.craft.gyro.delayed(motion.noted) if plant.craft.gyro else motion.state.rate
 
-    def cross(motion: Motion, end: Array, row: Row) -> Motion:
-        start, span = motion.time, end - motion.time
-        early, late = (value_of(row.disturbance, start + span * (0.5 + x), pulses=False) for x in (-_GAUSS, _GAUSS))
-        waiting = clip((arrival - start) / span, 0, 1)  # 0 or 1, but in a rough plant with unequal delays
-        interval = Interval(
-            span=span / 1e9,
-            command=waiting * older + (1 - waiting) * newer + row.command,
-            strength=row.strength * vehicle.gain,
-            brake=row.seized * vehicle.max_torque,
-            external=row.torque + (early + late) / 2 + torque,
-            slope=(late - early) / (2e-9 * _GAUSS * span),
-            push=row.push + push,
-        )
-        if craft.steps is None:
-            state, motor = integrate_roughly(
-                vehicle, motion.state, motion.motor, interval, 1e9 / (until - motion.sent_at)
-            )
-        else:
-            longest, widest = craft.steps[..., :1], craft.steps[..., 1:]
-            state, motor = integrate_finely(vehicle, motion.state, motion.motor, interval, longest, widest)
-        return motion._replace(state=state, motor=motor, time=end, row=motion.row + (end >= row.end))
+
+class _Period(NamedTuple):
+    """What holds from one sample to the next."""
+
+    arrival: Array  # (wheels,) ns, when the motors' commands change
+    older: Array  # (wheels,) the commands until then
+    newer: Array  # (wheels,) and from then on
+    noted_at: Array | None  # (1,) ns, the instant that the gyro will report
+    torque: Array  # (3,) N m, beside the timeline's
+    push: Array  # (3,) force over mass; likewise
+
+
+def _interval(plant: Plant, period: _Period, row: Row, start: Array, end: Array) -> Interval:
+    vehicle, span = plant.craft.vehicle, np.maximum(end - start, 1)
+    if plant.limits is None:  # a rough plant's wheels share their cut
+        waiting = stop_gradient(clip((period.arrival - start) / span, 0, 1))
+        command = waiting * period.older + (1 - waiting) * period.newer
+    else:
+        command = np.where(period.arrival > start, period.older, period.newer)
+    since = stop_gradient(start - row.start) * 1e-9
+    return Interval(
+        span=stop_gradient(span) * 1e-9,
+        command=command + row.command,
+        strength=row.strength * vehicle.gain,
+        brake=row.seized * vehicle.max_torque,
+        external=row.torque + row.ramp * since + period.torque,
+        ramp=row.ramp,
+        sines=row.sines.later(since) if row.sines else None,
+        push=row.push + period.push,
+    )
+
+
+def _cross(plant: Plant, period: _Period, row: Row, motion: Motion, end: Array) -> Motion:
+    """One interval, of the mean motion."""
+    craft, body, noted = plant.craft, motion.state, motion.noted
+    interval = _interval(plant, period, row, motion.time, end)
+    if plant.limits is None:
+        body, effects = integrate(craft, body, motion.effects, interval, 1)
+    else:
+        steps = count_steps(craft, plant.limits, body, motion.effects, interval)
+        body = body._replace(rate=np.where(steps > 0, body.rate, np.nan))
+        body, effects = integrate(craft, body, motion.effects, interval, np.where(steps > 0, steps, 1))
+    if craft.gyro:
+        due = (motion.time < period.noted_at) & (period.noted_at <= end)
+        noted = craft.gyro.note(noted, craft.gyro.output(body.rate, effects.gyro_lag, effects.modes), due)
+    return motion._replace(state=body, effects=effects, noted=noted, time=end, row=motion.row + (end >= row.end))
+
+
+def _advance_finely(plant: Plant, period: _Period, motion: Motion, until: Array) -> Motion:
+    cuts = period.arrival if period.noted_at is None else np.concatenate([period.arrival, period.noted_at], axis=-1)
 
     def to_next_cut(motion: Motion) -> tuple[Motion, Array]:
-        row = Row.read(plant.timeline.row(motion.row))
-        cuts = np.concatenate([np.where(arrival > motion.time, arrival, NEVER), row.end, until], axis=-1)
-        end = cuts.min(axis=-1, keepdims=True)
-        return cross(motion, end, row), end < until
+        row = plant.timeline.row(motion.row)
+        ends = np.concatenate([np.where(cuts > motion.time, cuts, NEVER), row.end, until], axis=-1)
+        end = ends.min(axis=-1, keepdims=True)
+        return _cross(plant, period, row, motion, end), end < until
 
-    if craft.steps is not None:
-        return iterate(motion.time < until, to_next_cut, motion)
-    middle = arrival.mean(axis=-1, keepdims=True)
-    for end in (np.where(middle > motion.time, middle, (motion.time + until) / 2), until):
-        motion = cross(motion, end, Row.read(plant.timeline.row(motion.row)))
+    return iterate(motion.time < until, to_next_cut, motion)
+
+
+def _advance_roughly(plant: Plant, period: _Period, motion: Motion, until: Array) -> Motion:
+    """Its steps cannot follow a flight that is lost and tumbling, so the rate is kept below a radian a period."""
+    arrival = period.arrival.mean(axis=-1, keepdims=True)
+    cuts = [np.where(arrival > motion.time, arrival, (motion.time + until) / 2)]
+    if period.noted_at is not None and plant.craft.gyro and plant.craft.gyro.between_samples is not None:
+        cuts = [np.minimum(cuts[0], period.noted_at), np.maximum(cuts[0], period.noted_at)]
+    top = stop_gradient(1e9 / (until - motion.sent_at))
+    for end in (*cuts, until):
+        motion = _cross(plant, period, plant.timeline.row(motion.row), motion, end)
+        motion = motion._replace(state=motion.state._replace(rate=clip(motion.state.rate, -top, top)))
+    return motion
+
+
+def advance(plant: Plant, motion: Motion, until: Array, torque: Array = 0.0, push: Array = 0.0) -> Motion:
+    """To the time `until`, ns, which is within the period. `torque` and `push` act beside the timeline's."""
+    craft = plant.craft
+    age = np.arange(motion.sent.shape[-1]) - plant.delays.whole[..., None]
+    period = _Period(
+        arrival=motion.sent_at + plant.delays.part,
+        older=np.where(age == 1, motion.sent, 0).sum(-1),
+        newer=np.where(age == 0, motion.sent, 0).sum(-1),
+        noted_at=motion.sent_at + craft.gyro.noted_after if craft.gyro else None,
+        torque=torque,
+        push=push,
+    )
+    if craft.modes and motion.effects.modes:
+        motion = motion._replace(state=mean_motion(craft.vehicle, craft.modes, motion.effects.modes, motion.state))
+    motion = (_advance_roughly if plant.limits is None else _advance_finely)(plant, period, motion, until)
+    if craft.modes and motion.effects.modes:
+        motion = motion._replace(state=hub_motion(craft.vehicle, craft.modes, motion.effects.modes, motion.state))
     return motion

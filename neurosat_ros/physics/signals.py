@@ -1,71 +1,92 @@
 """Setpoints and disturbances as functions of time, for a batch of scenarios at once."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosat_ros.arrays import Array, Floats
+from neurosat_ros.arrays import Floats
+from neurosat_ros.spec.base import ZERO
 from neurosat_ros.spec.scenario import Disturbance, Setpoint
 
 Nanos = NDArray[np.int64]  # times are whole nanoseconds, so that 0.1 * 3 and 0.3 are the same instant
 NEVER = 2**50  # ns, beyond the longest run
-ENTRY = 22  # numbers that describe an entry
+_AT_REST = Setpoint.model_construct(time=0.0)
 
 
 def nanos(seconds: Any) -> Any:
     return np.rint(np.multiply(seconds, 1e9)).astype(np.int64)
 
 
-def _row(entry: Setpoint | Disturbance, before: Sequence[float]) -> list[float]:
-    level, pulse = (entry.rate, entry.pulse) if isinstance(entry, Setpoint) else (entry.torque, None)
-    sine = entry.sine
-    return [
-        *before,
-        *level,
-        *((*sine.amplitude, *sine.period, *sine.phase) if sine else (0, 0, 0, 1, 1, 1, 0, 0, 0)),
-        *((*pulse.amplitude, pulse.width, pulse.period or NEVER / 1e9) if pulse else (0, 0, 0, 0, 1)),
-        entry.ramp,
-        entry.time,
-    ]
+class Entry(NamedTuple):
+    """Of a list of setpoints or disturbances, with any leading axes."""
+
+    start: Floats  # (1,) ns
+    before: Floats  # (3,) the level of the entry before
+    level: Floats  # (3,)
+    ramp: Floats  # (1,) ns, from the one to the other
+    amplitude: Floats  # (3,) of the sine
+    period: Floats  # (3,) s
+    phase: Floats  # (3,) rad
+    pulse_height: Floats  # (3,)
+    pulse_width: Floats  # (1,) ns
+    pulse_period: Floats  # (1,) ns
+
+    def level_after(self, since: Floats) -> Floats:
+        """`since` is the time from the start, ns."""
+        to_go = np.maximum(self.ramp - since, 0) / np.maximum(self.ramp, 1)
+        return self.level + (self.before - self.level) * to_go
+
+    def slope_after(self, since: Floats) -> Floats:
+        """Of the level, per second."""
+        return (self.level - self.before) * (1e9 * (since < self.ramp) / np.maximum(self.ramp, 1))
 
 
-def value_of(entry: Array, time: Array, waves: bool = True, pulses: bool = True) -> Array:
-    """A signal, (3,), from the row of its entry in force, (ENTRY,), and the time, (1,) ns."""
-    before, level, amplitude, period, phase, height = (entry[..., n : n + 3] for n in range(0, 18, 3))
-    width, every, ramp, start = (entry[..., n : n + 1] for n in range(18, ENTRY))
-    since = time - start
-    value = level + (before - level) * (np.maximum(ramp - since, 0) / np.maximum(ramp, 1))
-    if waves:
-        value = value + amplitude * np.sin(2e-9 * np.pi * since / period + phase)
-    return value + height * (since % every < width) if pulses else value
+def _entries(schedule: Sequence[Setpoint | Disturbance]) -> Iterator[tuple[Sequence[float], ...]]:
+    """The fields of each `Entry`, after one that is zero."""
+    before = ZERO
+    for entry in (_AT_REST, *schedule):
+        level, pulse = (entry.rate, entry.pulse) if isinstance(entry, Setpoint) else (entry.torque, None)
+        sine = (entry.sine.amplitude, entry.sine.period, entry.sine.phase) if entry.sine else (ZERO, (1, 1, 1), ZERO)
+        pulses = (pulse.amplitude, [pulse.width], [pulse.period or NEVER / 1e9]) if pulse else (ZERO, [0], [1])
+        yield [entry.time], before, level, [entry.ramp], *sine, *pulses
+        before = level
 
 
 class Signal:
     """One list of entries for each member of the batch. It is zero before its first entry."""
 
     def __init__(self, schedules: Sequence[Sequence[Setpoint | Disturbance]]) -> None:
-        rows, owners, rest = [], [], Setpoint.model_construct(time=0.0)
-        for owner, entries in enumerate(schedules):
-            before: Sequence[float] = rest.rate
-            for entry in (rest, *entries):
-                rows.append(_row(entry, before))
-                owners.append(owner)
-                before = rows[-1][3:6]
-        self._rows = np.array(rows, float)
-        self._rows[:, 18:] = nanos(self._rows[:, 18:])
-        self._parts = bool(self._rows[:, 6:9].any()), bool(self._rows[:, 15:18].any())
+        rows = [row for schedule in schedules for row in _entries(schedule)]
+        self._table = table = Entry(*(np.array(column, float) for column in zip(*rows, strict=True)))
+        for seconds in (table.start, table.ramp, table.pulse_width, table.pulse_period):
+            seconds[:] = nanos(seconds)
+        self._ramps, self._sines, self._pulses = table.ramp.any(), table.amplitude.any(), table.pulse_height.any()
         self._offsets = np.arange(len(schedules))[:, None] * NEVER
-        self._keys = np.array(owners) * NEVER + self._rows[:, -1].astype(np.int64)
+        owners = np.repeat(self._offsets, [1 + len(schedule) for schedule in schedules])
+        self._keys = owners + table.start[:, 0].astype(np.int64)
 
-    def entries(self, times: Nanos) -> Floats:
-        """(times,) or (batch, times) to (batch, times, ENTRY)."""
-        return self._rows.take(np.searchsorted(self._keys, self._offsets + times, "right") - 1, axis=0)
+    def _places(self, times: Nanos) -> NDArray[np.intp]:
+        return np.searchsorted(self._keys, self._offsets + times, "right") - 1
+
+    def entries(self, times: Nanos) -> Entry:
+        """Those in force: (times,) or (batch, times) to (batch, times, ...)."""
+        places = self._places(times)
+        return Entry(*(column.take(places, axis=0) for column in self._table))
 
     def at(self, times: Nanos) -> Floats:
         """(times,) or (batch, times) to (batch, times, 3)."""
-        return np.asarray(value_of(self.entries(times), times[..., None], *self._parts))
+        if not (self._ramps or self._sines or self._pulses):
+            return self._table.level.take(self._places(times), axis=0)
+        entry = self.entries(times)
+        since = times[..., None] - entry.start
+        value = entry.level_after(since)
+        if self._sines:
+            value = value + entry.amplitude * np.sin(2e-9 * np.pi * since / entry.period + entry.phase)
+        if self._pulses:
+            value = value + entry.pulse_height * (since % entry.pulse_period < entry.pulse_width)
+        return value
 
 
 def corners(entries: Sequence[Setpoint | Disturbance], until: float) -> list[float]:

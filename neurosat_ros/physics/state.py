@@ -12,10 +12,11 @@ from neurosat_ros.spec.scenario import Scenario
 
 class State(NamedTuple):
     attitude: Array  # (4,) x, y, z, w; body to inertial
-    rate: Array  # (3,) rad/s, in the body frame
+    rate: Array  # (3,) rad/s, of the hub, in the body frame
     wheel_speeds: Array  # (wheels,) rad/s, relative to the body
     position: Array | None = None  # (3,) m, inertial; how far thrusters have moved it, if it has any
     velocity: Array | None = None  # (3,) m/s; likewise
+    deflections: Array | None = None  # (modes,) sqrt(kg) m, if it has any
 
     def at(self, index: Any) -> "State":
         """Part of a batch or of a flight: every array indexed alike."""

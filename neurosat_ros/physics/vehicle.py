@@ -21,9 +21,17 @@ class Motors(NamedTuple):
         return cls(*map(satellite.per_wheel, cls._fields))
 
 
+def free_inverse(satellite: Satellite) -> Floats:
+    """(3, 3) from a torque to the body's acceleration, with the rotors free and a table's other axes held."""
+    axes, free = satellite.axes, satellite.free_axes
+    inertia = np.array(satellite.inertia) - (axes * satellite.per_wheel("inertia")) @ axes.T
+    return free @ np.linalg.inv(free.T @ inertia @ free) @ free.T
+
+
 class Vehicle(NamedTuple):
     inertia: Array  # (3, 3) kg m^2, wheels locked
-    free_inverse: Array  # (3, 3) from torque to the body's acceleration, with the rotors free and a table's axes held
+    free_inverse: Array  # (3, 3) see `free_inverse`
+    mobility: Array  # (1,) 1 / (kg m^2), a bound on the size of that
     axes: Array  # (3, wheels)
     rotor: Array  # (wheels,) kg m^2
     max_torque: Array  # (wheels,) N m
@@ -40,17 +48,13 @@ class Vehicle(NamedTuple):
 
     @classmethod
     def of(cls, satellite: Satellite) -> "Vehicle":
-        inertia, axes, each, free = (
-            np.array(satellite.inertia),
-            satellite.axes,
-            satellite.per_wheel,
-            satellite.free_axes,
-        )
+        each, inverse = satellite.per_wheel, free_inverse(satellite)
         rotor, coulomb, command = each("inertia"), each("coulomb_friction"), satellite.driver.command
         return cls(
-            inertia=inertia,
-            free_inverse=free @ np.linalg.inv(free.T @ (inertia - (axes * rotor) @ axes.T) @ free) @ free.T,
-            axes=axes,
+            inertia=np.array(satellite.inertia),
+            free_inverse=inverse,
+            mobility=np.sqrt([(inverse * inverse).sum()]),
+            axes=satellite.axes,
             rotor=rotor,
             max_torque=each("max_torque"),
             max_speed=each("max_speed"),

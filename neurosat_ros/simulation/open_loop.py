@@ -19,7 +19,6 @@ from neurosat_ros.spec.scenario import Scenario
 INTERVALS_AT_ONCE = 20_000
 LONGEST_INTERVAL = 1.0  # s; the integrator chooses its step once in each
 ORBIT_INTERVAL = 0.1  # s; the torque of the environment is worked out once in each
-INTERVALS_IN_A_WAVE = 50  # of a disturbance, which is a straight line within each
 
 
 def _step(shared: Any, own: Any, motion: Motion, given: tuple[Array, Surroundings | None]) -> tuple[Motion, State]:
@@ -37,8 +36,7 @@ def fly_open_loop(scenario: Scenario) -> Iterator[tuple[Nanos, State]]:
     exposure = sky and Exposure.of(scenario.truth, scenario.environment)
     loop = Loop(_step, (), *split((plant, exposure), 1), motion, (motion.time, sky and sky.at(np.zeros(1))))
     sample = scenario.sample_period or scenario.period
-    waves = [min(entry.sine.period) / INTERVALS_IN_A_WAVE for entry in scenario.disturbances if entry.sine]
-    parts = int(np.ceil(sample / min([ORBIT_INTERVAL if sky else LONGEST_INTERVAL, *waves])))
+    parts = int(np.ceil(sample / (ORBIT_INTERVAL if sky else LONGEST_INTERVAL)))
     last = parts * int((scenario.duration or 0) / sample + 1e-9)
     yield np.zeros(1, np.int64), motion.state
     for first in range(1, last + 1, INTERVALS_AT_ONCE):

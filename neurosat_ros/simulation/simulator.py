@@ -59,15 +59,23 @@ class Simulator:
         self._next_block = self._script.draw(_BLOCK)
         craft = world.plant.craft.tree  # type: ignore[attr-defined]
         if craft.vehicle.servo is None:  # `adopt` may yet need one
-            craft = craft._replace(vehicle=craft.vehicle._replace(servo=motion.motor > 0))
+            craft = craft._replace(vehicle=craft.vehicle._replace(servo=motion.effects.motors > 0))
         world = world._replace(plant=world.plant._replace(craft=Each(craft)))  # type: ignore[arg-type]
         first = tree_map(lambda block: block[0], self._block)._replace(sampled=motion.time > 0)
         coils, thrusters = (each and np.zeros(each.tree.shape[::2]) for each in (world.dipoles, world.thrust))
-        given = _Given(first, first.surroundings, coils, thrusters, motion.motor, motion.motor, motion.motor + np.nan)
+        given = _Given(
+            first,
+            first.surroundings,
+            coils,
+            thrusters,
+            motion.effects.motors,
+            motion.effects.motors,
+            motion.effects.motors + np.nan,
+        )
         state = motion, self._script.driver, self._script.load
         self._loop = Loop(_step, (), *split(world, len(scenarios)), state, given)
         self.plant: Motion = self._loop.state[0]
-        self._real = np.zeros(motion.motor.shape[-1], bool)
+        self._real = np.zeros(motion.effects.motors.shape[-1], bool)
         self._advance([0])
 
     @property
@@ -117,7 +125,7 @@ class Simulator:
         """Before the first step: these wheels are real ones, now at these speeds, and are simulated no more."""
         craft, self._real = self._loop.own.plant.craft, real
         vehicle = craft.vehicle
-        for ideal in (vehicle.coulomb, vehicle.breakaway, vehicle.viscous, craft.whole_delay, craft.part_delay):
+        for ideal in (vehicle.coulomb, vehicle.breakaway, vehicle.viscous, *self._loop.own.plant.delays):
             ideal[:, real] = 0
         vehicle.servo[:, real], vehicle.gain[:, real], vehicle.lag[:, real] = True, 1, 1e-18
         vehicle.max_torque[:, real] = vehicle.max_speed[:, real] = 1e9

@@ -13,7 +13,7 @@ from neurosat_ros.control.guidance.slew import Target
 from neurosat_ros.physics.effects.environment import Exposure, mean_torque
 from neurosat_ros.physics.effects.wheels import accept
 from neurosat_ros.physics.faults import Faults
-from neurosat_ros.physics.plant import Motion, Plant, advance, start_plant
+from neurosat_ros.physics.plant import Motion, Plant, advance, rate_at_gyro, start_plant
 from neurosat_ros.physics.sensors.attitude import AttitudeError, AttitudeErrors, read_attitude_sensors
 from neurosat_ros.physics.sensors.gyro import Gyro, read_gyro
 from neurosat_ros.physics.sensors.rates import RateErrors
@@ -103,7 +103,7 @@ class Script:
 
 
 def sense(world: World, motion: Motion, now: Conditions) -> Measurement:
-    rate = read_gyro(world.gyro, motion.state.rate, now.rate_error)
+    rate = read_gyro(world.gyro, rate_at_gyro(world.plant, motion), now.rate_error)
     speeds = read_tachometers(world.tachometers, motion.state.wheel_speeds, now.speed_error)
     seen = read_attitude_sensors(motion.state, now.surroundings, now.attitude_error)
     return Measurement.of(rate, speeds, seen.attitude, seen.field)

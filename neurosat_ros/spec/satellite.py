@@ -330,6 +330,10 @@ class Satellite(Block):
         return np.array([mode.coupling for mode in self.modes], float).reshape(-1, 3).T
 
     @property
+    def unbalanced(self) -> bool:
+        return any(wheel.static_imbalance or wheel.dynamic_imbalance for wheel in self.wheels)
+
+    @property
     def joint_names(self) -> list[str]:
         return [wheel.name or f"wheel_{index}" for index, wheel in enumerate(self.wheels)]
 

@@ -114,6 +114,9 @@ def state_table(scenario: Scenario, times: Floats, states: State) -> pl.DataFram
     elif scenario.truth.thrusters:
         names += MOTION
         columns += [states.position, states.velocity]
+    if states.deflections is not None:
+        names += numbered("mode", states.deflections.shape[1])
+        columns += [states.deflections]
     return pl.DataFrame(np.hstack(columns), schema=names, orient="row")
 
 

@@ -1,25 +1,35 @@
-"""The gyro: white noise on a bias that walks, then its resolution and its range."""
+"""The gyro: its axes and their scale errors, white noise on a bias that walks, then its resolution and its range.
+
+Its filter and delay move with the plant: see `gyro_response`.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, clip
+from neurosat_ros.arrays import Array, Floats, clip, times
 from neurosat_ros.physics.effects.wheels import quantise
 from neurosat_ros.physics.faults import Faults
+from neurosat_ros.physics.quaternions import from_rotation_vector, to_inertial
 from neurosat_ros.physics.signals import Nanos
 from neurosat_ros.spec.satellite import Satellite
 from neurosat_ros.spec.scenario import Scenario
 
 
 class Gyro(NamedTuple):
+    sensitivity: Array  # (3, 3) from the body's rate to the reading: the scale errors times the misalignment
     range: Array  # (1,) rad/s
     resolution: Array  # (1,) rad/s
 
     @classmethod
     def of(cls, satellite: Satellite) -> "Gyro":
-        return cls(np.array([satellite.gyro.range or np.inf]), np.array([satellite.gyro.resolution]))
+        gyro = satellite.gyro
+        axes = np.eye(3)
+        if any(gyro.misalignment):
+            axes = to_inertial(from_rotation_vector(np.array(gyro.misalignment)), axes)
+        sensitivity = (1 + np.array(gyro.scale_error))[:, None] * axes
+        return cls(sensitivity, np.array([gyro.range or np.inf]), np.array([gyro.resolution]))
 
 
 class GyroErrors:
@@ -39,4 +49,4 @@ class GyroErrors:
 
 
 def read_gyro(gyro: Gyro, rate: Array, error: Array) -> Array:
-    return clip(quantise(rate + error, gyro.resolution), -gyro.range, gyro.range)
+    return clip(quantise(times(gyro.sensitivity, rate) + error, gyro.resolution), -gyro.range, gyro.range)

@@ -59,7 +59,7 @@ def predict(body: Body, windows: Windows) -> Floats:
     inverse = body.free @ np.linalg.inv(body.free.T @ body.inertia @ body.free) @ body.free.T
     totals = [(windows.rates[:, 0] - body.bias) @ body.inertia + stored[:, 0]]
 
-    def slope(state: Floats) -> Floats:
+    def slope(state: Floats, _: float) -> Floats:
         """Of the total momentum, the stored one, the latter's steady slope, and the load."""
         total, wheels, growth, load = state
         rate = (total - wheels) @ inverse

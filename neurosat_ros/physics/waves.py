@@ -1,0 +1,107 @@
+"""Torques that change within a step of the integrator, and the exact answer of a linear system to them.
+
+Let u run from 0 to 1 through a step of h seconds. A wave is a torque Re(c exp(y u)): a motor's lag, a wheel's imbalance
+or a sine. However fast it is, the body gains the right rate and angle from the line with its mean and first moment,
+
+    mean + tilt (u - 1/2)        mean = Re(c M)        tilt = 12 Re(c ((exp(y) - M) / y - M / 2))        M = D(0, y)
+
+and a state with  dz/dt = p z + b c exp(y u)  ends the step at  exp(p h) z + h b c D(p h, y),  where
+
+    D(x, y) = (exp(y) - exp(x)) / (y - x)
+
+This is exponential time differencing. It lets a step be far longer than a mode's swing or a wheel's turn.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from neurosat_ros.arrays import Array, times
+from neurosat_ros.physics.complex_numbers import Complex, real_product
+
+CLOSE = 1e-4  # between two exponents, below which D is taken by its limit; either way it is right to 1e-9
+_ROWS, _COLUMNS = np.s_[..., :, None], np.s_[..., None, :]
+
+
+def _quotient(top: Complex, bottom: Complex, limit: Complex) -> Complex:
+    """`limit` stands in where the bottom is close to zero."""
+    square = bottom.squared_size()
+    close = square < CLOSE**2
+    quotient = top * (bottom.conjugate() * (1 / np.maximum(square, CLOSE**2)))
+    return Complex(np.where(close, limit.real, quotient.real), np.where(close, limit.imag, quotient.imag))
+
+
+def _divided_difference(x: Complex, exp_x: Complex, y: Complex, exp_y: Complex) -> Complex:
+    return _quotient(exp_y - exp_x, y - x, limit=(exp_x + exp_y) * 0.5)
+
+
+class Exponential(NamedTuple):
+    """exp(exponent u) through one step."""
+
+    exponent: Complex
+    end: Complex  # its value at u = 1
+    mean: Complex
+
+    @classmethod
+    def of(cls, exponent: Complex) -> "Exponential":
+        zero, one = Complex(0.0, 0.0), Complex(1.0, 0.0)
+        end = exponent.exp()
+        return cls(exponent, end, _divided_difference(zero, one, exponent, end))
+
+    @property
+    def tilt(self) -> Complex:
+        limit = self.mean * 0.5 + self.exponent * (1 / 12)
+        return (_quotient(self.end - self.mean, self.exponent, limit) - self.mean * 0.5) * 12
+
+    def conjugate(self) -> "Exponential":
+        return Exponential(self.exponent.conjugate(), self.end.conjugate(), self.mean.conjugate())
+
+
+class Wave(NamedTuple):
+    torque: Complex  # (3, terms) N m on the body, at the start of the step
+    shape: Exponential  # (terms,)
+
+    @property
+    def mean(self) -> Array:
+        """(3,) N m"""
+        return real_product(self.torque, self.shape.mean)
+
+    @property
+    def tilt(self) -> Array:
+        """(3,) N m"""
+        return real_product(self.torque, self.shape.tilt)
+
+
+class LinearSystem(NamedTuple):
+    """dz/dt = poles z + gain T, with T the net torque on the body."""
+
+    poles: Complex  # (states,) or (1,), 1/s
+    gain: Complex  # (states, 3)
+
+    def stepped(self, step: Array) -> "SteppedSystem":
+        return SteppedSystem(Exponential.of(self.poles * step), self.gain * step[..., None])
+
+
+class SteppedSystem(NamedTuple):
+    """Its states after one step are the sum of `free` and `forced`."""
+
+    decay: Exponential
+    gain: Complex  # times the step
+
+    def forced(self, mean_torque: Array) -> Complex:
+        return self.decay.mean * Complex(times(self.gain.real, mean_torque), times(self.gain.imag, mean_torque))
+
+    def free(self, states: Complex, waves: Sequence[Wave]) -> Complex:
+        """What is left of the states, and what the waves add beyond their means."""
+        states = self.decay.end * states
+        for wave in waves:
+            both = self._ripple(wave.torque, wave.shape) + self._ripple(wave.torque.conjugate(), wave.shape.conjugate())
+            states = states + both.sum() * 0.5
+        return states
+
+    def _ripple(self, torque: Complex, shape: Exponential) -> Complex:
+        """(states, terms)"""
+        x, exp_x, mean_x = (part.at(_ROWS) for part in self.decay)
+        y, exp_y, mean_y = (part.at(_COLUMNS) for part in shape)
+        return (self.gain @ torque) * (_divided_difference(x, exp_x, y, exp_y) - mean_x * mean_y)
