@@ -19,14 +19,16 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/PointingSample.msg msg/TrueState.msg msg/WheelTorque.msg
   DEPENDENCIES rcl_interfaces std_msgs)
 
-# rosidl has claimed the Python package's name, so ament_python_install_package cannot be used.
-install(DIRECTORY neurosat_ros/ DESTINATION ${PYTHON_INSTALL_DIR}/neurosat_ros USE_SOURCE_PERMISSIONS
-  PATTERN __pycache__ EXCLUDE PATTERN msg EXCLUDE PATTERN *.so EXCLUDE)  # an editable install leaves old messages there
+# rosidl has claimed the Python package's name, so ament_python_install_package cannot be used. No install may name
+# permissions, or --symlink-install would copy its files.
+install(DIRECTORY neurosat_ros/ DESTINATION ${PYTHON_INSTALL_DIR}/neurosat_ros
+  PATTERN __pycache__ EXCLUDE PATTERN *.pyc EXCLUDE
+  PATTERN msg/* EXCLUDE PATTERN *.so EXCLUDE)  # an editable install leaves old messages there
 install(DIRECTORY launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY config DESTINATION share/${PROJECT_NAME})
 install(DIRECTORY config DESTINATION ${PYTHON_INSTALL_DIR}/neurosat_ros)  # where the presets are read from
-install(DIRECTORY neurosat_ros/nodes/bin/ DESTINATION lib/${PROJECT_NAME} FILE_PERMISSIONS
-  OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+file(GLOB programs LIST_DIRECTORIES false neurosat_ros/nodes/bin/*)
+install(PROGRAMS ${programs} DESTINATION lib/${PROJECT_NAME})
 install(PROGRAMS neurosat_ros/nodes/bin/neurosat DESTINATION bin)
 
 # `ros2` runs under the distribution's Python. Sourcing the workspace lets it see the libraries of the virtual

@@ -19,11 +19,12 @@ endif
 
 ifdef ROS_DISTRO
 ENTER := source .venv/bin/activate && source install/setup.bash &&
-# colcon copies the source, so any change to it needs a build.
+# colcon copies the source, so any change to it needs a build. NumPy keeps the major version that the distribution's
+# messages were compiled for; pip replaces the distribution's own only if it is too old, as Humble's 1.21 is.
 .venv/.installed: $(BUILT_FROM) $(shell find neurosat_ros config -type f -not -path '*/__pycache__/*')
 	$(PYTHON) -m venv $(CLEAR) --system-site-packages .venv
 	touch .venv/COLCON_IGNORE
-	$(PIP) -r neurosat_ros/requirements.txt "$$($(PYTHON) -c 'import numpy; print("numpy==" + numpy.__version__)')"
+	$(PIP) -r neurosat_ros/requirements.txt "$$($(PYTHON) -c 'import numpy; print("numpy==" + numpy.__version__[0] + ".*")')"
 	$(COMPILE)
 	source .venv/bin/activate && colcon build $(if $(CLEAR),--cmake-clean-first --cmake-clean-cache)
 	printf '#!/bin/bash\nsource %q && source %q && exec %q "$$@"\n' "$$PWD/.venv/bin/activate" \

@@ -79,6 +79,9 @@ class BuildMessages(build_ext):
                 )
 
 
+if sys.maxsize < 2**32:
+    sys.exit("neurosat_ros needs a 64-bit system and Python, as llvmlite is not built for 32 bits")
+
 libraries = requirements((ROOT / "neurosat_ros" / "requirements.txt").read_text())
 if WITH_ROS:
     setup(

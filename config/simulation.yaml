@@ -13,6 +13,6 @@
     speed: 1.0  # a multiple of real time, or max
     period: 0.0  # of the controller, s; 0 for the scenario's
     duration: 0.0  # s; 0 for the scenario's
-    record: ""  # the folder to create; empty for runs/DATE-TIME
+    record: ""  # the folder to create; empty for runs/DATE-TIME, or false for no recording
     plot: false  # whether to open rqt
     network: local  # this machine only; ros for your own DDS settings

@@ -1,6 +1,8 @@
 """The one exception that is the user's to mend, and how a process reports it."""
 
+import os
 import sys
+import sysconfig
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib import import_module
@@ -32,11 +34,18 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 def _how_to_install(module: str) -> str:
     pip = f"{sys.executable} -m pip install"
+    if sys.prefix == sys.base_prefix and Path(sysconfig.get_path("stdlib"), "EXTERNALLY-MANAGED").exists():
+        # Such a Python, as Ubuntu's, refuses pip outside a virtual environment.
+        pip = f"{sys.executable} -m venv --system-site-packages .venv && . .venv/bin/activate && pip install"
     if module in _EXTRAS:
         return f"in the repository, run: {pip} '.[{_EXTRAS[module]}]'"
     if module in ("rclpy", "neurosat_ros") or module.endswith("_msgs"):
         return "it needs a sourced ROS 2 distribution, or `make install` on Linux x86-64; `neurosat simulate` does not"
-    return f"run: {pip} -r {Path(__file__).with_name('requirements.txt')}"
+    advice = f"run: {pip} -r {Path(__file__).with_name('requirements.txt')}"
+    if "ROS_DISTRO" in os.environ:  # ROS's messages were compiled for the NumPy that it came with
+        major = import_module("numpy").__version__[0]
+        return f"{advice} 'numpy=={major}.*' && colcon build"
+    return advice
 
 
 def explain(error: UserError | OSError | ModuleNotFoundError) -> str:

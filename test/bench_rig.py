@@ -86,6 +86,7 @@ class Rig:
             return
         if self.angles_only:
             states = JointState(name=self.satellite.joint_names, position=self._angles.tolist())
+            states.velocity = [self.speeds[0], *[np.nan] * (len(self.speeds) - 1)]  # as ros2_control sends them
             states.header.stamp.sec, states.header.stamp.nanosec = divmod(round(self._then * 1e9), 10**9)
             self._states.publish(states)
             return

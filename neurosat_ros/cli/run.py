@@ -34,7 +34,7 @@ def run(
     given |= {"authority": authority, "setpoint_timeout": setpoint_timeout, "use_sim_time": use_sim_time}
     given |= {"disabled_wheels": disabled_wheels}
     filed = file_options(params_file, given["namespace"]) if params_file else {}
-    graph = Graph(NodeOptions.read(filed | {name: value for name, value in given.items() if value}))
+    graph = Graph(NodeOptions.read(filed | {name: value for name, value in given.items() if value}), warn=console.print)
     with progress_bar(console) as progress:
         task = progress.add_task("Starting", total=graph.scenario.duration)
         status = Runner(

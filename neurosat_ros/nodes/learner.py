@@ -102,7 +102,7 @@ class Learner(GraphNode):
             self._collect()
         elif not self._work and self._new >= self._needed and pilot and pilot.model:
             self._attempts += 1
-            folder = Path(self.placement.record or self.options.record).expanduser().resolve()
+            folder = (self.record_folder or Path()).resolve()
             self._out = folder / "learnt" / f"{self.stamp // 10**6}.safetensors"
             source, plan = pilot.model, self.scenario
             job = (np.array(self._rows), plan.satellite, source, plan.period, 2 * self._attempts, self._out)

@@ -5,13 +5,12 @@ import struct
 import time
 from collections import deque
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rosgraph_msgs.msg import Clock
 
-from neurosat_ros.errors import explain
+from neurosat_ros.errors import UserError, explain
 from neurosat_ros.files import check_unused
 from neurosat_ros.msg import Checkpoint, ControlSample, TrueState
 from neurosat_ros.nodes.fallback.checkpoints import CheckpointKeeper
@@ -34,8 +33,9 @@ class Recorder(GraphNode):
 
     def __init__(self) -> None:
         super().__init__()
-        named = self.placement.record or self.options.record
-        self._folder = Path(named).expanduser() if named else new_record_folder(self.get_namespace())
+        if not self.options.records:
+            raise UserError("record is false, so there is nothing for a recorder to do")
+        self._folder = self.record_folder or new_record_folder(self.get_namespace())
         if not self.placement.resumed:
             check_unused(self._folder)
         self._kinds, self._keeper = dict[str, Any](), CheckpointKeeper(self)

@@ -1,5 +1,6 @@
 """The options of a run: the same for the launch files, `neurosat run`, `neurosat simulate` and each node."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, field_validator, model_validator
@@ -14,6 +15,8 @@ from neurosat_ros.units import to_si
 
 Mode = Literal["neural", "hybrid", "pid"]
 AUTHORITY = 0.25  # of each wheel's full torque: the network's share in hybrid mode
+NO_RECORD = "false"
+_SWITCH = dict.fromkeys(("false", "no", "off"), NO_RECORD) | dict.fromkeys(("true", "yes", "on"), "")
 Chosen = TypeVar("Chosen", bound="Options")
 
 
@@ -40,7 +43,7 @@ class Options(Block):
     speed: float | Literal["max"] = Field(1.0, description="A multiple of real time, or max for lock-step.")
     period: Annotated[Period | None, Field(description="Of the controller, s; it overrides the scenario's.")] = None
     duration: Annotated[Interval | None, Field(description="Of the run, s; it overrides the scenario's.")] = None
-    record: str = Field("", description="The folder to create for the recording. [runs/DATE-TIME]")
+    record: str = Field("", description="The folder to create for the recording, or false for none. [runs/DATE-TIME]")
     namespace: RosName = Field("", description="A ROS namespace, which holds one satellite.")
     plot: bool = Field(False, description="Whether to open rqt_plot.")
     learn: bool = Field(False, description="Whether to adapt the controller in flight.")
@@ -58,6 +61,12 @@ class Options(Block):
     def _list_or_text(cls, names: Any) -> Any:
         return ",".join(map(str, names)) if isinstance(names, list) else names
 
+    @field_validator("record", mode="before")
+    @classmethod
+    def _folder_or_switch(cls, value: Any) -> Any:
+        """Many launch files have a switch named `record`, and it reaches the files that they include."""
+        return _SWITCH.get(str(value).strip().lower(), value)
+
     @field_validator("speed", mode="before")
     @classmethod
     def _multiple_or_max(cls, value: Any) -> Any:
@@ -74,7 +83,18 @@ class Options(Block):
             raise ValueError(f"speed must be 1 with plant {self.plant}: real wheels keep real time")
         if self.real_wheels and self.plant != "wheels":
             raise ValueError("real_wheels needs plant wheels")
+        if self.learn and not self.records:
+            raise ValueError("learn keeps its models with the recording, so record cannot be false")
         return self
+
+    @property
+    def records(self) -> bool:
+        return self.record != NO_RECORD
+
+    @property
+    def record_folder(self) -> Path | None:
+        """If one is named."""
+        return Path(self.record).expanduser() if self.record and self.records else None
 
     @classmethod
     def read(cls: type[Chosen], given: dict[str, Any]) -> Chosen:

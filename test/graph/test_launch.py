@@ -78,7 +78,7 @@ def test_the_example_flies_two_satellites_and_outlives_the_first(new_probe, tmp_
     follower.wait_for(lambda: follower.status("process") != old and follower.status("in_command"))
     follower.wait_for(lambda: follower.ask(0, 0, 0.02, topic="/joystick/rate") or follower.control.rate[2] > 0.015)
     assert [follower.get(name) for name in ("authority", "setpoint_timeout", "mode")] == [0.5, 0.5, "hybrid"]
-    run.finish(signal.SIGINT)
+    assert "unknown argument" not in run.finish(signal.SIGINT)
     flown = {folder.name.rpartition("-")[2]: read_configuration(folder)[0] for folder in (tmp_path / "runs").iterdir()}
     assert flown["leader"].satellite.mass < flown["follower"].satellite.mass
 
@@ -92,7 +92,8 @@ def test_no_argument_leaks_from_one_include_to_the_next(new_probe, tmp_path):
       </include>
       <include file="{str(file).format("neuro")}"> <arg name="namespace" value="{other.namespace}"/> </include>
     </launch>""")
-    one.start(*ROS2, "launch", "both.launch.xml", "duration:=1").finish()
+    one.start(*ROS2, "launch", "both.launch.xml", "duration:=1", "record:=false").finish()
+    assert [path.name for path in tmp_path.iterdir() if path.is_dir()] == ["a"]
     assert [(each.control.mode, len(each.control.wheel_names)) for each in (one, other)] == [("pid", 6), ("neural", 4)]
 
 

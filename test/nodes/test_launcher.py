@@ -1,14 +1,19 @@
 """What is decided before any node starts."""
 
 import json
+import os
+import queue
+import shutil
 import signal
 
 import numpy as np
 import pytest
 
+from neurosat_ros import simulate
 from neurosat_ros.cli.operate import read_rate
 from neurosat_ros.errors import REFUSED, UserError
 from neurosat_ros.nodes.launcher.graph import MOST_CRASHES, Graph, Sequel, file_options
+from neurosat_ros.nodes.launcher.panels import perspective
 from neurosat_ros.nodes.launcher.plot import Plot
 from neurosat_ros.spec.options import NodeOptions
 from neurosat_ros.spec.presets import CONFIG
@@ -82,11 +87,36 @@ def test_a_node_that_keeps_crashing_ends_the_run_only_if_safety_rests_on_it(role
 
 
 @pytest.mark.parametrize(("scenario", "rate"), [("demo", "/gyro/x"), ("manual", "/sat/sample/rate[0]")])
-def test_the_plot_follows_the_namespace_the_remaps_and_the_wheels(monkeypatch, scenario, rate):
-    monkeypatch.setattr("shutil.which", lambda name: name)
+def test_the_plot_follows_the_namespace_the_remaps_and_the_wheels(scenario, rate):
     options = NodeOptions.read({"scenario": scenario, "namespace": "sat", "wheels": "six"})
-    text = Plot(options, options.load_scenario(), {"rate": "/gyro"}).perspective()
+    text = perspective(options, options.load_scenario(), {"rate": "/gyro"})
     assert json.loads(text) and f"'{rate}'" in text and "'/sat/wheel_torque/torque[5]'" in text
+    assert ("'/sat/status/pointing_error'" in text) == (scenario == "manual")
+
+
+def test_the_plots_have_room_around_what_a_scenario_will_draw():
+    options, flight = NodeOptions.read({}), simulate("demo")
+    plots = json.loads(perspective(options, flight.scenario, {}))["groups"]["pluginmanager"]["groups"].values()
+    for plot, values in zip(plots, (flight.rate, flight.wheel_speeds, flight.torque), strict=False):
+        low, high = json.loads(plot["groups"]["plugin"]["keys"]["y_limits"]["repr"])
+        assert low < values.min() and values.max() + 0.1 * np.ptp(values) < high < low + 2 * np.ptp(values)
+
+
+def test_a_plot_program_that_fails_is_reported_and_waited_for_no_longer(monkeypatch):
+    failing = shutil.which("false")
+    monkeypatch.setattr("shutil.which", {"rqt": failing}.get)
+    options, warnings = NodeOptions.read({"scenario": "manual"}), queue.SimpleQueue()
+    plot = Plot(options, options.load_scenario(), {}, warnings.put)
+    assert plot.file.exists()
+    plot.open(dict(os.environ))
+    assert "rqt ended with status 1" in warnings.get(timeout=20) and not plot.file.exists()
+    plot.close()
+
+
+@pytest.mark.parametrize(("record", "folder"), [("false", None), (False, None), ("True", "runs"), ("./false", ".")])
+def test_record_as_a_switch_names_no_folder(record, folder):
+    run = graph(record=record)
+    assert (run.record and str(run.record.parent)) == folder and ("recorder" in run.roles) == bool(folder)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 """A real driver's readings, at whatever rates they come, reduced to one for each period."""
 
+import math
 from collections import deque
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from neurosat_ros.nodes.drivers.encoder import MOST_READINGS, Encoder
 from neurosat_ros.nodes.drivers.spikes import without_spikes
 from neurosat_ros.nodes.fallback.steering import NO_ATTITUDE
 from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
-from neurosat_ros.nodes.link.messages import SENSOR, by_joint, quaternion_of, vector_of
+from neurosat_ros.nodes.link.messages import SENSOR, quaternion_of, vector_of
 from neurosat_ros.physics.quaternions import inverse, product, to_inertial, turned
 from neurosat_ros.telemetry.schemas import SIMULATED, stamp_of
 
@@ -38,17 +40,28 @@ class WheelReadings:
         self._steepest = STEEPEST * craft.per_wheel("max_torque") / craft.per_wheel("inertia")
         self._history: list[deque[tuple[float, float]]] = [deque(maxlen=MOST_READINGS) for _ in self._joints]
         self._stamps, self._encoders = [0] * len(self._joints), [Encoder(self._period / 2) for _ in self._joints]
+        self._real_wheels = {name: n for n, name in enumerate(self._joints) if self.real[n]}
+        self._gives_speed = [False] * len(self._joints)  # then its position, which may be a dummy, is never used
         node.create_subscription(JointState, craft.driver.states_topic, self._on_states, SENSOR)
 
     def _on_states(self, message: JointState) -> None:
-        now, stamp, angles = self._clock.seconds(), stamp_of(message), not message.velocity
-        values = by_joint(message.name, message.position if angles else message.velocity, self._joints)
-        own_simulator = message.header.frame_id == SIMULATED and not self._clock.simulated  # and not a bag of it
-        for n in np.flatnonzero(self.real & np.isfinite(values) & (not own_simulator)):
-            if stamp == 0 or stamp != self._stamps[n]:
-                self._stamps[n] = stamp
-                if found := self._encoders[n].add(stamp / 1e9 or now, values[n]) if angles else (values[n], 0.0):
-                    self._add(int(n), now - found[1], found[0])
+        """ros2_control gives NaN for the velocity of a joint that has only a position, beside joints that have both."""
+        if message.header.frame_id == SIMULATED and not self._clock.simulated:  # our simulator, and not a bag of it
+            return
+        now, stamp = self._clock.seconds(), stamp_of(message)
+        joints: Any = zip_longest(message.name, message.velocity, message.position, fillvalue=math.nan)
+        for name, speed, angle in joints:
+            wheel = self._real_wheels.get(name)
+            if wheel is None or 0 != stamp == self._stamps[wheel]:
+                continue
+            if math.isfinite(speed):
+                self._stamps[wheel], self._gives_speed[wheel] = stamp, True
+                self._add(wheel, now, speed)
+            elif math.isfinite(angle) and not self._gives_speed[wheel]:
+                self._stamps[wheel] = stamp
+                if found := self._encoders[wheel].add(stamp / 1e9 or now, angle):
+                    speed, age = found
+                    self._add(wheel, now - age, speed)
 
     def _add(self, wheel: int, time: float, speed: float) -> None:
         history = self._history[wheel]

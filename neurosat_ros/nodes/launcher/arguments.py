@@ -13,6 +13,7 @@ from neurosat_ros.spec.options import NodeOptions
 from neurosat_ros.spec.parameter_file import nearest_option
 
 NAMES = (*NodeOptions.model_fields, "params_file")
+_OF_LAUNCH_ROS = {"ros_namespace", "ros_remaps", "global_params"}  # it keeps these among the arguments
 
 
 class _Used(str):
@@ -47,7 +48,7 @@ def _take_arguments(context: LaunchContext) -> dict[str, str]:
     for name in scope.keys() & NAMES:
         given[name] = typed.get(name, "") if isinstance(scope[name], _Used) else scope[name]
         scope[name] = _Used(scope[name])
-    for name in scope:
+    for name in scope.keys() - _OF_LAUNCH_ROS:
         if nearest := nearest_option(name):
             message = f"unknown argument '{name}'; did you mean '{nearest}'?"
             if not is_included(context):

@@ -5,6 +5,7 @@ import signal
 import time
 import uuid
 from collections import defaultdict
+from collections.abc import Callable
 from enum import Enum, auto
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,7 +17,13 @@ from neurosat_ros.files import check_unused
 from neurosat_ros.learning.library import ensure_model
 from neurosat_ros.nodes import network
 from neurosat_ros.nodes.launcher.plot import Plot
-from neurosat_ros.nodes.lifecycle.placement import FLYING, INCOMPLETE, Placement, new_record_folder
+from neurosat_ros.nodes.lifecycle.placement import (
+    AWAITING_RQT,
+    FLYING,
+    INCOMPLETE,
+    Placement,
+    new_record_folder,
+)
 from neurosat_ros.spec.options import NodeOptions
 from neurosat_ros.spec.parameter_file import read_parameter_file
 from neurosat_ros.telemetry.bag_writer import METADATA
@@ -47,7 +54,9 @@ def file_options(path: str | Path, namespace: str) -> dict[str, Any]:
 class Graph:
     """Making one checks all that can be checked before a process starts, so that a mistake gives one error."""
 
-    def __init__(self, options: NodeOptions, remaps: dict[str, str] | None = None) -> None:
+    def __init__(
+        self, options: NodeOptions, remaps: dict[str, str] | None = None, warn: Callable[[str], None] = print
+    ) -> None:
         self.options, self.scenario = options, options.load_scenario()
         for needed in ("rclpy", "neurosat_ros.msg"):
             if find_spec(needed) is None:
@@ -56,14 +65,22 @@ class Graph:
         absent = {
             "simulator": options.plant == "hardware",
             "neurocontroller": not self._has_network(),
+            "recorder": not options.records,
             "learner": not options.learn,
             "watchdog": options.plant == "sim",
         }
         self.roles = [role for role in ROLES if not absent.get(role)]
-        self.record = Path(options.record).expanduser() if options.record else new_record_folder(options.namespace)
-        check_unused(self.record)
-        self._plot = Plot(options, self.scenario, remaps or {}) if options.plot else None
-        self._placement = Placement(uuid.uuid4().hex, os.getpid(), tuple(self.roles), record=str(self.record))
+        self.record = options.record_folder or new_record_folder(options.namespace) if options.records else None
+        if self.record:
+            check_unused(self.record)
+        self._plot = Plot(options, self.scenario, remaps or {}, warn) if options.plot else None
+        self._placement = Placement(
+            run=uuid.uuid4().hex,
+            starter=os.getpid(),
+            members=tuple(self.roles),
+            record=str(self.record or ""),
+            perspective=str(self._plot.file) if self._plot else "",
+        )
         self.flying, self.status = False, 0  # the first failure's
         self._crashes: dict[str, list[float]] = defaultdict(list)
 
@@ -86,10 +103,10 @@ class Graph:
         return self._environment | self._placement._replace(resumed=self.flying).environment()
 
     def begun(self, line: str) -> bool:
-        """Whether this line of a node's output is the first to say that the run has begun."""
+        """Whether this line of a node's output is the first to say that the run has begun. It may open rqt."""
         first = FLYING in line and not self.flying
         self.flying |= first
-        if first and self._plot:
+        if self._plot and (first or AWAITING_RQT in line):
             self._plot.open(self._environment)
         return first
 
@@ -119,6 +136,6 @@ class Graph:
         if self._plot:
             self._plot.close()
         try:
-            return close_recording(self.record) if (self.record / METADATA).exists() else []
+            return close_recording(self.record) if self.record and (self.record / METADATA).exists() else []
         except (UserError, OSError) as error:
             return [f"Recording: {self.record}", f"No plot: {explain(error)}"]

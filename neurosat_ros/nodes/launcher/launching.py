@@ -7,6 +7,7 @@ from launch.actions import EmitEvent, GroupAction, LogInfo, OpaqueFunction, Regi
 from launch.event_handlers import OnProcessIO
 from launch.events import matches_action
 from launch.events.process import ShutdownProcess
+from launch.logging import get_logger
 from launch_ros.actions import Node
 
 from neurosat_ros.errors import UserError, explain
@@ -69,7 +70,7 @@ class _Run:
 def _begin(context: LaunchContext, defaults: dict[str, str]) -> list[Any]:
     try:
         remaps = dict(reversed(context.launch_configurations.get("ros_remaps", [])))  # the first rule wins
-        graph = Graph(read_options(context, defaults), remaps)
+        graph = Graph(read_options(context, defaults), remaps, get_logger("neurosat_ros").error)
     except (OSError, ModuleNotFoundError) as error:
         raise UserError(explain(error)) from None
     run = _Run(graph, context)

@@ -52,8 +52,8 @@ class Runner:
 
     def _heard(self, role: str, line: str) -> None:
         graph = self._graph
+        graph.begun(line)
         if line.startswith(FLYING):
-            graph.begun(line)
             self._progress(float(line.removeprefix(FLYING).split()[0]))
         elif graph.flying or self._deadline is None:  # nodes that all refuse to start say so once
             self._say(f"{role}: {line}")

@@ -3,6 +3,7 @@
 import os
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import ClassVar
 
 from rclpy.node import Node
@@ -46,6 +47,11 @@ class GraphNode(Node):
     @property
     def options(self) -> NodeOptions:
         return self.parameters.options
+
+    @property
+    def record_folder(self) -> Path | None:
+        """The launcher's choice; for a node that was started alone, the one that is named, if any."""
+        return Path(self.placement.record) if self.placement.record else self.options.record_folder
 
     @property
     def discovered(self) -> bool:

@@ -12,6 +12,7 @@ from neurosat_ros.spec.scenario import Scenario
 
 VARIABLE = "NEUROSAT_PLACEMENT"
 FLYING = "flying, t ="  # begins the line on which a node tells its launcher the time of the run
+AWAITING_RQT = "waiting for rqt"  # the line on which it asks for the plots
 INCOMPLETE = 3  # the exit status of a recorder that could not write everything
 
 
@@ -23,6 +24,7 @@ class Placement(NamedTuple):
     members: tuple[str, ...] = ()  # the roles that it waits for
     resumed: bool = False  # it replaces one that ended during the run
     record: str = ""  # the folder of the recording
+    perspective: str = ""  # rqt's file, which exists for as long as the scenario should wait for it
     grace: float = 0.0  # s that a watchdog adds to its time-out
 
     @classmethod

@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import inspect
 import signal
 import sys
 import time
@@ -26,6 +27,14 @@ LAST_WORDS = 0.5  # s for the readers to acknowledge them
 TEARDOWN = 3  # s; see `launcher.graph.outcome`
 THREAD_TURN = 5e-4  # s for which a background thread may keep the callbacks waiting
 N = TypeVar("N", bound=GraphNode)
+
+
+def _check_rclpy() -> None:
+    if "autostart" not in inspect.signature(GraphNode.create_timer).parameters:  # the newest part that the nodes use
+        raise UserError(
+            "the nodes need the rclpy of ROS 2 Jazzy or later. On x86-64, `make install` brings it, in a terminal "
+            "where no distribution is sourced; `neurosat simulate` needs no ROS"
+        )
 
 
 def _early_options(role: str, arguments: list[str]) -> NodeOptions:
@@ -58,6 +67,7 @@ def running(kind: type[N], arguments: list[str], teardown: int = 0) -> Iterator[
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, ask_to_end)
+    _check_rclpy()
     early = _early_options(kind.role, arguments)
     network.enter(early.network)
     namespace = ["--ros-args", "-r", f"__ns:=/{early.namespace.strip('/')}"]  # an earlier rule wins

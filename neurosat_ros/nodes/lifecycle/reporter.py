@@ -53,9 +53,13 @@ class Reporter:
             self._logged, self._logged_at = text, time.monotonic()
             self.later(self._write, level, text)
 
-    def tell_time(self, seconds: float) -> None:
+    def tell(self, line: str) -> None:
+        """To the launcher, if there is one."""
         if self._launched:
-            self.later(os.write, sys.stdout.fileno(), f"{FLYING} {seconds:.2f} s\n".encode())
+            self.later(os.write, sys.stdout.fileno(), f"{line}\n".encode())
+
+    def tell_time(self, seconds: float) -> None:
+        self.tell(f"{FLYING} {seconds:.2f} s")
 
     def report(self, stamp: int, diagnosis: Diagnosis, at_once: bool) -> None:
         """Publish it if its message has changed, or if it is time to."""
