@@ -15,8 +15,8 @@ foreach(target IN LISTS imported)
 endforeach()
 
 rosidl_generate_interfaces(${PROJECT_NAME}
-  msg/AttitudeRate.msg msg/Checkpoint.msg msg/ControlSample.msg msg/ControlStatus.msg msg/Heartbeat.msg
-  msg/PointingSample.msg msg/TrueState.msg msg/WheelTorque.msg
+  msg/AttitudeRate.msg msg/Checkpoint.msg msg/ControlSample.msg msg/ControlStatus.msg msg/Estimate.msg
+  msg/Heartbeat.msg msg/PointingSample.msg msg/TrueState.msg msg/Unloading.msg msg/WheelTorque.msg
   DEPENDENCIES rcl_interfaces std_msgs)
 
 # rosidl has claimed the Python package's name, so ament_python_install_package cannot be used. No install may name

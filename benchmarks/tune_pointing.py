@@ -13,7 +13,8 @@ import numpy as np
 
 from neurosat_ros import load_controller, load_satellite
 from neurosat_ros.arrays import tree_map
-from neurosat_ros.control.guidance.slew import Gains, Target
+from neurosat_ros.control.contract import Request
+from neurosat_ros.control.guidance.slew import Gains
 from neurosat_ros.control.guidance.tuning import gains_for
 from neurosat_ros.physics.quaternions import between, from_rotation_vector, length, product, unit
 from neurosat_ros.simulation.rollout import Record, Rollout
@@ -40,7 +41,7 @@ LATE = {"delay": [2.2, 3.0]}  # periods, on top of the suite `dispersed`: it kee
 
 
 def keep(record: Record) -> tuple[np.ndarray, np.ndarray]:
-    return length(between(record.truth.attitude, record.reference.attitude)), record.torque
+    return length(between(record.truth.attitude, record.request.attitude)), record.command.torque
 
 
 class Case:
@@ -52,16 +53,16 @@ class Case:
         pointed = {"setpoints": (Setpoint(time=0, attitude=(0, 0, 0, 1)),), "step": period / 2}
         plans = [episodes.draw(hardship.replace(gyro_bias=2), rng).model_copy(update=pointed) for _ in range(EPISODES)]
         self.turn, self.limits = episodes.scales.reach * period, craft.per_wheel("max_torque")
-        self.rollout = Rollout(load_controller(law, craft, period).pilot, plans, keep)
+        self.rollout = Rollout(load_controller(law, craft, period).system, plans, keep)
         self.first = tree_map(np.copy, self.rollout.state)
         noise = self.turn * np.geomspace(0.008, 0.1, EPISODES)[:, None] * rng.normal(size=(PERIODS, EPISODES, 3))
         drawn = self.rollout.script.draw(PERIODS)
         self.conditions = drawn._replace(
-            reference=self._targets(rng, period), attitude_error=drawn.attitude_error._replace(tracker=noise)
+            request=self._targets(rng, period), attitude_error=drawn.attitude_error._replace(tracker=noise)
         )
         self.rollout.run(self.conditions)
 
-    def _targets(self, rng: np.random.Generator, period: float) -> Target:
+    def _targets(self, rng: np.random.Generator, period: float) -> Request:
         """A jump of 20 to 1,500 turns of a reach in a period; later, half a wave of rate about another axis."""
         count, (axis, pole) = np.arange(PERIODS)[:, None, None], unit(rng.normal(size=(2, EPISODES, 3)))
         angle = np.minimum(self.turn * rng.permutation(np.geomspace(20, 1500, EPISODES))[:, None], 3.0)
@@ -69,12 +70,13 @@ class Case:
         phase = pace * np.maximum(count - SWEPT, 0)
         slewed = from_rotation_vector((count >= COMMANDED) * angle * axis)
         swept = from_rotation_vector(pole * top / 2 * (phase - np.sin(2 * phase) / 2) / pace)
-        return Target(product(slewed, swept), pole * top / period * np.sin(phase) ** 2)
+        return Request(pole * top / period * np.sin(phase) ** 2, attitude=product(slewed, swept))
 
     def figures(self, gains: Gains) -> np.ndarray:
         """The means of their logarithms. A slew ends once the error stays within the turn of a reach in a period."""
         tree_map(np.copyto, self.rollout.state, self.first)
-        tree_map(np.copyto, self.rollout.parameters.gains, gains)
+        flown = self.rollout.parameters.prepare.gains.network
+        tree_map(np.copyto, flown, gains._replace(step=flown.step))
         errors, torque = self.rollout.run(self.conditions)
         errors = np.nan_to_num(errors[..., 0] / self.turn, nan=1e3)
         late = (errors[COMMANDED:SWEPT] > 1) * np.arange(1, SWEPT - COMMANDED + 1)[:, None]

@@ -21,6 +21,8 @@ uint8 CAUSE_STOP=7
 uint8 CAUSE_NO_SETPOINT=8
 uint8 CAUSE_TESTING=9  # the body turns against the wheels, so they ease off
 uint8 CAUSE_SPIN_DOWN=10
+uint8 CAUSE_OUT_OF_REACH=11  # the wheels cannot hold the momentum at the target attitude
+uint8 CAUSE_RINGING=12  # the law in command has lowered its gains
 uint8 cause
 string reason  # the cause in words, with the wheel, axis or topic at fault
 

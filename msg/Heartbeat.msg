@@ -13,3 +13,4 @@ int64 reached  # ns: the stamp of the newest sample that the node has dealt with
 string model  # of the neurocontroller: the name or file that it flies, and empty while it changes models
 string law  # of the neurocontroller: its model's method, for which the outer loop chooses its gains
 float64 law_step  # s: the time in which that law acts
+bool ringing  # of the neurocontroller: its law has found itself oscillating, and has backed off

@@ -1,7 +1,10 @@
-"""What goes into a control cycle, and what a law must give, so that it can be flown, trained and compared."""
+"""What passes between the phases of the control cycle, and what a law must give to be flown, trained and compared.
+
+All is in SI units and the body frame. The shapes are those of one satellite, and a batch puts its axes in front.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -18,43 +21,81 @@ def readable(values: Array) -> Array:
 
 
 class Measurement(NamedTuple):
-    """One sample of the sensors, in SI units and the body frame. A value whose flag is not set means nothing."""
+    """One sample of the sensors. A reading that is missing is NaN, and a sensor that is not there is None."""
 
     rate: Array  # (3,) rad/s
     wheel_speeds: Array  # (wheels,) rad/s
-    rate_valid: Array  # (1,)
-    wheels_valid: Array  # (wheels,)
     attitude: Array | None = None  # (4,) x, y, z, w; body to inertial
-    attitude_valid: Array | None = None  # (1,)
     field: Array | None = None  # (3,) T
-    field_valid: Array | None = None  # (1,)
-
-    @classmethod
-    def of(cls, rate: Array, speeds: Array, attitude: Array | None = None, field: Array | None = None) -> "Measurement":
-        """From readings in which a missing one is NaN."""
-        more = [part for each in (attitude, field) for part in (each, None if each is None else readable(each))]
-        return cls(rate, speeds, readable(rate), np.abs(speeds) < LARGEST_READING, *more)
 
 
-class Reference(NamedTuple):
-    """What the rate loop is to follow."""
+class Request(NamedTuple):
+    """What the user asks for. A part that is never asked for is None."""
 
-    rate: Array  # (3,) rad/s; NaN while nothing is asked
-    acceleration: Array | None = None  # (3,) rad/s^2; where it is NaN or left out, the rate is differenced
-    torque: Array | None = None  # (3,) N m on the body from outside, as far as it is known in advance
+    rate: Array  # (3,) rad/s, in the frame of `attitude` if there is one; NaN while nothing is asked
+    acceleration: Array | None = None  # (3,) rad/s^2, of that; where it is NaN, the rate is differenced
+    attitude: Array | None = None  # (4,) of either sign; NaN while a rate alone is asked
+    known_torque: Array | None = None  # (3,) N m on the body from outside, as far as it is known in advance
     spin_down: Array | None = None  # (1,) a flag: bring the wheels to rest, and let the body take their momentum
 
 
-class Pilot(NamedTuple):
-    """Anything that commands the wheels once a period, as a pure function.
+class Estimate(NamedTuple):
+    """What the sensors say, as every law and safety rule is told it. Rates and speeds are finite."""
 
-    `step(parameters, state, measurement, reference)` gives the next state, the wheels' torques and a status. It is
-    compiled once for each value that it equals. `start(batch)` gives the first state.
-    """
+    rate: Array  # (3,) rad/s, less the gyro's bias
+    wheel_speeds: Array  # (wheels,) rad/s; the last good one, of a wheel that is not read
+    wheels_read: Array  # (wheels,) flags
+    wheels_usable: Array  # (wheels,) flags: read, and in use
+    sufficient: Array  # (1,) a flag: the gyro is read, and so are wheels that turn the body about every axis
+    saturated: Array  # (1,) a flag: the gyro is at the end of its range, so the true rate may be any higher
+    applied: Array  # (wheels,) N m, the command of the period that has just ended
+    measurement: Measurement  # as it came
+    attitude: Array | None = None  # (4,) in a cycle that points; NaN until it has been found
 
-    step: Callable[[Any, Any, Measurement, Any], tuple[Any, Array, Any]]
-    parameters: Any
-    start: Callable[[int], Any]
+
+class Reference(NamedTuple):
+    """What guidance gives the laws to follow, and what it wants of the coils and thrusters."""
+
+    rate: Array  # (3,) rad/s; NaN while nothing is asked
+    acceleration: Array | None = None  # (3,) rad/s^2; where it is NaN, the rate is differenced
+    known_torque: Array | None = None  # (3,) N m: the request's, and that of coils, thrusters and a bearing
+    spin_down: Array | None = None  # (1,) see `Request`
+    coils: Array | None = None  # (coils,) shares of each one's dipole
+    thrusters: Array | None = None  # (thrusters,) shares of each one's force
+    cause: Array | None = None  # (1,) a `Cause`, if this is not what was asked
+
+
+class Proposal(NamedTuple):
+    """A law's answer to a sample."""
+
+    torque: Array  # (wheels,) N m; NaN if it is invalid
+    late: Array  # (1,) a flag: it did not come in time
+    limited: Array  # (1,) a flag: the rate is out of reach, and the nearest one is followed
+    ringing: Array  # (1,) a flag: the law has found itself oscillating, and has backed off
+
+
+class Command(NamedTuple):
+    """What goes to the actuators."""
+
+    torque: Array  # (wheels,) N m
+    coils: Array | None = None  # (coils,) shares of each one's dipole
+    thrusters: Array | None = None  # (thrusters,) shares of each one's force
+
+
+class Status(NamedTuple):
+    """Who commands the wheels, and why. `safety/status.py` puts it in words."""
+
+    state: Array  # (1,) a `State`
+    commander: Array  # (1,) a `Commander`
+    cause: Array  # (1,) a `Cause`
+    culprit: Array  # (1,) of a runaway, or -1; see `runaway.Finding`
+    limited: Array  # (1,) a flag: the setpoint is out of reach
+    health: Array  # (wheels,) from 0, for a wheel that gives no torque or no reading, to 1
+
+
+class Decision(NamedTuple):
+    command: Command
+    status: Status
 
 
 Gains = Mapping[str, Array]
@@ -117,4 +158,8 @@ class Law(ABC):
 
     def health(self, state: Any) -> Array | None:
         """Each wheel's delivered over commanded torque, if the law estimates it."""
+        return None
+
+    def ringing(self, state: Any) -> Array | None:
+        """A flag, if the law watches for it: it has found itself oscillating, and has backed off."""
         return None

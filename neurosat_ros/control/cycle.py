@@ -1,63 +1,150 @@
-"""The control cycle: the network's law proposes, and the arbiter, with the PID, the limits and the modes, disposes.
+"""The control cycle, in three phases. They are pure functions, and the only wiring between its parts.
 
-    cycle(parameters, state, measurement, reference) -> (state, torque, report)
+    prepare(Measurement, Request)          -> Estimate, Reference    sensing, attitude filter, guidance, unloading
+    propose(Estimate, Reference)           -> Proposal               the network, with its own filter
+    decide(Estimate, Reference, Proposal)  -> Command, Status        PID, arbiter, limits, states
 
-The nodes run the same two parts in two processes.
+The rollout and the C call all three, through `Cycle`. The ROS nodes share them out between two processes.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
 
 from neurosat_ros.arrays import Array
-from neurosat_ros.control.contract import Measurement, Pilot, Reference
-from neurosat_ros.control.rate_loop import RateLoop, RateParameters, RateState
-from neurosat_ros.control.runtime.controller import Controller
-from neurosat_ros.control.safety.arbiter import Arbiter, ArbiterParameters, ArbiterState, Proposal
-from neurosat_ros.control.safety.status import Report
-from neurosat_ros.spec.options import AUTHORITY, Mode
-from neurosat_ros.spec.satellite import Satellite
+from neurosat_ros.control.actuation.unloading import idle_unloaders
+from neurosat_ros.control.contract import Command, Decision, Estimate, Measurement, Proposal, Reference, Request, Status
+from neurosat_ros.control.pointing import GainSchedule, PointingParameters, PointingState, point, start_pointing
+from neurosat_ros.control.safety.arbiter import Arbiter, ArbiterParameters, ArbiterState, enter, unchecked
+from neurosat_ros.control.safety.modes import Event, after
+from neurosat_ros.control.safety.status import start_status
+from neurosat_ros.control.sensing.screening import SensingParameters, SensingState, sense, start_sensing
+
+
+class Network(Protocol):
+    """Whatever proposes torques, such as a law in its `RateLoop`. It is compiled once for each value that it equals."""
+
+    def start(self, parameters: Any, batch: int) -> Any:
+        """The state before the first sample."""
+
+    def __call__(self, parameters: Any, state: Any, estimate: Estimate, reference: Reference) -> tuple[Any, Proposal]:
+        """The next state, and its answer."""
+
+
+class PrepareParameters(NamedTuple):
+    sensing: SensingParameters
+    pointing: PointingParameters | None = None  # None in a cycle that follows rates alone
+    gains: GainSchedule | None = None  # likewise
+
+
+class PrepareState(NamedTuple):
+    sensing: SensingState
+    pointing: PointingState | None
+
+
+class Prepared(NamedTuple):
+    estimate: Estimate
+    reference: Reference
+
+
+def start_prepare(parameters: PrepareParameters, batch: int) -> PrepareState:
+    pointing = parameters.pointing and start_pointing(parameters.pointing, batch)
+    return PrepareState(start_sensing(parameters.sensing, batch), pointing)
+
+
+def prepare(
+    parameters: PrepareParameters, state: PrepareState, measurement: Measurement, request: Request, last: Decision
+) -> tuple[PrepareState, Prepared]:
+    """`last` is what was decided a period ago."""
+    sensing, estimate = sense(parameters.sensing, state.sensing, measurement, last.command.torque)
+    if not (parameters.pointing and parameters.gains and state.pointing):
+        reference = Reference(request.rate, request.acceleration, request.known_torque, request.spin_down)
+        return PrepareState(sensing, None), Prepared(estimate, reference)
+    pointing, estimate, reference = point(
+        parameters.pointing, parameters.gains, state.pointing, estimate, request, last.status
+    )
+    return PrepareState(sensing, pointing), Prepared(estimate, reference)
+
+
+def propose(network: Network, parameters: Any, state: Any, prepared: Prepared) -> tuple[Any, Proposal]:
+    return network(parameters, state, prepared.estimate, prepared.reference)
+
+
+def decide(
+    arbiter: Arbiter, parameters: ArbiterParameters, state: ArbiterState, prepared: Prepared, proposal: Proposal | None
+) -> tuple[ArbiterState, Decision]:
+    """`proposal` is None where the PID flies alone."""
+    return arbiter(parameters, state, prepared.estimate, prepared.reference, proposal)
 
 
 class CycleParameters(NamedTuple):
-    network: RateParameters | None
-    arbiter: ArbiterParameters
+    prepare: PrepareParameters
+    network: Any  # of the `Network`'s own kind
+    arbiter: ArbiterParameters | None = None
+
+
+class Outcome(NamedTuple):
+    """Of one period."""
+
+    command: Command
+    status: Status
+    attitude: Array | None = None  # (4,) see `Estimate`
 
 
 class CycleState(NamedTuple):
-    network: RateState | None
-    arbiter: ArbiterState
+    prepare: PrepareState
+    network: Any
+    arbiter: ArbiterState | None
+    last: Outcome  # whoever changes its torque on the way to the wheels sets that here
+
+
+def _start_outcome(parameters: PrepareParameters, batch: int) -> Outcome:
+    wheels = parameters.sensing.enabled.shape[-1]
+    torque, status = np.zeros((batch, wheels)), start_status(batch, wheels)
+    if not parameters.pointing:
+        return Outcome(Command(torque), status)
+    idle = idle_unloaders(parameters.pointing.unloading, batch)
+    return Outcome(Command(torque, idle.coils, idle.thrusters), status, np.full((batch, 4), np.nan))
 
 
 @dataclass(frozen=True)
 class Cycle:
-    network: RateLoop | None  # the PID may fly alone
-    arbiter: Arbiter
+    network: Network | None  # without one, the PID flies alone
+    arbiter: Arbiter | None = None  # without one, the law is bare: as it is trained, compared, and stepped from Python
+
+    def start(self, parameters: CycleParameters, batch: int) -> CycleState:
+        return CycleState(
+            start_prepare(parameters.prepare, batch),
+            self.network and self.network.start(parameters.network, batch),
+            self.arbiter.start(parameters.arbiter, batch) if self.arbiter and parameters.arbiter else None,
+            _start_outcome(parameters.prepare, batch),
+        )
 
     def __call__(
-        self, parameters: CycleParameters, state: CycleState, measurement: Measurement, reference: Reference
-    ) -> tuple[CycleState, Array, Report]:
-        memory, applied, unset = state.network, state.arbiter.pid.applied, measurement.rate_valid & False
-        proposal = Proposal(applied, late=unset, judged=unset)
-        if self.network and parameters.network and memory:
-            memory, torque, _ = self.network(
-                parameters.network, memory._replace(applied=applied), measurement, reference
-            )
-            proposal = Proposal(torque, late=unset, judged=~unset)
-        decided, torque, report = self.arbiter(parameters.arbiter, state.arbiter, measurement, reference, proposal)
-        return CycleState(memory, decided), torque, report
+        self, parameters: CycleParameters, state: CycleState, measurement: Measurement, request: Request
+    ) -> tuple[CycleState, Outcome]:
+        last = Decision(state.last.command, state.last.status)
+        prepare_state, prepared = prepare(parameters.prepare, state.prepare, measurement, request, last)
+
+        network_state, proposal = None, None
+        if self.network:
+            network_state, proposal = propose(self.network, parameters.network, state.network, prepared)
+
+        arbiter_state = None
+        if self.arbiter and parameters.arbiter and state.arbiter:
+            arbiter_state, decision = decide(self.arbiter, parameters.arbiter, state.arbiter, prepared, proposal)
+        else:
+            assert proposal
+            decision = unchecked(prepared.estimate, prepared.reference, proposal)
+
+        outcome = Outcome(decision.command, decision.status, prepared.estimate.attitude)
+        return CycleState(prepare_state, network_state, arbiter_state, outcome), outcome
 
 
-def supervised(
-    network: Controller | None, pid: Controller, satellite: Satellite, mode: Mode, authority: float = AUTHORITY
-) -> Pilot:
-    """The cycle for this satellite."""
-    if network and network.whole:
-        return network.pilot
-    arbiter, ours = Arbiter(pid.rate_loop), ArbiterParameters.of(pid, satellite, mode if network else "pid", authority)
-
-    def start(batch: int) -> CycleState:
-        return CycleState(network.pilot.start(batch) if network else None, arbiter.start(ours, batch))
-
-    if network is None:
-        return Pilot(Cycle(None, arbiter), CycleParameters(None, ours), start)
-    return Pilot(Cycle(network.rate_loop, arbiter), CycleParameters(network.pilot.parameters, ours), start)
+def handle(state: CycleState, stop: Array) -> CycleState:
+    """Between two samples: `stop` where the flag is set, and otherwise `arm`."""
+    assert state.arbiter
+    following = after(after(state.arbiter.monitor.state, Event.STOP, stop), Event.ARM, ~stop)
+    arbiter, status = enter(state.arbiter, state.last.status, following)
+    return state._replace(arbiter=arbiter, last=state.last._replace(status=status))

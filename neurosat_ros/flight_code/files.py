@@ -2,7 +2,6 @@
 
 import shutil
 import textwrap
-from collections.abc import Iterator
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -14,18 +13,17 @@ from neurosat_ros.arrays import tree_map
 from neurosat_ros.compiler.c_source import Source, literal, table
 from neurosat_ros.compiler.layout import Layout
 from neurosat_ros.compiler.loop import UNTRACEABLE
-from neurosat_ros.control.cycle import supervised
-from neurosat_ros.control.models.c_library import FlightCode, digest_of
-from neurosat_ros.control.models.loading import load_fallback, make_controller, model_for
+from neurosat_ros.control.models.c_library import POINTING, RATE, FlightCode, digest_of
+from neurosat_ros.control.models.loading import load_supervised, model_for
 from neurosat_ros.control.safety.modes import State
 from neurosat_ros.control.safety.status import COMMANDERS, Cause
 from neurosat_ros.errors import UserError
 from neurosat_ros.flight_code import cycles, footprint, templates
+from neurosat_ros.flight_code.interface import Interface
 from neurosat_ros.spec.options import Mode
 from neurosat_ros.spec.satellite import Satellite
 
 TOLERANCE = 0.01  # of a command's limit, in the self-test
-_COUNTS = {"wheel_speeds": "WHEELS", "torque": "WHEELS", "coils": "COILS", "thrusters": "THRUSTERS"}
 
 
 def _as_text(name: str) -> str:
@@ -33,53 +31,28 @@ def _as_text(name: str) -> str:
     return quote(name, safe=" ,:()+=")
 
 
-def _parts(tree: Any) -> Iterator[tuple[str, int, int]]:
-    """The name, start and size of each array, when they lie end to end."""
-    start = 0
-    for name, array in tree._asdict().items():
-        if array is not None:
-            yield name, start, array.shape[-1]
-            start += array.shape[-1]
-
-
-def _signature(prefix: str, cycle: cycles.Cycle) -> str:
-    arrays = [
-        f"{kind} {name}[{f'NEUROSAT_{_COUNTS[name]}' if name in _COUNTS else size}]"
-        for kind, tree in (("const float", cycle.inputs), ("float", cycle.outputs))
-        for name, _, size in _parts(tree)
-    ]
-    return ",\n    ".join([f"\n    {prefix}_state *state", *arrays])
-
-
-def _add_cycle(source: Source, prefix: str, cycle: cycles.Cycle) -> tuple[str, int]:
-    """The entry points, and the size of the state."""
-    first = tree_map(lambda array: array[0], cycle.pilot.start(1))
-    state, inputs = Layout(first), Layout(cycle.inputs, 1)
-    source.add(f"{prefix}_start", lambda constants, *_: (constants, None), first, state, Layout(None))
-    source.add(f"{prefix}_cycle", partial(cycles.step, cycle.pilot), cycle.pilot.parameters, state, inputs)
+def _add_cycle(source: Source, prefix: str, flown: cycles.Flown) -> int:
+    """Returns the size of its state."""
+    system = flown.system
+    first = tree_map(lambda array: array[0], system.start(1))
+    state, inputs = Layout(first), Layout(system.example_inputs(), 1)
+    source.add(f"{prefix}_start", cycles.start, first, state, Layout(None))
+    source.add(f"{prefix}_cycle", partial(cycles.step, system.cycle), system.parameters, state, inputs)
     source.add(f"{prefix}_handle", cycles.handle, None, state, Layout(np.zeros(1, bool)))
-    return templates.ENTRY_POINTS.substitute(
-        prefix=prefix,
-        parameters=_signature(prefix, cycle),
-        inputs=inputs.size,
-        outputs=Layout(cycle.outputs, 1).size,
-        gather="\n".join(f"    copy(in + {start}, {name}, {size});" for name, start, size in _parts(cycle.inputs)),
-        scatter="\n".join(f"    copy({name}, out + {start}, {size});" for name, start, size in _parts(cycle.outputs)),
-    ), state.size
+    return state.size
 
 
-def _self_test(prefix: str, cycle: cycles.Cycle, satellite: Satellite) -> str:
-    inputs, expected = cycle.rows(cycle.inputs), cycle.rows(cycle.outputs)
+def _self_test(interface: Interface, flown: cycles.Flown, satellite: Satellite) -> str:
+    prefix, inputs, expected = interface.prefix, flown.input_rows, flown.command_rows
     limits = np.append(satellite.per_wheel("max_torque"), np.ones(expected.shape[1] - len(satellite.wheels)))
     tables = {"inputs": inputs, "expected": expected, "tolerance": TOLERANCE * limits}
-    arguments = [f"in + {start}" for _, start, _ in _parts(cycle.inputs)]
     return templates.SELF_TEST.substitute(
+        interface.replay(),
         tables="\n".join(table("float", f"{prefix}_{name}", map(literal, x.ravel())) for name, x in tables.items()),
         prefix=prefix,
         samples=len(inputs),
         inputs=inputs.shape[1],
         outputs=expected.shape[1],
-        arguments=", ".join(arguments + [f"out + {start}" for _, start, _ in _parts(cycle.outputs)]),
     )
 
 
@@ -105,30 +78,31 @@ def flight_code(
     if isinstance(model, FlightCode):
         raise UserError(f"controller '{controller}' is flight code already; name a controller or a model")
     mode = "pid" if model.method == "pid" else mode
-    network = None if mode == "pid" else make_controller(model, satellite, period)
-    pilot = supervised(network, load_fallback(controller, satellite, period), satellite, mode)
-    source, makers = Source(), {"neurosat": cycles.rate_cycle, "neurosat_pointing": cycles.pointing_cycle}
-    flown = {prefix: make(pilot, satellite, period) for prefix, make in makers.items()}
+    system = load_supervised(controller, satellite, period, mode)
+    flown = {
+        RATE: cycles.rate_flight(system, satellite, period),
+        POINTING: cycles.pointing_flight(system, satellite, period),
+    }
+    source = Source()
     try:
-        added = {prefix: _add_cycle(source, prefix, cycle) for prefix, cycle in flown.items()}
+        memory = {prefix: _add_cycle(source, prefix, each) for prefix, each in flown.items()}
     except UNTRACEABLE as error:
         raise UserError(f"controller '{controller}' cannot be written as C: {error}") from None
+    interfaces = {prefix: Interface(prefix, each.system, memory[prefix]) for prefix, each in flown.items()}
+    if mode == "pid" and model.method != "pid":
+        model = model_for("pid", satellite, period)
     about = {
         "version": version("neurosat_ros"),
         "satellite": _as_text(satellite.name or name),
         "satellite_digest": digest_of(satellite),
-        "controller": _as_text(model.method if network else "pid"),
-        "model_digest": model.digest
-        if network or model.method == "pid"
-        else model_for("pid", satellite, period).digest,
+        "controller": _as_text(model.method),
+        "model_digest": model.digest,
         "mode": mode,
         "period": repr(float(period)),
         "joints": ", ".join(map(_as_text, satellite.joint_names)),
     }
-    banner, actuators = (
-        templates.BANNER.substitute(about),
-        {name: n for name, _, n in _parts(flown["neurosat_pointing"].outputs)},
-    )
+    banner = templates.BANNER.substitute(about)
+    actuators = {member.name: member.size for member in interfaces[POINTING].command}
     header = templates.HEADER.substitute(
         about,
         banner=banner,
@@ -139,16 +113,16 @@ def flight_code(
         commanders=", ".join(f"NEUROSAT_{each.upper()}" for each in COMMANDERS),
         states=", ".join(f"NEUROSAT_STATE_{each.name}" for each in State),
         causes="\n    ".join(textwrap.wrap(", ".join(f"NEUROSAT_CAUSE_{each.name}" for each in Cause), 116)),
-        rate_size=added["neurosat"][1],
-        pointing_size=added["neurosat_pointing"][1],
-        rate_parameters=_signature("neurosat", flown["neurosat"]),
-        pointing_parameters=_signature("neurosat_pointing", flown["neurosat_pointing"]),
+        rate_interface=interfaces[RATE].declarations(),
+        pointing_interface=interfaces[POINTING].declarations(),
     )
-    top, tests = f'{banner}#include "neurosat.h"', [_self_test(*pair, satellite) for pair in flown.items()]
+    top = f'{banner}#include "neurosat.h"'
+    entry_points = [interfaces[RATE].helpers(), *(each.entry_points() for each in interfaces.values())]
+    tests = [_self_test(interfaces[prefix], each, satellite) for prefix, each in flown.items()]
     files = {
         "neurosat.h": header,
-        "neurosat.c": "\n\n".join([top, source.text, templates.HELPERS, *(text for text, _ in added.values())]) + "\n",
+        "neurosat.c": "\n\n".join([top, source.text, *entry_points]) + "\n",
         "neurosat_self_test.c": "\n\n".join([top, "#include <math.h>", *tests, templates.SELF_TEST_MAIN]) + "\n",
     }
-    states = {prefix: 4 * (size + 4 + len(satellite.wheels)) for prefix, (_, size) in added.items()}
+    states = {prefix: 4 * (size + 4 + len(satellite.wheels)) for prefix, size in memory.items()}
     return files | ({"neurosat.md": _page(files, about, states, source)} if page else {})

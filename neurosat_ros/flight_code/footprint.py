@@ -36,7 +36,11 @@ def footprint(files: dict[str, str], prefixes: list[str]) -> dict[str, tuple[int
             linking = ["-nostartfiles", "--specs=nano.specs", "-Wl,--gc-sections", f"-Wl,--entry={prefix}_step", *kept]
             _run(folder, COMPILER, *FLAGS.split(), *linking, "neurosat.o", "-lm", "-o", "linked")
             code, data = _run(folder, "arm-none-eabi-size", "linked").splitlines()[1].split()[:2]
-            own = sum(size for name, size in frames.items() if name.startswith((f"{prefix}_step", f"{prefix}_cycle")))
+            own = sum(
+                size
+                for name, size in frames.items()
+                if name.startswith((f"{prefix}_step", f"{prefix}_update", f"{prefix}_cycle"))
+            )
             called = max([0, *(size for name, size in frames.items() if not name.startswith("neurosat"))])
             found[prefix] = int(code) + int(data), own + called
     return found

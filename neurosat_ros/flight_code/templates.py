@@ -25,7 +25,6 @@ extern "C" {
 
 /* Who is in command, as a step returns it. */
 enum { $commanders };
-/* The wheels get torque in NEUROSAT_STATE_CONTROL alone. */
 enum { $states };
 enum {
     $causes
@@ -33,39 +32,27 @@ enum {
 
 /* As of the last step. */
 typedef struct {
-    int state, cause;
+    int state;
+    int cause;
     int culprit; /* of a runaway: a wheel's number; after those the gyro's x, y and z, and then "several"; or -1 */
-    int limited; /* 1 while the setpoint is out of reach, and the nearest rate is held */
+    int limited; /* 1 while the setpoint is out of reach */
     float health[NEUROSAT_WHEELS]; /* from 0, for a wheel that gives no torque or no reading, to 1 */
 } neurosat_status;
 
-/* Units are SI, vectors are in the body frame, and torque is the motor's on its wheel. An input that is NaN or infinite
- * gives zero torque, and the next good sample is controlled. To fly on without one wheel's reading, give 1e9 for it.
- * After a stop or a runaway the torque stays zero until the cycle is armed again. */
+/* Units are SI, vectors are in the body frame, and torque is the motor's on its wheel. Give NAN for a reading that is
+ * missing, and for an acceleration that is not known. A wheel that is not read is left out, and while the gyro is not
+ * read the wheels keep their speeds. With no setpoint, and from a stop or a runaway until it is armed, the torque is
+ * zero.
+ *
+ * `update` is the whole cycle. `step` is the same with no acceleration, known torque or spin-down asked for. */
 
-typedef struct {
-    neurosat_status status;
-    float memory[$rate_size];
-} neurosat_state;
+$rate_interface
 
-void neurosat_init(neurosat_state *state);
-int neurosat_step($rate_parameters);
-void neurosat_stop(neurosat_state *state);
-void neurosat_arm(neurosat_state *state);
+/* The pointing cycle. A quaternion is x, y, z, w, of either sign, and takes body vectors to inertial ones. Give NAN or
+ * zeros for the measured attitude when there is no new reading, and for the target to follow its rate alone, which is
+ * in the target's frame. The field is in tesla. Coils and thrusters get shares of their limits. */
 
-/* The pointing cycle. A quaternion is x, y, z, w, of either sign, and takes body vectors to inertial ones. Give zeros
- * for `attitude` when there is no new reading, and for `target` to follow `target_rate` alone, which is in the target's
- * frame. The field is in tesla. Coils and thrusters get shares of their limits. */
-
-typedef struct {
-    neurosat_status status;
-    float memory[$pointing_size];
-} neurosat_pointing_state;
-
-void neurosat_pointing_init(neurosat_pointing_state *state);
-int neurosat_pointing_step($pointing_parameters);
-void neurosat_pointing_stop(neurosat_pointing_state *state);
-void neurosat_pointing_arm(neurosat_pointing_state *state);
+$pointing_interface
 
 /* In neurosat_self_test.c. Each returns 0, or the number, from 1, of the first sample whose result is wrong. */
 int neurosat_self_test(void);
@@ -78,41 +65,71 @@ int neurosat_pointing_self_test(void);
 #endif
 """)
 
-HELPERS = """static void copy(float *to, const float *from, int count)
+INTERFACE = Template("""typedef struct {
+    neurosat_status status;
+    float memory[$memory];
+} ${prefix}_state;
+
+$structs
+
+void ${prefix}_init(${prefix}_state *state);
+int ${prefix}_update(
+    ${prefix}_state *state,
+    const ${prefix}_measurement *measurement,
+    const ${prefix}_request *request,
+    ${prefix}_command *command);
+int ${prefix}_step($parameters);
+void ${prefix}_stop(${prefix}_state *state);
+void ${prefix}_arm(${prefix}_state *state);""")
+
+HELPERS = Template("""static void copy(float *to, const float *from, int count)
 {
     for (int i = 0; i < count; i++) to[i] = from[i];
 }
 
-static int report(neurosat_status *status, const float *numbers)
+/* Returns who is in command. */
+static int report(neurosat_status *status, const float *out)
 {
-    status->state = (int)numbers[0], status->cause = (int)numbers[2];
-    status->culprit = (int)numbers[3], status->limited = (int)numbers[4];
-    copy(status->health, numbers + 5, NEUROSAT_WHEELS);
-    return (int)numbers[1];
-}"""
+$status
+    return (int)out[$commander];
+}""")
 
 ENTRY_POINTS = Template("""void ${prefix}_init(${prefix}_state *state)
 {
-    static const neurosat_status first = {NEUROSAT_STATE_STANDBY, NEUROSAT_CAUSE_NO_SETPOINT, -1, 0, {0.0f}};
-    state->status = first;
-    for (int i = 0; i < NEUROSAT_WHEELS; i++) state->status.health[i] = 1.0f;
-    ${prefix}_start(state->memory, 0, 0);
+    float out[$status_size];
+    ${prefix}_start(state->memory, 0, out);
+    report(&state->status, out);
 }
 
-int ${prefix}_step($parameters)
+int ${prefix}_update(
+    ${prefix}_state *state,
+    const ${prefix}_measurement *measurement,
+    const ${prefix}_request *request,
+    ${prefix}_command *command)
 {
-    float in[$inputs], out[$outputs + 5 + NEUROSAT_WHEELS];
+    float in[$inputs], out[$outputs + $status_size];
 $gather
     ${prefix}_cycle(state->memory, in, out);
 $scatter
     return report(&state->status, out + $outputs);
 }
 
+int ${prefix}_step($parameters)
+{
+    ${prefix}_measurement measurement = {$no_measurement};
+    ${prefix}_request request = {$no_request};
+    ${prefix}_command command;
+$arguments
+    const int commander = ${prefix}_update(state, &measurement, &request, &command);
+$results
+    return commander;
+}
+
 static void ${prefix}_event(${prefix}_state *state, float stop)
 {
-    float out[3];
+    float out[$status_size];
     ${prefix}_handle(state->memory, &stop, out);
-    state->status.state = (int)out[0], state->status.cause = (int)out[1], state->status.culprit = (int)out[2];
+    report(&state->status, out);
 }
 
 void ${prefix}_stop(${prefix}_state *state) { ${prefix}_event(state, 1.0f); }
@@ -123,11 +140,16 @@ SELF_TEST = Template("""$tables
 int ${prefix}_self_test(void)
 {
     ${prefix}_state state;
+    ${prefix}_measurement measurement;
+    ${prefix}_request request;
+    ${prefix}_command command;
     float out[$outputs];
     ${prefix}_init(&state);
     for (int n = 0; n < $samples; n++) {
         const float *in = ${prefix}_inputs + n * $inputs, *expected = ${prefix}_expected + n * $outputs;
-        ${prefix}_step(&state, $arguments);
+$gather
+        ${prefix}_update(&state, &measurement, &request, &command);
+$scatter
         for (int i = 0; i < $outputs; i++)
             if (!(fabsf(out[i] - expected[i]) <= ${prefix}_tolerance[i])) return n + 1;
     }

@@ -8,7 +8,7 @@ import numpy as np
 from neurosat_ros.control.contract import Law
 from neurosat_ros.control.model import Scales, whole_periods
 from neurosat_ros.control.models.model_file import Coverage
-from neurosat_ros.control.rate_loop import Installation, slowdown_for, stride_for
+from neurosat_ros.control.rate_loop import Installation, decimation_for, slowdown_for
 from neurosat_ros.learning import family
 from neurosat_ros.learning.batch import Episode
 from neurosat_ros.spec.campaign import Campaign, Suite
@@ -49,7 +49,7 @@ class Curriculum:
 
     def _source(self, kind: type[Law], pace: int = 1) -> Episodes:
         assert self.satellite
-        stride, periods = stride_for(kind, self.satellite, self.period), self.campaign.periods
+        stride, periods = decimation_for(kind, self.satellite, self.period), self.campaign.periods
         length = periods if pace == 1 else min(periods, max(100, 900 // pace))
         return Episodes(_averaged(self.satellite, self.period, stride), self.period * stride, length, pace)
 

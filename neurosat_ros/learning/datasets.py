@@ -76,7 +76,7 @@ def to_npz(table: pl.DataFrame) -> bytes:
 def teacher_for(source: Episodes) -> Controller:
     """Feedback linearisation, on every sample, as its pupil will be."""
     model = load_model("feedback-linearization")
-    return Controller(LAWS[model.method], model.weights, source.satellite, source.period, stride=1)
+    return Controller(LAWS[model.method], model.weights, source.satellite, source.period, decimation=1)
 
 
 def random_shares(scales: Scales, speeds: Floats, rng: np.random.Generator) -> Floats:

@@ -81,7 +81,14 @@ class Learner(GraphNode):
             self.stamp, self._new = sample.stamp, self._new + 1
             seconds = [(sample.stamp - self._epoch) / 1e9]  # a float has too few digits for the whole stamp
             self._rows.append(
-                np.concatenate([seconds, sample.rate, sample.wheel_speeds, self._applied.before(sample.stamp)])
+                np.concatenate(
+                    [
+                        seconds,
+                        sample.measurement.rate,
+                        sample.measurement.wheel_speeds,
+                        self._applied.before(sample.stamp),
+                    ]
+                )
             )
 
     def _collect(self) -> None:

@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.control.pointing import law_step
+from neurosat_ros.control.rate_loop import FAILED
+from neurosat_ros.control.runtime.stepper import fill
 from neurosat_ros.msg import ControlStatus, WheelTorque
 from neurosat_ros.nodes.drivers.commands import AppliedCommands
 from neurosat_ros.nodes.fallback.checkpoints import CheckpointKeeper
@@ -14,9 +15,9 @@ from neurosat_ros.nodes.lifecycle.models import Models
 from neurosat_ros.nodes.lifecycle.process import run_node
 from neurosat_ros.nodes.lifecycle.reporter import OK, WARN, Diagnosis
 from neurosat_ros.nodes.link.messages import LATCHED, torque_message
-from neurosat_ros.nodes.link.samples import follower_feed
+from neurosat_ros.nodes.link.relay import read_sample
+from neurosat_ros.nodes.link.samples import Sample, follower_feed
 
-FAILED = 0.3  # of its command: a wheel that delivers less is reported
 PERSISTENCE = 5  # looks in a row, as a wheel that sticks for a moment is not worth a warning
 
 
@@ -36,8 +37,8 @@ class Neurocontroller(GraphNode):
         self._name_law()
 
     def _name_law(self) -> None:
-        controller = self._models.handover.controller
-        self.peers.own.law, self.peers.own.law_step = controller.name, law_step(controller.pilot.parameters).item()
+        controller = self._models.handover.proposer.controller
+        self.peers.own.law, self.peers.own.law_step = controller.name, controller.law_step
 
     def start(self) -> bool:
         self.refuse_twin()
@@ -50,10 +51,10 @@ class Neurocontroller(GraphNode):
         self._models.enable(status.wheel_enabled)
 
     def _awaits_command(self) -> bool:
-        """Lock-step is exact only if the last sample's command is known, and that comes on another topic."""
+        """Lock-step is exact only if the last sample's command is known, and that may come on another topic."""
         samples = self._feed.samples
         unknown = self._applied.newest < self.stamp and len(samples) == 1 and not samples[0].fresh_start
-        return self.options.speed == "max" and unknown
+        return self.options.speed == "max" and unknown and not samples[0].relayed
 
     def _review(self) -> None:
         """Not at once after an answer, when pid_fallback may need this core."""
@@ -61,40 +62,54 @@ class Neurocontroller(GraphNode):
             self._models.handover.review(*self._unreviewed, self._status.commander not in ("pid", "none"))
             self._unreviewed = None
 
+    def _prepare(self, sample: Sample) -> None:
+        """Where a scenario asks for rates alone, this node runs `prepare` too, which spares the loop one message."""
+        preparer = self._models.preparer
+        if sample.relayed:
+            read_sample(sample.relayed, preparer.prepared)
+            return
+        if sample.fresh_start:
+            preparer.reset()
+        fill(preparer.measurement, sample.measurement)
+        fill(preparer.request, sample.request)
+        preparer.last.command.torque[:] = 0 if sample.fresh_start else self._applied.before(sample.stamp)
+        preparer.advance()
+
     def _answer(self) -> None:
-        samples, pilot = self._feed.samples, self._models.handover
+        samples, handover = self._feed.samples, self._models.handover
         if not self.ready:
             samples.clear()
         self._review()
         while samples and not self._awaits_command():
             self._review()
-            stamp, setpoint, rate, speeds, fresh_start, *known = samples.popleft()[:7]
-            assert setpoint is not None
-            if fresh_start:
-                pilot.reset()
-            applied = np.zeros(len(speeds)) if fresh_start else self._applied.before(stamp)
-            self._proposals.publish(torque_message(stamp, pilot.step(setpoint, rate, speeds, applied, *known)))
-            self.stamp = stamp
-            self._unreviewed = setpoint, rate
+            sample = samples.popleft()
+            if sample.fresh_start:
+                handover.reset()
+            self._prepare(sample)
+            self._proposals.publish(torque_message(sample.stamp, handover.propose()))
+            self.stamp = sample.stamp
+            self._unreviewed = self._models.preparer.prepared.reference.rate.copy(), sample.measurement.rate
 
     def chores(self) -> None:
         self._models.attend()
         self._name_law()
         self.peers.own.model = "" if self._models.busy else self._models.handover.tag.name
-        if (health := self._models.handover.controller.health) is not None:
-            self._failing = (self._failing + 1) * ((health < FAILED) & self._models.enabled)
+        proposer = self._models.handover.proposer
+        self.peers.own.ringing = bool(proposer.proposal.ringing[0])
+        if (health := proposer.health) is not None:
+            self._failing = (self._failing + 1) * (health < FAILED) * self._models.enabled
 
     def finish(self) -> None:
         self._models.attend()
 
     def diagnose(self) -> Diagnosis:
-        controller, name = self._models.handover.controller, self._models.handover.tag.name
-        values = {"controller": controller.name, "model": name}
-        if (health := controller.health) is not None:
+        proposer, name = self._models.handover.proposer, self._models.handover.tag.name
+        values = {"controller": proposer.controller.name, "model": name}
+        if (health := proposer.health) is not None:
             values |= {f"{joint} health": f"{x:.2f}" for joint, x in zip(self._joints, health, strict=True)}
         if failed := np.array(self._joints)[self._failing >= PERSISTENCE].tolist():
             return Diagnosis(WARN, f"{', '.join(failed)} gives no torque, and is worked around", values)
-        if controller.limited:
+        if proposer.proposal.limited[0]:
             return Diagnosis(WARN, "the setpoint is out of reach, so the nearest rate is held", values)
         return Diagnosis(OK, f"flying {Path(name).name}{self._models.news}", values)
 

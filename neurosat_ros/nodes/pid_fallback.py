@@ -7,12 +7,13 @@ from geometry_msgs.msg import QuaternionStamped
 from std_srvs.srv import Trigger
 
 from neurosat_ros.control.models.loading import load_fallback
+from neurosat_ros.control.pointing import PointingParameters
+from neurosat_ros.control.runtime.phases import Supervisor
 from neurosat_ros.control.safety.modes import State
-from neurosat_ros.control.safety.supervisor import Supervisor
 from neurosat_ros.msg import AttitudeRate
 from neurosat_ros.nodes.fallback.checkpoints import Checkpoints
 from neurosat_ros.nodes.fallback.command_loop import CommandLoop
-from neurosat_ros.nodes.fallback.guidance import Guidance
+from neurosat_ros.nodes.fallback.pointing import Pointing
 from neurosat_ros.nodes.fallback.status import StatusPublisher
 from neurosat_ros.nodes.fallback.steering import STOPPED, Steering
 from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
@@ -30,16 +31,21 @@ class PidFallback(GraphNode):
     def __init__(self) -> None:
         super().__init__()
         craft, period, real = self.scenario.satellite, self.scenario.period, self.options.plant != "sim"
-        pid = load_fallback(self.options.controller, craft, period)
-        self._supervisor = Supervisor(pid, craft, self.options.mode)
+        pid = load_fallback(self.options.controller, craft, period).system
+        system = pid.supervised(pid, craft, "pid")
+        if points := guided(self.scenario, self.options.plant):
+            # Coils and thrusters are simulated, so on hardware nothing unloads.
+            unloaders = (False, False) if self.options.plant == "hardware" else self.scenario.unloaders
+            system = system.pointing([PointingParameters.of(craft, period, *unloaders)])
+        self._supervisor = Supervisor(system)
         self._steering = Steering(self._supervisor, at_rest=self.scenario.manual and not real)
-        self._guidance = Guidance(self, self._steering, pid) if guided(self.scenario, self.options.plant) else None
-        if self._guidance:
+        self._pointing = Pointing(self, self._supervisor) if points else None
+        if self._pointing:
             from neurosat_ros.nodes.fallback.markers import Markers
 
-            self._markers = Markers(self, self._guidance)
-        self._loop = CommandLoop(self, self._steering, self._guidance, self._on_commanded)
-        self._status = StatusPublisher(self, self._steering, self._loop.feed, self._guidance, self._loop.interlock)
+            self._markers = Markers(self, self._pointing)
+        self._loop = CommandLoop(self, self._steering, self._pointing, self._on_commanded)
+        self._status = StatusPublisher(self, self._steering, self._loop.feed, self._pointing, self._loop.interlock)
         self._checkpoints = Checkpoints(self, self._steering, self._loop.interlock, self._stop)
         self._watchdog = OwnWatchdog(self) if real and not self.placement.run else None
         if self.scenario.manual:
@@ -68,18 +74,15 @@ class PidFallback(GraphNode):
         return ready
 
     def _on_parameters(self) -> None:
-        self._supervisor.mode, self._supervisor.authority = self.options.mode, self.options.authority
         self._steering.spin_down, self._steering.timeout = self.options.spin_down, self.options.setpoint_timeout
         self._status.enabled = self.options.enabled_wheels(self.scenario.satellite)
-        self._supervisor.enable(self._status.enabled)
+        self._supervisor.configure(self.options.mode, self.options.authority, self._status.enabled)
         self._loop.interlock.enabled[:] = self._status.enabled
-        if self._guidance:
-            self._guidance.guide.enabled[:] = self._status.enabled
         self._checkpoints.write()
 
     def _on_attitude(self, message: QuaternionStamped, info: Any) -> None:
         attitude = quaternion_of(message.quaternion)
-        if not self._guidance:
+        if not self._pointing:
             self.reporter.log(
                 WARN, "ignoring attitude_setpoint: only an Imu gives the attitude, so set driver.rate: imu"
             )

@@ -9,7 +9,7 @@ import numpy as np
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
-from neurosat_ros.msg import ControlSample, WheelTorque
+from neurosat_ros.msg import Unloading, WheelTorque
 from neurosat_ros.nodes.drivers.held_speeds import plausible
 from neurosat_ros.nodes.drivers.readings import WheelReadings, waiting_for
 from neurosat_ros.nodes.fallback.checkpoints import CheckpointKeeper
@@ -40,7 +40,7 @@ class SimulatorNode(GraphNode):
             0 if any(self.scenario.unloaders) else np.inf
         )  # the stamp that coils and thrusters last answered
         if not self._unloaded:
-            self.create_subscription(ControlSample, "sample", self._on_unloading, RELIABLE)
+            self.create_subscription(Unloading, "unloading", self._on_unloading, RELIABLE)
         self.peers.on_beat = self._check_pace
         self._answered = self._shown = self._missed = 0
         self._latencies: deque[float] = deque(maxlen=100)  # s from a rate sample to its command
@@ -66,7 +66,7 @@ class SimulatorNode(GraphNode):
             self._show()
             self._check_pace()
 
-    def _on_unloading(self, message: ControlSample) -> None:
+    def _on_unloading(self, message: Unloading) -> None:
         self._simulator.unload(message.coils, message.thrusters)
         self._unloaded = stamp_of(message)
         self._check_pace()

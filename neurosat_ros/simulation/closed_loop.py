@@ -7,9 +7,7 @@ import numpy as np
 import polars as pl
 
 from neurosat_ros.arrays import Floats, tree_map
-from neurosat_ros.control.cycle import supervised
-from neurosat_ros.control.models.c_library import flight_code
-from neurosat_ros.control.models.loading import load_controller, load_fallback
+from neurosat_ros.control.models.loading import load_fallback, load_supervised
 from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.control.safety.status import COMMANDERS, reason_for
 from neurosat_ros.errors import UserError
@@ -25,9 +23,8 @@ INSTANTS_AT_ONCE = 10_000
 
 
 def _keep(record: Record) -> Any:
-    report, demand = record.status, record.demand
-    verdict = np.concatenate([report.commander, report.cause, report.culprit], axis=-1)
-    return record.truth, verdict, (record.torque, demand and demand.coils, demand and demand.thrusters)
+    status = record.status
+    return record.truth, np.concatenate([status.commander, status.cause, status.culprit], axis=-1), record.command
 
 
 class ClosedLoop:
@@ -39,11 +36,7 @@ class ClosedLoop:
         self.scenario, self.name = scenario, controller if isinstance(controller, str) else controller.name
         self.handovers: list[Handover] = []
         if isinstance(controller, str):
-            flies = mode != "pid" or flight_code(controller)  # which has its own mode
-            pid, network = (
-                load_fallback(controller, craft, period),
-                load_controller(controller, craft, period) if flies else None,
-            )
+            self._system = load_supervised(controller, craft, period, mode)
         elif (controller.period, controller.wheels) != (period, len(craft.wheels)):
             raise UserError(
                 f"the controller was loaded for {controller.wheels} wheels and a period of {controller.period:g} s, "
@@ -51,8 +44,7 @@ class ClosedLoop:
             )
         else:
             pid = controller if controller.name == "pid" else load_fallback("pid", craft, period)
-            network = controller if mode != "pid" or controller.whole else None
-        self._pilot = supervised(network, pid, craft, mode)
+            self._system = controller.system.supervised(pid.system, craft, mode)
 
     def _note(self, times: Nanos, verdicts: Floats) -> None:
         for row in np.flatnonzero(np.diff(verdicts, axis=0, prepend=np.nan).any(axis=1)):
@@ -63,7 +55,7 @@ class ClosedLoop:
 
     def stretches(self) -> Iterator[pl.DataFrame]:
         """The output rows, a stretch at a time, so that memory does not grow with the duration."""
-        rollout, timing = Rollout(self._pilot, [self.scenario], _keep), Timing(self.scenario)
+        rollout, timing = Rollout(self._system, [self.scenario], _keep), Timing(self.scenario)
         self.handovers, most = [], max(1, INSTANTS_AT_ONCE * min(timing.row_period, timing.period) // timing.period)
         for first in range(0, timing.last_index + 1, most):
             samples = min(most, timing.last_index + 1 - first)
@@ -77,11 +69,11 @@ class ClosedLoop:
             require_finite(states, times / 1e9)
             self._note(times[sampled], verdicts[sampled])
             table = state_table(self.scenario, times[rows] / 1e9, states.at(rows))
-            in_force = np.flatnonzero(sampled)[held[rows]]
-            torques, coils, thrusters = tree_map(lambda array, rows=in_force: array[rows], commands)
-            table = with_control(table, conditions.reference.rate[rows, 0], torques)
-            targets = conditions.reference.attitude[rows, 0] if self.scenario.points else None  # type: ignore[union-attr]
-            yield with_pointing(table, self.scenario.satellite, targets, coils, thrusters)
+            command = tree_map(lambda array, rows=rows: array[rows], commands)
+            request = tree_map(lambda array, rows=rows: array[rows, 0], conditions.request)
+            table = with_control(table, request.rate, command.torque)
+            targets = request.attitude if self.scenario.points else None
+            yield with_pointing(table, self.scenario.satellite, targets, command.coils, command.thrusters)
 
     def fly(self) -> Flight:
         table = pl.concat(self.stretches())

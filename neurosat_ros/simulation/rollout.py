@@ -1,36 +1,39 @@
-"""The one closed loop: a pilot joined to the world, compiled, for any batch of scenarios."""
+"""The one closed loop: a control system joined to the world, compiled, for any batch of scenarios."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from neurosat_ros.arrays import Array, choose, join, split, tree_map
+from neurosat_ros.arrays import Array, join, split, tree_map, when
 from neurosat_ros.compiler.gradient import Differentiable
 from neurosat_ros.compiler.loop import Loop
 from neurosat_ros.control.actuation.speed_command import Speeds
-from neurosat_ros.control.contract import Measurement, Pilot
-from neurosat_ros.control.outer_loop import Demand, OuterParameters
-from neurosat_ros.control.pointing import Pointed, pointing
+from neurosat_ros.control.contract import Command, Measurement, Request, Status
+from neurosat_ros.control.cycle import Cycle, CycleState
+from neurosat_ros.control.pointing import PointingParameters
+from neurosat_ros.control.system import ControlSystem
 from neurosat_ros.physics.plant import Motion, send
 from neurosat_ros.physics.state import State
+from neurosat_ros.physics.surroundings import Surroundings
 from neurosat_ros.simulation.world import Conditions, Script, drive, move, outside_load, sense
 from neurosat_ros.spec.scenario import Scenario
 
 
 class Record(NamedTuple):
-    """Of one sample."""
+    """Of one instant. Between two samples, all that the cycle gives is as of the earlier one."""
 
     truth: State
     measurement: Measurement
-    torque: Array  # (wheels,) N m
-    status: Any  # the pilot's
-    reference: Any  # as in `Conditions`
-    demand: Demand | None  # the outer loop's, if there is one
+    request: Request
+    command: Command
+    status: Status
+    attitude: Array | None  # (4,) as estimated; see `Estimate`
+    surroundings: Surroundings | None
 
 
 class Flying(NamedTuple):
     motion: Motion
     driver: Speeds | None
-    pilot: Any
+    control: CycleState
     load: Array | None  # (6,) see `outside_load`
 
 
@@ -38,47 +41,57 @@ def everything(record: Record) -> Record:
     return record
 
 
-def outer_parameters(scenario: Scenario) -> OuterParameters:
-    return OuterParameters.of(scenario.satellite, scenario.period, *scenario.unloaders)
+def pointing_parameters(scenario: Scenario) -> PointingParameters:
+    return PointingParameters.of(scenario.satellite, scenario.period, *scenario.unloaders)
 
 
-def fly_period(step: Any, keep: Any, shared: Any, own: Any, last: Flying, now: Conditions) -> tuple[Flying, Any]:
+def fly_period(cycle: Cycle, keep: Any, shared: Any, own: Any, last: Flying, now: Conditions) -> tuple[Flying, Any]:
     world, parameters = join(shared, own)
     measurement = sense(world, last.motion, now)
-    pilot, torque, status = step(parameters, last.pilot, measurement, now.reference)
-    driver, command = drive(world, last.driver, torque, measurement.wheel_speeds)
-    status, demand = status if isinstance(status, Pointed) else (status, None)
-    shares = (demand.coils, demand.thrusters) if demand else (None, None)
-    load = outside_load(world, last.motion, now.surroundings, *shares)
-    flying = Flying(send(last.motion, command), driver, pilot, last.load if load is None else load)
-    if now.sampled is not None:
-        flying = choose(now.sampled, flying, last)
-    flying = flying._replace(motion=move(world, flying.motion, now.until, flying.load))
-    return flying, keep(Record(last.motion.state, measurement, torque, status, now.reference, demand))
+
+    def control(flying: Flying) -> Flying:
+        state, outcome = cycle(parameters, flying.control, measurement, now.request)
+        command = outcome.command
+        driver, sent = drive(world, flying.driver, command.torque, measurement.wheel_speeds)
+        load = outside_load(world, flying.motion, now.surroundings, command.coils, command.thrusters)
+        return Flying(send(flying.motion, sent), driver, state, flying.load if load is None else load)
+
+    flying = control(last) if now.sampled is None else when(now.sampled, control, last)
+    outcome = flying.control.last
+    record = Record(
+        truth=last.motion.state,
+        measurement=measurement,
+        request=now.request,
+        command=outcome.command,
+        status=outcome.status,
+        attitude=outcome.attitude,
+        surroundings=now.surroundings,
+    )
+    return flying._replace(motion=move(world, flying.motion, now.until, flying.load)), keep(record)
 
 
 class Rollout:
     """`keep` chooses from each `Record` what `fly` returns. It is compiled in, so it is a module's own function.
 
     A `rough` plant is faster and less exact. A `differentiable` rollout has one, and gives `gradient`. Where the
-    scenarios need the outer loop, it is put around the pilot, and `parameters` and `state` are the pointing cycle's.
+    scenarios need the stages of pointing, they are added to the system.
     """
 
     def __init__(
         self,
-        pilot: Pilot,
+        system: ControlSystem,
         scenarios: Sequence[Scenario],
         keep: Callable[[Record], Any] = everything,
         rough: bool = False,
         differentiable: bool = False,
     ) -> None:
         self.script, batch = Script(scenarios, rough or differentiable), len(scenarios)
-        if self.script.outer_loop and not getattr(pilot.step, "points", False):
+        if self.script.outer_loop:
             alike = all((s.satellite, s.period) == (scenarios[0].satellite, scenarios[0].period) for s in scenarios)
-            pilot = pointing(pilot, *map(outer_parameters, scenarios[:1] if alike else scenarios))
-        self._fixed, self._differentiable = (pilot.step, keep), differentiable
-        state = Flying(self.script.motion, self.script.driver, pilot.start(batch), self.script.load)
-        self._trees = *split((self.script.world, pilot.parameters), batch), state
+            system = system.pointing([pointing_parameters(each) for each in (scenarios[:1] if alike else scenarios)])
+        self._fixed, self._differentiable = (system.cycle, keep), differentiable
+        state = Flying(self.script.motion, self.script.driver, system.start(batch), self.script.load)
+        self._trees = *split((self.script.world, system.parameters), batch), state
         self._loop: Any = None
 
     def run(self, conditions: Conditions) -> Any:
@@ -99,7 +112,7 @@ class Rollout:
 
     @property
     def parameters(self) -> Any:
-        """The pilot's shared ones: views, once it has flown, which may be written to between two stretches."""
+        """The cycle's shared ones: views, once it has flown, which may be written to between two stretches."""
         return self._loop.shared[1] if self._loop else self._trees[0][1]
 
     def gradient(self, slopes: Any) -> Any:

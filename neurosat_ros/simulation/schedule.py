@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from neurosat_ros.arrays import Floats, stack_trees, tree_map
-from neurosat_ros.control.contract import Reference
-from neurosat_ros.control.guidance.slew import Target
+from neurosat_ros.control.contract import Request
 from neurosat_ros.physics.environment import sky_of
 from neurosat_ros.physics.signals import Nanos, Signal, nanos
 from neurosat_ros.spec.scenario import Scenario
@@ -44,29 +43,30 @@ class Schedule:
         rows = [(*(entry.attitude or [np.nan] * 4), entry.spin_down) for entry in scenario.schedule]
         return nanos([entry.time for entry in scenario.schedule]), np.array([(*[np.nan] * 4, 0), *rows])
 
-    def _target(self, member: int, times: Nanos) -> Target:
+    def _target(self, member: int, times: Nanos) -> Request:
         """Its rate is zero unless it is that of a moving target."""
         scenario, (starts, table) = self._scenarios[member], self._tables[member]
         places = np.searchsorted(starts, times, "right")
         rows, zero = table[places], np.zeros((len(times), 3))
-        target = Target(rows[:, :4], zero, zero + 0 * rows[:, :1], rows[:, 4:] > 0)
+        target = Request(zero, acceleration=zero + 0 * rows[:, :1], attitude=rows[:, :4], spin_down=rows[:, 4:] > 0)
         for place in np.unique(places[places > 0]) if scenario.orbit else ():
             if point := scenario.schedule[place - 1].point:
                 from neurosat_ros.control.guidance.targets import track
 
                 part = slice(*np.searchsorted(places, [place, place + 1]))
-                for whole, found in zip(target[:3], track(point, sky_of(scenario), times[part] / 1e9), strict=True):
+                wholes = target.attitude, target.rate, target.acceleration
+                for whole, found in zip(wholes, track(point, sky_of(scenario), times[part] / 1e9), strict=True):
                     whole[part] = found  # type: ignore[index]
         return target
 
-    def at(self, times: Nanos) -> Reference | Target:
+    def at(self, times: Nanos) -> Request:
         rates = self._rates.at(times)
         if not (self._outer_loop or self._spins_down):
-            return Reference(rates)
-        target: Target = _for_each(self._keys, lambda member: self._target(member, times[member]))
+            return Request(rates)
+        target: Request = _for_each(self._keys, lambda member: self._target(member, times[member]))
         spin_down = target.spin_down if self._spins_down else None
         if not self._outer_loop:
-            return Reference(rates, spin_down=spin_down)
+            return Request(rates, spin_down=spin_down)
         return target._replace(rate=rates + target.rate, spin_down=spin_down)
 
     def surroundings(self, times: Nanos) -> Any:

@@ -49,7 +49,7 @@ def _step(shared: Any, own: Any, last: tuple[Motion, Any, Any], given: _Given) -
 class Simulator:
     """The scenarios share their number of wheels and their timing. `plant.state` is the true state.
 
-    Where they need the outer loop, or it is asked for, `target` and `measurement` hold the rest of each sample.
+    Where they need the outer loop, or it is asked for, `request` and `measurement` hold the rest of each sample.
     """
 
     def __init__(self, scenarios: Sequence[Scenario], outer_loop: bool = False) -> None:
@@ -84,13 +84,13 @@ class Simulator:
         return self.index * self.period
 
     @property
-    def target(self) -> Any:
-        return tree_map(lambda block: block[self.index % _BLOCK], self._block.reference)
+    def request(self) -> Any:
+        return tree_map(lambda block: block[self.index % _BLOCK], self._block.request)
 
     @property
     def next_setpoint(self) -> Floats:
         place = (self.index + 1) % _BLOCK
-        return np.asarray((self._block if place else self._next_block).reference.rate[place])
+        return np.asarray((self._block if place else self._next_block).request.rate[place])
 
     def unload(self, coils: ArrayLike, thrusters: ArrayLike) -> None:
         """Shares of each one's limit, from this sample on. Those that are not given for each are zero."""
@@ -118,7 +118,7 @@ class Simulator:
             given.next.sampled[:] = False
         self.measurement: Measurement = self._loop.outputs
         rate, given.measured[:] = self.measurement[:2]
-        self.sample = Sample(self._block.reference.rate[place], rate.copy(), given.measured.copy())
+        self.sample = Sample(self._block.request.rate[place], rate.copy(), given.measured.copy())
         return states
 
     def adopt(self, real: NDArray[np.bool_], speeds: Floats) -> None:

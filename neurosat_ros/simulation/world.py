@@ -8,8 +8,7 @@ import numpy as np
 from neurosat_ros.arrays import Array, Each, stack_trees, times, tree_map
 from neurosat_ros.control.actuation.duty_command import DutyModel, command_duty
 from neurosat_ros.control.actuation.speed_command import SpeedLimits, Speeds, command_speeds, without_spikes
-from neurosat_ros.control.contract import Measurement, Reference
-from neurosat_ros.control.guidance.slew import Target
+from neurosat_ros.control.contract import Measurement, Request
 from neurosat_ros.physics.effects.environment import Exposure, mean_torque
 from neurosat_ros.physics.effects.wheels import accept
 from neurosat_ros.physics.faults import Faults
@@ -40,7 +39,7 @@ class World(NamedTuple):
 class Conditions(NamedTuple):
     """What is given at each sample."""
 
-    reference: Reference | Target  # the latter for the pointing cycle
+    request: Request
     rate_error: Array  # (3,) rad/s; NaN in a dropout
     speed_error: Array  # (wheels,) rad/s
     until: Array  # (1,) ns; the time of the next sample, or of an output row before it
@@ -53,7 +52,7 @@ class Script:
     """The world of some scenarios at its start, and then their conditions in turn.
 
     They share their number of wheels and their kind of driver and bearing, and all or none have an orbit. Each may have
-    its own period. With `outer_loop` the attitude is measured and the references are targets, as where they need it.
+    its own period. With `outer_loop` the attitude is measured and may be asked for, as where they need it.
     """
 
     def __init__(self, scenarios: Sequence[Scenario], rough: bool = False, outer_loop: bool = False) -> None:
@@ -106,7 +105,7 @@ def sense(world: World, motion: Motion, now: Conditions) -> Measurement:
     rate = read_gyro(world.gyro, rate_at_gyro(world.plant, motion), now.rate_error)
     speeds = read_tachometers(world.tachometers, motion.state.wheel_speeds, now.speed_error)
     seen = read_attitude_sensors(motion.state, now.surroundings, now.attitude_error)
-    return Measurement.of(rate, speeds, seen.attitude, seen.field)
+    return Measurement(rate, speeds, seen.attitude, seen.field)
 
 
 def outside_load(world: World, motion: Motion, around: Surroundings | None, coils: Any, thrusters: Any) -> Any:

@@ -62,7 +62,7 @@ def _handovers(statuses: list[tuple[int, dict[str, str]]], away: list[Outage], t
 
 
 def _collect(folder: Path) -> dict[str, list[tuple[int, Any]]]:
-    topics = ("true_state", "sample", "rate_setpoint", "wheel_torque", "diagnostics")
+    topics = ("true_state", "sample", "rate_setpoint", "wheel_torque", "unloading", "diagnostics")
     rows: dict[str, list[tuple[int, Any]]] = defaultdict(list)
     for topic, _, m in read_messages(folder, lambda connection: connection.topic.rpartition("/")[2] in topics):
         name = topic.rpartition("/")[2]
@@ -76,6 +76,9 @@ def _collect(folder: Path) -> dict[str, list[tuple[int, Any]]]:
             rows[name].append((stamp_of(m), np.concatenate([setpoint, m.rate, m.wheel_speeds])))
             for key in ("attitude", "target", "coils", "thrusters") if guided else ():
                 rows[key].append((stamp_of(m), getattr(m, key)))
+        elif name == "unloading":
+            for key in ("coils", "thrusters"):
+                rows[f"sent {key}"].append((stamp_of(m), getattr(m, key)))
         elif name == "rate_setpoint" and np.isfinite([m.x, m.y, m.z]).all():
             rows[name].append((stamp_of(m), (m.x, m.y, m.z)))
         elif name == "wheel_torque":
@@ -123,6 +126,7 @@ def read_flight(path: Path) -> Flight:
     away = outages(scenario, commanded, zeroed, simulated=times if options["plant"] == "sim" else None)
     zeros = rows["zeroed"] + [(outage.start, np.zeros(wheels)) for outage in away]
     torques = _held(_series(rows["wheel_torque"] + zeros, wheels), times)
-    pointing = (_if_any(rows[key], times) for key in ("target", "coils", "thrusters"))
+    # Up to 0.2.0 the coils and thrusters were sent what `sample` holds.
+    pointing = (_if_any(rows[f"sent {key}"] or rows[key], times) for key in ("target", "coils", "thrusters"))
     table = with_pointing(with_control(table, setpoints, torques), scenario.satellite, *pointing)
     return Flight(scenario, table, _handovers(rows["diagnostics"], away, times))

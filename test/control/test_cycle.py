@@ -7,7 +7,7 @@ from helpers import craft, ideal, reach, rms, scenario, step_to
 from neurosat_ros import load_controller
 from neurosat_ros.arrays import leaves, split, tree_map
 from neurosat_ros.compiler.loop import Loop
-from neurosat_ros.control.cycle import supervised
+from neurosat_ros.control.models.loading import load_supervised
 from neurosat_ros.control.models.registry import LAWS
 from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.simulation.rollout import Flying, Rollout, everything, fly_period
@@ -17,11 +17,13 @@ from neurosat_ros.simulation.world import Script
 def test_the_whole_compiled_loop_equals_its_source_in_numpy():
     satellite, faults = craft(max_rate=0.05), [{"time": 1.03, "wheel": 1, "kind": "dead"}]
     plans = [scenario(satellite, 3, setpoints=step_to([0.08, 0, n / 50]), faults=faults, seed=n) for n in range(2)]
-    pilot = supervised(*(load_controller(name, satellite) for name in ("neural", "pid")), satellite, "hybrid")
+    system = load_supervised("neural", satellite, 0.1, "hybrid")
     script = Script(plans)
-    conditions, state = script.draw(30), Flying(script.motion, script.driver, pilot.start(2), script.load)
-    trees = *split((script.world, pilot.parameters), 2), state, tree_map(lambda array: array[0], conditions)
-    fast, plain = (Loop(fly_period, (pilot.step, everything), *trees, traced=x).run(conditions) for x in (True, False))
+    conditions, state = script.draw(30), Flying(script.motion, script.driver, system.start(2), script.load)
+    trees = *split((script.world, system.parameters), 2), state, tree_map(lambda array: array[0], conditions)
+    fast, plain = (
+        Loop(fly_period, (system.cycle, everything), *trees, traced=x).run(conditions) for x in (True, False)
+    )
     for ours, theirs in zip(leaves(fast), leaves(plain), strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=1e-7, atol=1e-9)
 
@@ -30,21 +32,21 @@ def test_the_whole_compiled_loop_equals_its_source_in_numpy():
 def test_every_law_takes_the_fast_path(name):
     controller = Controller(LAWS[name], LAWS[name].new_weights(np.random.default_rng(0), 4), craft(), 0.1)
     controller.warm_up()
-    assert controller._loop.compiled
+    assert controller._stepper._loop.compiled
 
 
 def errors(name, plan, **told):
-    rollout = Rollout(load_controller(name, plan.satellite).pilot, [plan])
+    rollout = Rollout(load_controller(name, plan.satellite).system, [plan])
     conditions = rollout.script.draw(round(plan.duration / plan.period))
-    reference = conditions.reference._replace(**{key: x + 0 * conditions.reference.rate for key, x in told.items()})
-    return (reference.rate - rollout.run(conditions._replace(reference=reference)).truth.rate)[:, 0]
+    request = conditions.request._replace(**{key: x + 0 * conditions.request.rate for key, x in told.items()})
+    return (request.rate - rollout.run(conditions._replace(request=request)).truth.rate)[:, 0]
 
 
 @pytest.mark.parametrize("name", ["neural", "pid", "self-tuning"])
 def test_a_known_torque_is_fed_forward(name):
     torque = np.array([2e-3, -1e-3, 1e-3])
     plan = scenario(craft(), 3, setpoints=[], external_torque=torque.tolist())
-    assert rms(errors(name, plan, torque=torque)) < 0.5 * rms(errors(name, plan))
+    assert rms(errors(name, plan, known_torque=torque)) < 0.5 * rms(errors(name, plan))
 
 
 @pytest.mark.parametrize("name", ["neural", "pid", "self-tuning"])

@@ -147,7 +147,7 @@ def test_a_step_is_answered_alike_wherever_it_falls_among_averaged_samples():
     satellite = ideal(wheel={"lag": 0.03, "delay": 0.05})
     plans = [scenario(satellite, 4, period=0.025, setpoints=step_to([0.002, 0, 0], n * 0.025)) for n in (21, 22)]
     flight = fly("neural", *plans)
-    assert flight.controller.stride == 2 and np.ptp(flight.rate[..., 0].max(axis=0)) < 0.01 * 0.002
+    assert flight.controller.decimation == 2 and np.ptp(flight.rate[..., 0].max(axis=0)) < 0.01 * 0.002
 
 
 @BOTH

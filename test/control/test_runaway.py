@@ -9,13 +9,14 @@ import numpy as np
 import pytest
 
 from helpers import craft, ideal, reach, scenario, step_to
-from neurosat_ros import load_controller
-from neurosat_ros.control.contract import Pilot
-from neurosat_ros.control.cycle import supervised
+from neurosat_ros.control.contract import Command, Measurement
 from neurosat_ros.control.model import Scales
+from neurosat_ros.control.models.loading import load_supervised
+from neurosat_ros.control.runtime.phases import Supervisor
+from neurosat_ros.control.runtime.stepper import fill
 from neurosat_ros.control.safety.modes import Event, State
 from neurosat_ros.control.safety.status import Cause, reason_for
-from neurosat_ros.control.safety.supervisor import Supervisor
+from neurosat_ros.control.system import ControlSystem
 from neurosat_ros.simulation.closed_loop import ClosedLoop
 from neurosat_ros.simulation.rollout import Rollout
 from neurosat_ros.spec.campaign import load_campaign
@@ -32,19 +33,21 @@ class Miswired:
 
     cycle: Any
 
-    def __call__(self, parameters, state, measurement, reference):
+    def start(self, parameters, batch):
+        return self.cycle.start(parameters[0], batch)
+
+    def __call__(self, parameters, state, measurement, request):
         inner, gyro, motors, stuck = parameters
         speeds = np.where(stuck == 0, measurement.wheel_speeds, stuck)
-        state, torque, report = self.cycle(inner, state, measurement.of(gyro * measurement.rate, speeds), reference)
-        return state, motors * torque, report
+        state, outcome = self.cycle(inner, state, Measurement(gyro * measurement.rate, speeds), request)
+        return state, outcome._replace(command=Command(motors * outcome.command.torque))
 
 
 def fly(*plans, mode="neural", gyro=(1, 1, 1), motors=1, stuck=0):
     satellite, period = plans[0].satellite, plans[0].period
-    network, pid = (load_controller(name, satellite, period) for name in ("neural", "pid"))
-    cycle, each = supervised(network, pid, satellite, mode), np.zeros(len(satellite.wheels))
-    pilot = Pilot(Miswired(cycle.step), (cycle.parameters, np.array(gyro), each + motors, each + stuck), cycle.start)
-    return Rollout(pilot, plans).fly(round(plans[0].duration / period))
+    system, each = load_supervised("neural", satellite, period, mode), np.zeros(len(satellite.wheels))
+    system = ControlSystem(Miswired(system.cycle), (system.parameters, np.array(gyro), each + motors, each + stuck))
+    return Rollout(system, plans).fly(round(plans[0].duration / period))
 
 
 def peak(flight):
@@ -73,7 +76,7 @@ def test_a_reversed_wheel_is_stopped_before_the_limit_and_named(name, layout, pe
     flight = fly(*plans, mode=mode)
     assert peak(flight) < limit and (flight.status.state[-1] == State.STOPPED).all()
     assert flight.status.culprit[-1, :, 0].tolist() == list(wheels)
-    assert not flight.torque[flight.status.state[..., 0] != State.CONTROL].any()
+    assert not flight.command.torque[flight.status.state[..., 0] != State.CONTROL].any()
 
 
 def test_a_reversed_wheel_among_six_keeps_the_limit_and_the_gyro_is_not_blamed_alone():
@@ -136,37 +139,39 @@ def test_a_push_that_overpowers_the_wheels_is_no_runaway(layout):
 @pytest.mark.parametrize("reading", [65535, -1e4, np.nan])
 def test_a_wheel_whose_speed_cannot_be_true_is_left_out_if_one_is_spare(reading):
     flight = fly(scenario(craft(), 30, setpoints=step_to([0.02, -0.01, 0.01], 1)), stuck=[0, reading, 0, 0])
-    assert (flight.status.state == State.CONTROL).all() and not flight.torque[..., 1].any()
+    assert (flight.status.state == State.CONTROL).all() and not flight.command.torque[..., 1].any()
     assert flight.status.health[-1, 0].round().tolist() == [1, 0, 1, 1]
     assert np.abs(flight.truth.rate[-50:, 0] - [0.02, -0.01, 0.01]).max() < 0.1 * reach(craft())
     flight = fly(scenario(craft("3u"), 3, setpoints=SINE), stuck=[0, reading, 0])
-    assert (flight.status.state == State.BLIND).all() and not flight.torque.any()
+    assert (flight.status.state == State.BLIND).all() and not flight.command.torque.any()
 
 
 @pytest.mark.parametrize("samples", [1, 3])
 @pytest.mark.parametrize("reading", [30, 65535])
 def test_control_goes_on_after_wild_readings_of_the_gyro(reading, samples):
     satellite, asked = craft(), [0.02, -0.01, 0.01]
-    cycle = supervised(*(load_controller(name, satellite) for name in ("neural", "pid")), satellite, "neural")
+    cycle = load_supervised("neural", satellite, 0.1, "neural")
     rollout = Rollout(cycle, [scenario(satellite, 30, setpoints=step_to(asked))])
     conditions = rollout.script.draw(300)
     conditions.rate_error[50 : 50 + samples, 0, 0] = reading
     flight = rollout.run(conditions)
-    assert not flight.torque[50].any() and (flight.status.state[60:] == State.CONTROL).all()
+    assert not flight.command.torque[50].any() and (flight.status.state[60:] == State.CONTROL).all()
     assert np.abs(flight.truth.rate[-50:, 0] - asked).max() < 0.1 * reach(satellite)
 
 
 def test_only_arm_undoes_a_stop_and_a_reset_does_not():
-    supervisor = Supervisor(load_controller("pid", craft()), craft(), "pid")
+    supervisor = Supervisor(load_supervised("pid", craft(), 0.1, "pid"))
+    fill(supervisor.preparer.measurement, Measurement(np.zeros(3), np.zeros(4)))
 
     def torque(setpoint):
-        supervisor.prepare(np.array([setpoint]), np.zeros((1, 3)), np.zeros((1, 4)))
-        return supervisor.command().any()
+        supervisor.preparer.request.rate[:] = setpoint
+        supervisor.prepare()
+        return supervisor.decide(None).torque.any()
 
     assert not torque([np.nan] * 3) and supervisor.status.cause == Cause.NO_SETPOINT
     assert torque([0.01, 0, 0])
     supervisor.handle(Event.STOP)
-    assert not supervisor.command().any() and not torque([np.nan] * 3) and not torque([0.02, 0, 0])
+    assert not supervisor.command.torque.any() and not torque([np.nan] * 3) and not torque([0.02, 0, 0])
     supervisor.reset()
     assert not torque([0.03, 0, 0]) and supervisor.status.cause == Cause.STOP
     supervisor.handle(Event.ARM)
@@ -176,11 +181,10 @@ def test_only_arm_undoes_a_stop_and_a_reset_does_not():
 def test_the_wheels_are_spun_down_and_the_body_takes_their_momentum():
     satellite = craft()
     plan = scenario(satellite, 30, setpoints=[], initial={"wheel_speeds": [200, -50, 120, 0]})
-    pid = load_controller("pid", satellite)
-    rollout = Rollout(supervised(None, pid, satellite, "pid"), [plan])
+    rollout = Rollout(load_supervised("pid", satellite, 0.1, "pid"), [plan])
     conditions = rollout.script.draw(300)
-    asked = conditions.reference._replace(spin_down=conditions.until > 0)
-    truth = rollout.run(conditions._replace(reference=asked)).truth.at((-1, 0))
+    asked = conditions.request._replace(spin_down=conditions.until > 0)
+    truth = rollout.run(conditions._replace(request=asked)).truth.at((-1, 0))
     stored = satellite.axes @ (satellite.per_wheel("inertia") * plan.initial.wheel_speeds)
     assert np.abs(truth.wheel_speeds).max() < 2
     assert np.linalg.norm(satellite.inertia @ truth.rate) == pytest.approx(np.linalg.norm(stored), rel=0.02)

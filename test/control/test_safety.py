@@ -8,10 +8,15 @@ import pytest
 
 from helpers import craft, ideal, reach, rms, scenario, step_to
 from neurosat_ros import load_controller, load_scenario
+from neurosat_ros.arrays import stack_trees, tree_map
 from neurosat_ros.compiler.loop import _compile
+from neurosat_ros.control.contract import Measurement, Request
 from neurosat_ros.control.model import Scales
-from neurosat_ros.control.safety.status import Cause
-from neurosat_ros.control.safety.supervisor import Supervisor
+from neurosat_ros.control.models.loading import load_supervised
+from neurosat_ros.control.runtime.phases import Proposer, Supervisor
+from neurosat_ros.control.runtime.stepper import fill
+from neurosat_ros.control.safety.status import Cause, Commander
+from neurosat_ros.simulation.rollout import Rollout
 from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.spec.campaign import load_campaign
 from neurosat_ros.studies.monte_carlo.campaigns.episodes import Episodes
@@ -24,32 +29,37 @@ EPISODES = int(os.environ.get("NEUROSAT_TEST_EPISODES", 50))  # of each suite an
 def supervise(*plans, mode="neural", tamper=None, gyro=None):
     """`tamper(n, torque)` stands between network and supervisor, and `gyro(n, rate)` between satellite and both."""
     satellite, period = plans[0].satellite, plans[0].period
-    simulator, network = Simulator(plans), load_controller("neural", satellite, period)
-    supervisor, applied, rows = (
-        Supervisor(load_controller("pid", satellite, period), satellite, mode, batch=len(plans)),
-        None,
-        [],
+    system = load_supervised("neural", satellite, period, mode)
+    if tamper or gyro:
+        setpoint, truth, torque, status = in_phases(system, *plans, tamper, gyro)
+    else:
+        flight = Rollout(system, plans).fly(round(plans[0].duration / period))
+        setpoint, truth, torque, status = flight.request.rate, flight.truth, flight.command.torque, flight.status
+    return SimpleNamespace(
+        error=setpoint - truth.rate,
+        rate=truth.rate,
+        speeds=truth.wheel_speeds,
+        torque=torque,
+        network=status.commander[..., 0] > Commander.PID,
+        cause=status.cause[:, 0, 0],
     )
+
+
+def in_phases(system, plan, tamper, gyro):
+    simulator, supervisor, rows = Simulator([plan]), Supervisor(system), []
+    network = Proposer(load_controller("neural", plan.satellite, plan.period), supervisor.preparer)
     for n in range(simulator.last_index):
         setpoint, rate, speeds = simulator.sample
-        rate = gyro(n, rate) if gyro else rate
-        supervisor.prepare(setpoint, rate, speeds)
-        torque = network.step(setpoint, rate, speeds, applied)
-        supervisor.review(tamper(n, torque) if tamper else torque)
-        applied, state = supervisor.command(), simulator.plant.state.copy()
-        rows.append(
-            (
-                setpoint - state.rate,
-                state.rate,
-                state.wheel_speeds,
-                applied,
-                supervisor.network_in_command,
-                supervisor.status.cause,
-            )
-        )
-        simulator.step(applied)
-    names = ("error", "rate", "speeds", "torque", "network", "cause")
-    return SimpleNamespace(**{name: np.array(part) for name, part in zip(names, zip(*rows, strict=True), strict=True)})
+        fill(supervisor.preparer.measurement, Measurement(gyro(n, rate) if gyro else rate, speeds))
+        fill(supervisor.preparer.request, Request(setpoint))
+        supervisor.prepare()
+        answer = network.advance()[None].copy()
+        answer = tamper(n, answer) if tamper else answer
+        torque = supervisor.decide(None if answer is None else answer[0]).torque[None]
+        status = tree_map(lambda view: view[None], supervisor.status)
+        rows.append(tree_map(np.copy, (setpoint, simulator.plant.state, torque, status)))
+        simulator.step(torque)
+    return stack_trees(rows)
 
 
 @pytest.fixture

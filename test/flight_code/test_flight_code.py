@@ -76,13 +76,14 @@ def test_bad_input_gives_zero_torque_and_stop_holds_until_armed(pid):
     library.neurosat_init(state)
     expected = load_controller("pid", craft(max_rate=0.2)).step(good[:3], good[3:6], good[6:])
     np.testing.assert_allclose(step()[1], expected, atol=1e-8)
-    for place in range(10):
+    for place in range(6):
         for bad in (np.nan, np.inf, -np.inf):
             commander, torque = step(np.where(np.arange(10) == place, np.float32(bad), good))
             assert commander == 0 and not torque.any()
             commander, torque = step()
             assert commander == 1 and (craft().axes @ torque)[0] < 0
-    assert (step(np.where(np.arange(10) == 7, np.float32(1e9), good))[1] != 0).tolist() == [True, False, True, True]
+    for bad in (np.nan, np.inf, 1e9):
+        assert (step(np.where(np.arange(10) == 7, np.float32(bad), good))[1] != 0).tolist() == [True, False, True, True]
     library.neurosat_stop(state)
     assert np.frombuffer(state, np.int32, 2).tolist() == [State.STOPPED, Cause.STOP]
     assert not step()[1].any()

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from helpers import craft
-from neurosat_ros.control.models.loading import load_fallback
+from neurosat_ros.control.contract import Measurement
+from neurosat_ros.control.models.loading import load_supervised
+from neurosat_ros.control.runtime.phases import Supervisor
 from neurosat_ros.control.safety.modes import State
-from neurosat_ros.control.safety.supervisor import Supervisor
 from neurosat_ros.nodes.drivers.encoder import Encoder
 from neurosat_ros.nodes.drivers.held_speeds import HeldSpeeds
 from neurosat_ros.nodes.drivers.spikes import without_spikes
@@ -19,20 +20,19 @@ EVENTS = ("stop", "arm", "kill", "restart", "stale", "fresh", "setpoint", "bad s
 
 
 def new_steering(supervisor):
-    supervisor.state = State.STANDBY
+    supervisor.enter(State.STANDBY)
     supervisor.reset()
     return Steering(supervisor, at_rest=False)
 
 
 @pytest.fixture(scope="module")
 def supervisor():
-    return Supervisor(load_fallback("pid", SATELLITE, PERIOD), SATELLITE, "neural")
+    return Supervisor(load_supervised("neural", SATELLITE, PERIOD, "neural"))
 
 
 def fly_one(steering, rate, now):
-    steering.prepare(steering.setpoint_for(None, now), rate, np.zeros(4))
-    steering.supervisor.review(None)
-    return steering.torque()
+    steering.prepare(Measurement(rate, np.zeros(4)), steering.request(now))
+    return steering.decide(None)
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -62,7 +62,7 @@ def test_there_is_torque_only_when_the_user_has_asked_for_it_and_the_gyro_reads(
         if steering:
             torque = fly_one(steering, np.full(3, np.nan if stale else rng.gauss(0, 1e-4)), step)
             assert (torque is not None) == (asked and not stale) == (supervisor.state == State.CONTROL), story
-            assert supervisor.command().any() == (torque is not None), story
+            assert supervisor.command.torque.any() == (torque is not None), story
             assert (supervisor.state == State.STOPPED) == stopped, story
             memory = steering.memory
 
@@ -72,11 +72,11 @@ def test_a_stream_that_ends_brings_the_setpoint_to_zero_also_after_a_restart(sup
     steering.timeout = 0.5
     steering.ask(np.ones(3), 1, now=10)
     memory = steering.memory
-    assert steering.setpoint_for(None, 10.4).all() and not steering.setpoint_for(None, 10.6).any()
+    assert steering.request(10.4).rate.all() and not steering.request(10.6).rate.any()
     steering = new_steering(supervisor)
     steering.timeout = 0.5
     steering.restore(memory)
-    assert not steering.setpoint_for(None, 11).any()
+    assert not steering.request(11).rate.any()
 
 
 def test_a_held_speed_ignores_noise_and_spikes_and_follows_a_wheel_that_has_run_down():

@@ -5,11 +5,11 @@ from scipy.spatial.transform import Rotation
 
 from helpers import ROOT, craft, ideal, neurosat, open_loop, read_csv, scenario
 from neurosat_ros import load_controller, load_scenario
-from neurosat_ros.control.guide import Guide
-from neurosat_ros.control.outer_loop import OuterParameters
-from neurosat_ros.control.pointing import law_step
-from neurosat_ros.control.safety.supervisor import Supervisor
+from neurosat_ros.control.models.loading import load_supervised
+from neurosat_ros.control.runtime.phases import Proposer, Supervisor
+from neurosat_ros.control.runtime.stepper import fill
 from neurosat_ros.simulation.closed_loop import ClosedLoop
+from neurosat_ros.simulation.rollout import pointing_parameters
 from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.spec.yaml_file import read_yaml
 
@@ -138,18 +138,14 @@ def test_a_bearings_stated_offset_is_fed_forward_when_an_imu_gives_the_tilt():
 def test_the_parts_that_the_nodes_run_fly_as_the_rollout_does():
     plan = load_scenario("pass", duration=30).replace(sample_period=0.1)
     satellite, simulator = plan.satellite, Simulator([plan])
-    network, pid = (load_controller(name, satellite) for name in ("neural", "pid"))
-    steps = [law_step(each.pilot.parameters).item() for each in (network, pid)]
-    supervisor, guide = Supervisor(pid, satellite, "neural"), Guide(OuterParameters.of(satellite, 0.1), steps[1])
-    guide.expect(network.name, steps[0])
-    rates, torque = [], np.zeros((1, 3))
+    supervisor = Supervisor(load_supervised("neural", satellite, 0.1, "neural").pointing([pointing_parameters(plan)]))
+    network, rates = Proposer(load_controller("neural", satellite), supervisor.preparer), []
     for _ in range(simulator.last_index + 1):
-        seen, target = simulator.measurement, simulator.target._replace(spin_down=False)
-        guide.step(seen.rate, seen.wheel_speeds, seen.attitude, seen.field, target, supervisor.report)
-        rate, (setpoint, acceleration, known, _), coils, _ = guide.demand
-        supervisor.prepare(setpoint, rate, seen.wheel_speeds, acceleration, known)
-        supervisor.review(network.step(setpoint, rate, seen.wheel_speeds, torque, acceleration, known))
+        fill(supervisor.preparer.measurement, simulator.measurement)
+        fill(supervisor.preparer.request, simulator.request)
+        supervisor.prepare()
+        command = supervisor.decide(network.advance())
         rates.append(simulator.plant.state.rate[0].copy())
-        simulator.unload(coils, [])
-        simulator.step(torque := supervisor.command())
+        simulator.unload(command.coils, [])
+        simulator.step(command.torque[None])
     assert np.abs(ClosedLoop(plan).fly().rate - rates).max() < 1e-9

@@ -15,6 +15,8 @@ import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, clip, cross, dot, largest, times
 from neurosat_ros.control.actuation.envelope import Envelope, Faces, load
+from neurosat_ros.control.contract import Estimate, readable
+from neurosat_ros.control.guidance.slew import Limits
 from neurosat_ros.physics.quaternions import TINY
 from neurosat_ros.physics.vehicle import dipole_matrix, thrust_matrix
 from neurosat_ros.spec.satellite import Satellite
@@ -102,3 +104,70 @@ def fire_thrusters(
     throttles = last.throttles + BURN_RAMP * (firing * _within_one(throttles * pace) - last.throttles)
     ended = ~firing & (load(envelope, faces.torque, times(thrusters.torques, throttles)) < 1e-3 * BURN_TORQUE)
     return Burn(firing, np.where(ended, 0.0, throttles))
+
+
+class UnloadingParameters(NamedTuple):
+    bias: Array  # (3,) N m s, of the wheels at their bias speeds
+    coils: Coils | None
+    thrusters: Thrusters | None
+
+    @classmethod
+    def of(cls, satellite: Satellite, coils: bool, thrusters: bool) -> "UnloadingParameters":
+        """The flags say which may be used. Thrusters are used only where coils are not."""
+        bias = satellite.axes * satellite.per_wheel("inertia") @ bias_speeds(satellite)
+        magnetic = Coils.of(satellite) if coils else None
+        return cls(bias, magnetic, Thrusters.of(satellite) if thrusters and magnetic is None else None)
+
+
+class Unloading(NamedTuple):
+    integral: Array  # (3,) N m s, see `integrate_excess`
+    burn: Burn | None
+
+
+class Unloaders(NamedTuple):
+    """What is asked of them for one period."""
+
+    torque: Array  # (3,) N m, that they give
+    coils: Array | None = None  # (coils,) shares of each one's dipole
+    thrusters: Array | None = None  # (thrusters,) shares of each one's force
+
+
+def idle_unloaders(parameters: UnloadingParameters, batch: int) -> Unloaders:
+    return Unloaders(
+        torque=np.zeros((batch, 3)),
+        coils=np.zeros((batch, parameters.coils.dipoles.shape[-1])) if parameters.coils else None,
+        thrusters=np.zeros((batch, parameters.thrusters.torques.shape[-1])) if parameters.thrusters else None,
+    )
+
+
+def start_unloading(parameters: UnloadingParameters, batch: int) -> Unloading:
+    throttles = idle_unloaders(parameters, batch).thrusters
+    burn = None if throttles is None else Burn(np.zeros((batch, 1), bool), throttles)
+    return Unloading(np.zeros((batch, 3)), burn)
+
+
+def unload(
+    parameters: UnloadingParameters,
+    last: Unloading,
+    limits: Limits,
+    bounds: Faces,
+    estimate: Estimate,
+    momentum: Array,
+    allowed: Array,
+    tumbling: Array,
+) -> tuple[Unloading, Unloaders]:
+    """`momentum` is what the wheels will hold once the body moves as its target does."""
+    bias, field = parameters.bias, estimate.measurement.field
+    excess = momentum - times(limits.free, bias)
+    if parameters.coils:
+        field = 0 * excess if field is None else np.where(readable(field), field, 0)
+        integral = (allowed & ~tumbling) * integrate_excess(last.integral, excess, bias, limits.period)
+        shares = allowed * drive_coils(parameters.coils, excess + integral, field)
+        torque = cross(times(parameters.coils.dipoles, shares), field)
+        return last._replace(integral=integral), Unloaders(torque, coils=shares)
+    if parameters.thrusters and last.burn:
+        burn = fire_thrusters(parameters.thrusters, last.burn, limits.envelope, bounds, excess, bias, limits.period)
+        burn = burn._replace(throttles=allowed * burn.throttles)
+        torque = times(parameters.thrusters.torques, burn.throttles)
+        return last._replace(burn=burn), Unloaders(torque, thrusters=burn.throttles)
+    return last, Unloaders(0 * excess)

@@ -16,6 +16,7 @@ import numpy as np
 
 from neurosat_ros.arrays import Array, clip, cross, dot, times
 from neurosat_ros.control.actuation.envelope import Envelope, Faces, load, room
+from neurosat_ros.control.contract import Request
 from neurosat_ros.physics.quaternions import inverse, length, product, rotation_vector, to_inertial
 
 CRUISE_MOMENTUM = 0.93  # of the envelope; the rest is left for control
@@ -46,13 +47,12 @@ class Limits(NamedTuple):
     period: Array  # (1,) s
 
 
-class Target(NamedTuple):
-    """What the pointing cycle is to follow."""
+class Relative(NamedTuple):
+    """A target as the body sees it, in the body frame."""
 
-    attitude: Array  # (4,) of either sign; NaN if the target is a bare rate
-    rate: Array  # (3,) rad/s, in the target's frame; NaN while nothing is asked
-    acceleration: Array | None = None  # (3,) rad/s^2, likewise; where it is NaN or left out, the rate is differenced
-    spin_down: Array | None = None  # (1,) see `Reference`
+    turn: Array  # (3,) rad, the rotation vector that leads to it
+    rate: Array  # (3,) rad/s, its own
+    acceleration: Array  # (3,) rad/s^2, of that
 
 
 class Slew(NamedTuple):
@@ -66,11 +66,11 @@ def start_slew(rate: Array) -> Slew:
     return Slew(rate, rate, 0 * rate, 0 * rate)
 
 
-def seen_from(attitude: Array, rate: Array, target: Target) -> tuple[Array, Array, Array]:
-    """The turn to the target, and the target's rate and acceleration, in the body frame."""
+def seen_from(attitude: Array, rate: Array, target: Request) -> Relative:
+    """`target` has an attitude and an acceleration."""
     relative = product(inverse(attitude), target.attitude)
     moving = to_inertial(relative, target.rate)
-    return rotation_vector(relative), moving, to_inertial(relative, target.acceleration) - cross(rate, moving)
+    return Relative(rotation_vector(relative), moving, to_inertial(relative, target.acceleration) - cross(rate, moving))
 
 
 def _effort(limits: Limits, faces: Faces, acceleration: Array) -> Array:
@@ -93,14 +93,11 @@ def plan_slew(
     k: Gains,
     last: Slew,
     faces: Faces,
-    seen: tuple[Array, ...],
+    seen: Relative,
     rate: Array,
     stored: Array,
 ) -> tuple[Slew, Array]:
-    """The next reference, and its whole acceleration.
-
-    `seen` is what `seen_from` gives.
-    """
+    """The next reference, and its whole acceleration."""
     period = limits.period
     error, moving, feed = (times(limits.free, part) for part in seen)
     slip = times(limits.free, moving - rate)

@@ -12,57 +12,49 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, ClassVar
+from string import Template
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from neurosat_ros.arrays import Array
 from neurosat_ros.compiler.machine import CACHE
 from neurosat_ros.compiler.tracer import call_foreign
-from neurosat_ros.control.contract import Measurement, Pilot, Reference
-from neurosat_ros.control.guidance.slew import Target
+from neurosat_ros.control.contract import Command, Measurement, Request, Status
+from neurosat_ros.control.cycle import Outcome
 from neurosat_ros.control.models.model_file import ANY_SATELLITE, ModelFile
 from neurosat_ros.control.models.registry import LAWS
-from neurosat_ros.control.outer_loop import Demand
-from neurosat_ros.control.pointing import Pointed
 from neurosat_ros.control.runtime.controller import Controller
-from neurosat_ros.control.safety.status import COMMANDERS, Report
+from neurosat_ros.control.safety.status import COMMANDERS, start_status
+from neurosat_ros.control.system import ControlSystem
 from neurosat_ros.errors import UserError
 from neurosat_ros.files import write_whole
 from neurosat_ros.spec.satellite import Satellite
 
-UNREAD = 1e9  # rad/s; what flight code is given for a wheel that is not read
+RATE, POINTING = "neurosat", "neurosat_pointing"  # the prefixes of the two cycles
+Fields = tuple[tuple[str, int], ...]  # the name and size of each member of a struct; 0 is the size of a lone number
 
 # The compiled loop holds each member's state as doubles, and hands it over with the inputs.
-_ADAPTER = """#include "neurosat.c"
-#if NEUROSAT_COILS
-#define MORE , in + 14 + W, out, out + W
-#elif NEUROSAT_THRUSTERS
-#define MORE , out, out + W
-#else
-#define MORE , out
-#endif
-enum { W = NEUROSAT_WHEELS, OUT = W + NEUROSAT_COILS + NEUROSAT_THRUSTERS };
-const int memory_size = sizeof(((neurosat_pointing_state *)0)->memory) / sizeof(float);
+_ADAPTER = Template("""
+const int ${prefix}_memory = sizeof(((${prefix}_state *)0)->memory) / sizeof(float);
 
-#define ADAPT(prefix, inputs, ...) \\
-void prefix##_adapted(const double *from, double *to) { \\
-    prefix##_state state; \\
-    const int size = sizeof state.memory / sizeof(float); \\
-    float in[inputs], out[OUT] = {0}; \\
-    if (from[memory_size] == 0) prefix##_init(&state); \\
-    else for (int i = 0; i < size; i++) state.memory[i] = from[i]; \\
-    for (int i = 0; i < inputs; i++) in[i] = from[memory_size + 1 + i]; \\
-    const int commander = prefix##_step(&state, __VA_ARGS__); \\
-    for (int i = 0; i < memory_size; i++) *to++ = i < size ? state.memory[i] : 0; \\
-    *to++ = 1, *to++ = state.status.state, *to++ = commander, *to++ = state.status.cause; \\
-    *to++ = state.status.culprit, *to++ = state.status.limited; \\
-    for (int i = 0; i < W; i++) *to++ = state.status.health[i]; \\
-    for (int i = 0; i < OUT; i++) *to++ = out[i]; \\
+void ${prefix}_adapted(const double *from, double *to)
+{
+    ${prefix}_state state;
+    ${prefix}_measurement measurement;
+    ${prefix}_request request;
+    ${prefix}_command command;
+    if (*from++ == 0) ${prefix}_init(&state);
+    else for (int i = 0; i < ${prefix}_memory; i++) state.memory[i] = from[i];
+    from += ${prefix}_memory;
+$gather
+    const int commander = ${prefix}_update(&state, &measurement, &request, &command);
+    *to++ = 1;
+    for (int i = 0; i < ${prefix}_memory; i++) *to++ = state.memory[i];
+    *to++ = commander;
+$scatter
 }
-ADAPT(neurosat, 6 + W, in, in + 3, in + 6, out)
-ADAPT(neurosat_pointing, 17 + W, in, in + 4, in + 7, in + 11, in + 14 MORE)
-"""
+""")
 
 
 @dataclass(frozen=True)
@@ -84,6 +76,16 @@ class FlightCode(ModelFile):
         if not (found := re.search(rf"#define NEUROSAT_{name} ([\d.e+-]+)\s".encode(), self.header)):
             raise UserError(f"{self.command}: was not written by `neurosat codegen`")
         return float(found[1])
+
+    def fields(self, struct: str) -> Fields:
+        """Of a struct in the header."""
+        if not (found := re.search(rf"typedef struct {{([^}}]*)}} {struct};", self.header.decode())):
+            raise UserError(f"{self.command}: was written by an earlier `neurosat codegen`; make it again")
+        members = re.findall(r"^ *(?:float|int) (\w+)(?:\[(\w+)\])?;", found[1], re.MULTILINE)
+        return tuple(
+            (name, int(self.defined(size.removeprefix("NEUROSAT_")) if size[:1].isalpha() else size or 0))
+            for name, size in members
+        )
 
 
 def digest_of(satellite: Satellite) -> str:
@@ -109,13 +111,28 @@ def flight_code(source: str | Path) -> FlightCode | None:
     )
 
 
+def _adapter(code: FlightCode, prefix: str) -> str:
+    def numbers(variable: str, struct: str) -> list[str]:
+        return [
+            f"{variable}.{name}{f'[{n}]' * (size > 0)}" for name, size in code.fields(struct) for n in range(size or 1)
+        ]
+
+    inputs = numbers("measurement", f"{prefix}_measurement") + numbers("request", f"{prefix}_request")
+    outputs = numbers("command", f"{prefix}_command") + numbers("state.status", "neurosat_status")
+    return _ADAPTER.substitute(
+        prefix=prefix,
+        gather="\n".join(f"    {number} = *from++;" for number in inputs),
+        scatter="\n".join(f"    *to++ = {number};" for number in outputs),
+    )
+
+
 @cache
-def _built(header: bytes, code: bytes) -> ctypes.CDLL:
+def _built(header: bytes, code: bytes, adapter: bytes) -> ctypes.CDLL:
     words = [*shlex.split(os.environ.get("CC", "cc")), "-std=c99", "-O1", "-shared", "-fPIC", "adapter.c", "-lm"]
-    path = CACHE / f"{hashlib.sha256(header + code + f'{_ADAPTER}{words}'.encode()).hexdigest()[:32]}.so"
+    path = CACHE / f"{hashlib.sha256(header + code + adapter + str(words).encode()).hexdigest()[:32]}.so"
     if not path.exists():
         with tempfile.TemporaryDirectory() as folder:
-            for name, text in {"neurosat.h": header, "neurosat.c": code, "adapter.c": _ADAPTER.encode()}.items():
+            for name, text in {"neurosat.h": header, "neurosat.c": code, "adapter.c": adapter}.items():
                 Path(folder, name).write_bytes(text)
             done = subprocess.run([*words, "-o", "built"], cwd=folder, capture_output=True, text=True, check=False)
             if done.returncode:
@@ -124,52 +141,90 @@ def _built(header: bytes, code: bytes) -> ctypes.CDLL:
     return ctypes.CDLL(str(path))
 
 
+class CState(NamedTuple):
+    memory: Array  # a flag that it has begun, and the memory of the C
+    last: Outcome
+
+
+def _in_order(tree: Any, fields: Fields) -> list[Array]:
+    """The parts of a measurement or a request as its struct has them. One that is not given is missing."""
+    parts = [(getattr(tree, name), name, size) for name, size in fields]
+    return [
+        np.full(size or 1, np.nan if size and name != "known_torque" else 0.0) if part is None else 1.0 * part
+        for part, name, size in parts
+    ]
+
+
 @dataclass(frozen=True)
 class CCycle:
-    """The step of a `Pilot`. Its parameters are the addresses of the rate and the pointing cycle."""
+    """One of the two cycles of the C. Its parameters are the address of its function."""
 
-    coils: int
-    thrusters: int
-    points: ClassVar[bool] = True
+    memory: int  # numbers
+    measurement: Fields
+    request: Fields
+    command: Fields
+    status: Fields
 
-    def __call__(self, addresses: Array, state: Array, sensed: Measurement, asked: Any) -> tuple[Array, Array, Any]:
-        speeds, wheels = np.where(sensed.wheels_valid, sensed.wheel_speeds, UNREAD), sensed.wheel_speeds.shape[-1]
-        given = [asked.rate, sensed.rate, speeds]
-        if pointing := isinstance(asked, Target):
-            field: Array = np.zeros(3) if sensed.field is None else sensed.field
-            missing: tuple[Array, ...] = asked.attitude, sensed.attitude, field
-            target, attitude, field = (np.where(np.isfinite(x), x, 0) for x in missing)
-            given = [target, asked.rate, attitude, sensed.rate, speeds, field]
-        ends = np.cumsum([0, state.shape[-1], 1, 1, 1, 1, 1, wheels, wheels, self.coils, self.thrusters]).tolist()
-        found = call_foreign(addresses[int(pointing)], np.concatenate([state, *given]), ends[-1])
-        state, *report, torque, coils, thrusters = (found[start:end] for start, end in pairwise(ends))
-        if not pointing:
-            return state, torque, Report(*report)
-        shares = coils if self.coils and sensed.field is not None else None, thrusters if self.thrusters else None
-        return state, torque, Pointed(Report(*report), Demand(sensed.rate, Reference(asked.rate), *shares))
+    def start(self, address: Array, batch: int) -> CState:
+        command = Command(**{name: np.zeros((batch, size)) for name, size in self.command})
+        status = start_status(batch, command.torque.shape[-1])
+        return CState(np.zeros((batch, 1 + self.memory)), Outcome(command, status))
+
+    def __call__(
+        self, address: Array, state: CState, measurement: Measurement, request: Request
+    ) -> tuple[CState, Outcome]:
+        given = [state.memory, *_in_order(measurement, self.measurement), *_in_order(request, self.request)]
+        sizes = {"memory": 1 + self.memory, "commander": 1} | {
+            name: size or 1 for name, size in self.command + self.status
+        }
+        ends = np.cumsum([0, *sizes.values()]).tolist()
+        found = call_foreign(address[0], np.concatenate(given), ends[-1])
+        parts = {name: found[start:end] for name, (start, end) in zip(sizes, pairwise(ends), strict=True)}
+        command = Command(**{name: parts[name] for name, _ in self.command})
+        status = Status(**{name: parts[name] for name in Status._fields})
+        outcome = Outcome(command, status._replace(limited=status.limited > 0))
+        return CState(parts["memory"], outcome), outcome
+
+
+@dataclass(frozen=True)
+class CSystem(ControlSystem):
+    """Flight code has its fallback, its mode and its pointing built in."""
+
+    pointing_system: "CSystem | None" = None
+
+    def supervised(self, *_: Any, **__: Any) -> ControlSystem:
+        return self
+
+    def pointing(self, members: Any) -> ControlSystem:
+        return self.pointing_system or self
+
+
+def _system(code: FlightCode, library: ctypes.CDLL, prefix: str, pointing: CSystem | None = None) -> CSystem:
+    cycle: Any = CCycle(
+        memory=ctypes.c_int.in_dll(library, f"{prefix}_memory").value,
+        measurement=code.fields(f"{prefix}_measurement"),
+        request=code.fields(f"{prefix}_request"),
+        command=code.fields(f"{prefix}_command"),
+        status=code.fields("neurosat_status"),
+    )
+    address: Any = np.array([ctypes.cast(library[f"{prefix}_adapted"], ctypes.c_void_p).value], float)
+    return CSystem(cycle, address, pointing_system=pointing)
 
 
 class CController(Controller):
-    """Its `pilot` is a whole cycle, with its own fallback and mode. It has no more of a controller than that."""
-
-    whole = True
+    """It has the `system` of a controller, for the rollout, and cannot be stepped."""
 
     def __init__(self, code: FlightCode, satellite: Satellite, period: float) -> None:
-        coils, thrusters = int(code.defined("COILS")), int(code.defined("THRUSTERS"))
         if (made := code.defined("PERIOD")) != period:
             raise UserError(f"{code.command}: was made for a period of {made:g} s, not {period:g} s; make it again")
         if f"(digest {digest_of(satellite)})".encode() not in code.header:
             raise UserError(
                 f"{code.command}: was made for another satellite, or before its file changed; make it again"
             )
-        library = _built(code.header, code.code)
-        size = ctypes.c_int.in_dll(library, "memory_size").value + 1
-        functions = library.neurosat_adapted, library.neurosat_pointing_adapted
-        addresses = np.array([ctypes.cast(each, ctypes.c_void_p).value for each in functions], float)
-        self.name, self.period, self.wheels = code.command, period, len(satellite.wheels)
-        self.pilot = Pilot(CCycle(coils, thrusters), addresses, lambda batch: np.zeros((batch, size)))
+        adapter = '#include "neurosat.c"\n' + _adapter(code, RATE) + _adapter(code, POINTING)
+        library = _built(code.header, code.code, adapter.encode())
+        system = _system(code, library, RATE, _system(code, library, POINTING))
+        self._adopt(code.command, system, satellite, period)
 
-    def _refuse(self, *_: Any, **__: Any) -> Any:
+    def steppable(self) -> ControlSystem:
         raise UserError(f"{self.name}: flight code flies in `simulate` and `bench` alone; name the model that made it")
-
-    step = warm_up = _refuse

@@ -16,7 +16,9 @@ from neurosat_ros.control.models.model_file import ANY_SATELLITE, FORMAT_VERSION
 from neurosat_ros.control.models.own_law import OwnLaw, own_law
 from neurosat_ros.control.models.registry import LAWS, OURS, law_for
 from neurosat_ros.control.runtime.controller import Controller
+from neurosat_ros.control.system import ControlSystem
 from neurosat_ros.errors import UserError, suggest
+from neurosat_ros.spec.options import Mode
 from neurosat_ros.spec.satellite import Satellite
 
 
@@ -113,3 +115,11 @@ def make_controller(model: ModelFile, satellite: Satellite, period: float) -> Co
 def load_controller(source: str | Path, satellite: Satellite, period: float = 0.1) -> Controller:
     """A controller from its name or a model's path, for this satellite and period (s)."""
     return make_controller(model_for(source, satellite, period), satellite, period)
+
+
+def load_supervised(source: str | Path, satellite: Satellite, period: float, mode: Mode) -> ControlSystem:
+    """The whole cycle that users fly: that controller, with its fallback, the limits and the states."""
+    pid = load_fallback(source, satellite, period)
+    # In the mode `pid` a model need not even suit the satellite. Flight code has a mode of its own.
+    network = load_controller(source, satellite, period) if mode != "pid" or flight_code(source) else pid
+    return network.system.supervised(pid.system, satellite, mode)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosat_ros.arrays import Array, clip
-from neurosat_ros.control.contract import Measurement
+from neurosat_ros.control.contract import LARGEST_READING, Measurement, readable
 from neurosat_ros.control.model import Scales
 from neurosat_ros.spec.satellite import Satellite
 
@@ -35,7 +35,7 @@ def observation_size(wheels: int) -> int:
 
 def observe(units: Units, setpoint: Array, measurement: Measurement, last_action: Array) -> Array:
     per_reach = 1 / units.reach
-    error = np.where(measurement.rate_valid, (setpoint - measurement.rate) * per_reach, 0)
-    rate = np.where(measurement.rate_valid, measurement.rate * per_reach, 0)
-    speeds = np.where(measurement.wheels_valid, measurement.wheel_speeds / units.max_speed, 0)
+    error = np.where(readable(measurement.rate), (setpoint - measurement.rate) * per_reach, 0)
+    rate = np.where(readable(measurement.rate), measurement.rate * per_reach, 0)
+    speeds = np.where(np.abs(measurement.wheel_speeds) < LARGEST_READING, measurement.wheel_speeds / units.max_speed, 0)
     return clip(np.concatenate([error, rate, speeds, last_action], axis=-1), -FARTHEST, FARTHEST)

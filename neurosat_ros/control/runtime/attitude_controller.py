@@ -1,73 +1,60 @@
 """The pointing cycle, ready to fly from Python."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neurosat_ros.arrays import Array, Floats, join, split, tree_map
-from neurosat_ros.compiler.loop import Loop
-from neurosat_ros.control.contract import Measurement
-from neurosat_ros.control.guidance.slew import Target
-from neurosat_ros.control.outer_loop import OuterParameters
-from neurosat_ros.control.pointing import PointingState, pointing
-from neurosat_ros.control.runtime.arguments import batch_of, numbers
+from neurosat_ros.arrays import Floats
+from neurosat_ros.control.contract import Measurement, Request
+from neurosat_ros.control.pointing import PointingParameters
+from neurosat_ros.control.runtime.arguments import Shape, batch_of, numbers
 from neurosat_ros.control.runtime.controller import Controller
+from neurosat_ros.control.runtime.stepper import Stepper
 from neurosat_ros.spec.satellite import Satellite
 
 
-class _Arguments(NamedTuple):
-    target: Array
-    target_rate: Array
-    attitude: Array
-    rate: Array
-    wheel_speeds: Array
-    field: Array
-    target_acceleration: Array
-
-
-def _step(cycle: Any, shared: Any, own: Any, state: PointingState, given: _Arguments) -> tuple[PointingState, Any]:
-    measurement = Measurement.of(given.rate, given.wheel_speeds, given.attitude, given.field)
-    target = Target(given.target, given.target_rate, given.target_acceleration)
-    state, torque, (_, demand) = cycle(join(shared, own), state, measurement, target)
-    return state, (torque, demand.coils, demand.thrusters)
-
-
 class AttitudeController:
-    """Call `step` once a period. `pilot` is the same controller as a pure function.
+    """Call `step` once a period. `system` is the same controller as pure functions.
 
     It counts on `dipoles` and `forces` being applied. So it uses the coils only when it is given the field, and the
     thrusters, in their place, only if it was made with `thrusters`.
     """
 
     def __init__(self, controller: Controller, satellite: Satellite, thrusters: bool = False) -> None:
-        if controller.whole:
-            controller.warm_up()  # which refuses it
         self.name, self.period, self._satellite = controller.name, controller.period, satellite
-        self.pilot = pointing(controller.pilot, OuterParameters.of(satellite, self.period, not thrusters, thrusters))
-        self._widths = _Arguments(4, 3, 4, 3, len(satellite.wheels), 3, 3)
-        self._loop: Any = None
+        parameters = PointingParameters.of(satellite, self.period, coils=not thrusters, thrusters=thrusters)
+        self.system = controller.steppable().pointing([parameters])
+        self._stepper: Any = None
         self._begin(())
         self.reset()
 
     def reset(self) -> None:
         """Forget everything. The next step may have another batch."""
-        self._shapes: list[tuple[int, ...] | None] = []
+        self._shapes: dict[str, Shape] = {}
 
-    def _begin(self, batch: tuple[int, ...]) -> None:
-        size, self._batch = math.prod(batch), batch
-        first, given = self.pilot.start(size), tree_map(lambda width: np.zeros((size, width)), self._widths)
-        if self._loop is None or self._loop.batch != size:
-            self._loop = Loop(_step, (self.pilot.step,), *split(self.pilot.parameters, size), first, given, traced=None)
-        tree_map(np.copyto, self._loop.state, first)
-        estimate = self._loop.state.outer.estimate
-        views = self._loop.inputs, self._loop.outputs, (estimate.attitude, estimate.bias)
-        self._given, self._commands, self._estimate = tree_map(lambda x: x.reshape(*batch, x.shape[-1]), views)
+    def _begin(self, batch: Shape) -> None:
+        if self._stepper is None or self._stepper.batch != batch:
+            system, size = self.system, math.prod(batch)
+            vector, quaternion, speeds = (np.zeros((size, width)) for width in (3, 4, len(self._satellite.wheels)))
+            inputs = Measurement(vector, speeds, quaternion, vector), Request(vector, vector, quaternion)
+            self._stepper = Stepper(system.cycle, (), system.parameters, system.start(size), inputs, batch)
+        self._stepper.reset()
+        measurement, request = self._stepper.inputs
+        self._views = {
+            "target": request.attitude,
+            "target_rate": request.rate,
+            "target_acceleration": request.acceleration,
+            "attitude": measurement.attitude,
+            "rate": measurement.rate,
+            "wheel_speeds": measurement.wheel_speeds,
+            "field": measurement.field,
+        }
 
-    def _check(self, shapes: list[tuple[int, ...] | None]) -> None:
-        given = {name: shape for name, shape in zip(_Arguments._fields, shapes, strict=True) if shape is not None}
-        batch = batch_of(given, self._widths._asdict(), self._batch if self._shapes else None)
+    def _check(self, shapes: dict[str, Shape]) -> None:
+        widths = {name: view.shape[-1] for name, view in self._views.items()}
+        batch = batch_of(shapes, widths, self._stepper.batch if self._shapes else None)
         if not self._shapes:
             self._begin(batch)
         self._shapes = shapes
@@ -86,34 +73,44 @@ class AttitudeController:
 
         `attitude` is None or NaN while the tracker has no new reading. With no `target`, the rate alone is followed.
         """
-        given = target, target_rate, attitude, rate, wheel_speeds, field, target_acceleration
-        arrays = [None if part is None else numbers(part) for part in given]
-        if (shapes := [None if part is None else part.shape for part in arrays]) != self._shapes:
+        arguments = {
+            "target": target,
+            "target_rate": target_rate,
+            "attitude": attitude,
+            "rate": rate,
+            "wheel_speeds": wheel_speeds,
+            "field": field,
+            "target_acceleration": target_acceleration,
+        }
+        given = {name: numbers(values) for name, values in arguments.items() if values is not None}
+        if (shapes := {name: values.shape for name, values in given.items()}) != self._shapes:
             self._check(shapes)
-        for view, part in zip(self._given, arrays, strict=True):
-            view[...] = np.nan if part is None else part
-        self._loop.advance()
-        return np.array(self._commands[0])
+        for name, view in self._views.items():
+            view[...] = given.get(name, np.nan)
+        self._stepper.advance()
+        return self._stepper.outputs.command.torque.copy()
 
     def _scaled(self, shares: Floats | None, limits: list[float]) -> Floats:
-        return np.zeros((*self._batch, len(limits))) if shares is None else shares * limits
+        return np.zeros((*self._stepper.batch, len(limits))) if shares is None else shares * limits
 
     @property
     def dipoles(self) -> Floats:
         """Of each magnetorquer, for this period, A m^2."""
-        return self._scaled(self._commands[1], [coil.max_dipole for coil in self._satellite.magnetorquers])
+        limits = [coil.max_dipole for coil in self._satellite.magnetorquers]
+        return self._scaled(self._stepper.outputs.command.coils, limits)
 
     @property
     def forces(self) -> Floats:
         """Of each thruster, on average over this period, N."""
-        return self._scaled(self._commands[2], [thruster.max_force for thruster in self._satellite.thrusters])
+        limits = [thruster.max_force for thruster in self._satellite.thrusters]
+        return self._scaled(self._stepper.outputs.command.thrusters, limits)
 
     @property
     def attitude(self) -> Floats:
         """As estimated."""
-        return np.array(self._estimate[0])
+        return np.array(self._stepper.state.prepare.pointing.filter.attitude)
 
     @property
     def gyro_bias(self) -> Floats:
         """As estimated, rad/s."""
-        return np.asarray(self._estimate[1] + self._satellite.gyro.bias)
+        return np.asarray(self._stepper.state.prepare.pointing.filter.bias + self._satellite.gyro.bias)

@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.control.runtime.controller import Controller
+from neurosat_ros.control.runtime.phases import Proposer
 
 # These count periods of the law.
 LISTENING = 30
@@ -29,35 +29,35 @@ T = TypeVar("T")
 class ModelHandover(Generic[T]):
     """Each controller has a tag, by which the caller knows it."""
 
-    def __init__(self, tag: T, controller: Controller) -> None:
-        self.tag, self.controller = tag, controller  # the one in command, or being faded to
+    def __init__(self, tag: T, proposer: Proposer) -> None:
+        self.tag, self.proposer = tag, proposer  # the one in command, or being faded to
         self.changes: list[tuple[T, str]] = []  # tag and reason; the caller empties it
-        self._other: tuple[T, Controller] | None = None
+        self._other: tuple[T, Proposer] | None = None
         self._phase, self._count, self._fading = "steady", 0, 0
-        self._pace, self._scales = controller.stride, controller.scales
-        self._errors: deque[float] = deque(maxlen=WINDOW * self._pace)
-        self._before, self._setpoint, self._wait = np.inf, np.zeros(3), SETTLING * self._pace
+        self._decimation, self._scales = proposer.controller.decimation, proposer.controller.scales
+        self._errors: deque[float] = deque(maxlen=WINDOW * self._decimation)
+        self._before, self._setpoint, self._wait = np.inf, np.zeros(3), SETTLING * self._decimation
 
     @property
     def busy(self) -> bool:
         return self._phase != "steady"
 
     @property
-    def controllers(self) -> list[Controller]:
-        return [self.controller, self._other[1]] if self._other else [self.controller]
+    def proposers(self) -> list[Proposer]:
+        return [self.proposer, self._other[1]] if self._other else [self.proposer]
 
-    def offer(self, tag: T, controller: Controller) -> None:
+    def offer(self, tag: T, proposer: Proposer) -> None:
         """One that is still listening gives way, and one on probation becomes the predecessor."""
-        self._other, self._phase, self._count, self._fading = (tag, controller), "listening", 0, 0
+        self._other, self._phase, self._count, self._fading = (tag, proposer), "listening", 0, 0
 
     def reset(self) -> None:
-        for controller in self.controllers:
-            controller.reset()
+        for proposer in self.proposers:
+            proposer.reset()
 
     def _hand_over(self, phase: str, reason: str) -> None:
         assert self._other
-        (self.tag, self.controller), self._other = self._other, (self.tag, self.controller)
-        self._phase, self._count, self._fading = phase, 0, FADE * self._pace
+        (self.tag, self.proposer), self._other = self._other, (self.tag, self.proposer)
+        self._phase, self._count, self._fading = phase, 0, FADE * self._decimation
         self._before = median(self._errors) if self._errors else np.inf
         self._errors.clear()
         self.changes.append((self.tag, reason))
@@ -73,37 +73,37 @@ class ModelHandover(Generic[T]):
         jump = np.abs(scales.model.inverse @ scales.to_axes @ (setpoint - self._setpoint)).max()
         self._setpoint, self._wait = setpoint, self._wait - 1
         if jump > 1:
-            self._wait = max(self._wait, round((SETTLING + 1.5 * jump) * self._pace))
+            self._wait = max(self._wait, round((SETTLING + 1.5 * jump) * self._decimation))
         error = float(np.linalg.norm(setpoint - rate)) / scales.reach
-        if self._wait <= 0 and np.isfinite(error) and not self.controller.limited:
+        if self._wait <= 0 and np.isfinite(error) and not self.proposer.proposal.limited[0]:
             self._errors.append(error)
 
     def _judge(self) -> None:
         self._count += 1
-        if self._phase == "listening" and self._count >= LISTENING * self._pace:
+        if self._phase == "listening" and self._count >= LISTENING * self._decimation:
             self._hand_over("probation", "new model")
-        elif self._phase == "probation" and self._count % self._pace == 0:
-            enough = 2 * len(self._errors) >= WINDOW * self._pace
+        elif self._phase == "probation" and self._count % self._decimation == 0:
+            enough = 2 * len(self._errors) >= WINDOW * self._decimation
             if enough and median(self._errors) > WORSE * min(self._before, 1.0) + SLACK:
                 self._hand_over("leaving", "the new model tracked worse")
-            elif self._count >= PROBATION * self._pace:
+            elif self._count >= PROBATION * self._decimation:
                 self._phase, self._other = "steady", None
         elif self._phase == "leaving" and not self._fading:
             self._phase, self._other = "steady", None
 
-    def step(self, setpoint: Floats, rate: Floats, wheel_speeds: Floats, applied: Floats, *known: Floats) -> Floats:
-        """For one satellite, with no batch axis. `known` are the acceleration and the known torque, if given."""
-        torque = self.controller.step(setpoint, rate, wheel_speeds, applied, *known)
+    def propose(self) -> Floats:
+        """The torque for the sample that the proposers' `prepared` holds."""
+        torque = self.proposer.advance().copy()
         if self._other:
-            theirs = self._other[1].step(setpoint, rate, wheel_speeds, applied, *known)
-            torque = torque + self._fading / (FADE * self._pace + 1) * (theirs - torque)
+            outgoing = self._other[1].advance()
+            torque += self._fading / (FADE * self._decimation + 1) * (outgoing - torque)
             self._fading = max(self._fading - 1, 0)
         return torque
 
     def review(self, setpoint: Floats, rate: Floats, commanding: bool = True) -> None:
         """After each step, once its command is on its way. A model is not judged by another's flying."""
         if not commanding:
-            self._wait = max(self._wait, SETTLING * self._pace)
+            self._wait = max(self._wait, SETTLING * self._decimation)
         if np.isfinite(setpoint).all():
             self._measure(setpoint, rate)
         if commanding or self._phase != "probation":

@@ -1,59 +1,57 @@
-"""Who commands the wheels: the network, the PID, a blend of them, or nobody. The PID steps on every sample."""
+"""Who commands the wheels: the network, the PID, a blend of them, or nobody. The PID steps on every sample.
+
+Commands are normalised torques until the last stage.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, choose, clip, largest
-from neurosat_ros.control.contract import Measurement, Reference, readable
+from neurosat_ros.arrays import Array, choose, clip, largest, tree_map
+from neurosat_ros.control.contract import Command, Decision, Estimate, Proposal, Reference, Status, readable
 from neurosat_ros.control.guidance.governor import within_rate_limit
+from neurosat_ros.control.model import Scales
 from neurosat_ros.control.rate_loop import RateLoop, RateParameters, RateState
-from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.control.safety.history import pending
 from neurosat_ros.control.safety.limits import allow_for_failure, hold_rate, speed_bounds
 from neurosat_ros.control.safety.modes import State
-from neurosat_ros.control.safety.monitor import Monitor, Rules, assess, start_monitor
-from neurosat_ros.control.safety.status import COMMANDERS, Cause, Report
-from neurosat_ros.control.safety.trust import Trust, review, start_trust
+from neurosat_ros.control.safety.monitor import Assessment, Monitor, Rules, assess, cause_in, start_monitor
+from neurosat_ros.control.safety.status import COMMANDERS, NO_CULPRIT, Cause, Commander
+from neurosat_ros.control.safety.trust import Trust, Verdict, judge, start_trust
 from neurosat_ros.spec.options import Mode
 from neurosat_ros.spec.satellite import Satellite
 
 HANDOVER = 0.75  # of the last difference between network and PID that each period after a takeover keeps
 LARGEST_OFFSET = 0.5  # of full torque, of that difference
 SPIN_DOWN = 0.2  # of a wheel's speed that one period takes off, on quick and quiet hardware
-_NOBODY, _PID, _NEURAL, _HYBRID = range(len(COMMANDERS))
 
 
 class ArbiterParameters(NamedTuple):
     pid: RateParameters
     rules: Rules
-    mode: Array  # (1,) its place in COMMANDERS
-    authority: Array  # (1,)
+    mode: Array  # (1,) the `Commander` that is meant to be in command
+    authority: Array  # (1,) of full torque: the most that the network may add to the PID's command in `hybrid`
     rate_effect: Array | None  # (3, wheels) rad/s for a tick, if there is a rate limit
 
     @classmethod
-    def of(cls, pid: Controller, satellite: Satellite, mode: Mode, authority: float) -> "ArbiterParameters":
-        effect = np.linalg.pinv(pid.scales.to_axes, 1e-10) @ pid.scales.model.effect
-        numbers = np.array([[COMMANDERS.index(mode)], [authority]], float)
-        limited = effect if satellite.rate_limit < np.inf else None
-        return cls(pid.pilot.parameters, Rules.of(satellite, pid.scales), numbers[0], numbers[1], limited)
+    def of(cls, pid: RateParameters, satellite: Satellite, mode: Mode, authority: float) -> "ArbiterParameters":
+        scales = Scales.of(satellite, pid.installation.period.item())
+        effect = np.linalg.pinv(scales.to_axes, 1e-10) @ scales.model.effect
+        return cls(
+            pid=pid,
+            rules=Rules.of(satellite, scales),
+            mode=np.array([COMMANDERS.index(mode)], float),
+            authority=np.array([authority], float),
+            rate_effect=effect if satellite.rate_limit < np.inf else None,
+        )
 
 
 class ArbiterState(NamedTuple):
     monitor: Monitor
     trust: Trust
-    pid: RateState  # its `applied` is the last command
+    pid: RateState
     offset: Array  # (wheels,) see HANDOVER
-    distrust: Array  # (1,) the `Cause` for which the network last lost command
-
-
-class Proposal(NamedTuple):
-    """The network's answer to a sample."""
-
-    torque: Array  # (wheels,) N m; NaN if it is invalid
-    late: Array  # (1,) a flag
-    judged: Array  # (1,) a flag; if it is not set there is no answer, and the network's standing stays as it is
 
 
 @dataclass(frozen=True)
@@ -62,66 +60,138 @@ class Arbiter:
 
     def start(self, parameters: ArbiterParameters, batch: int) -> ArbiterState:
         pid = self.pid.start(parameters.pid, batch)
-        monitor = start_monitor(parameters.pid.installation.model.latency[0], *pid.applied.shape)
-        return ArbiterState(monitor, start_trust(batch), pid, pid.applied, np.zeros((batch, 1)))
+        monitor = start_monitor(parameters.pid.installation.model.latency[0], batch, pid.torque.shape[-1])
+        return ArbiterState(monitor, start_trust(batch), pid, 0 * pid.torque)
 
     def __call__(
         self,
         parameters: ArbiterParameters,
         last: ArbiterState,
-        measurement: Measurement,
+        estimate: Estimate,
         reference: Reference,
-        proposal: Proposal,
-    ) -> tuple[ArbiterState, Array, Report]:
-        ours, mode = parameters.pid.installation, parameters.mode
-        monitor, found = assess(
-            parameters.rules, ours, last.monitor, measurement, reference, last.pid.applied / ours.torque
-        )
+        proposal: Proposal | None,
+    ) -> tuple[ArbiterState, Decision]:
+        units = parameters.pid.installation
+
+        # Watch the sensors and the wheels.
+        monitor, assessment = assess(parameters.rules, units, last.monitor, estimate, reference)
         controlling = monitor.state == int(State.CONTROL)
         spinning_down = controlling & (False if reference.spin_down is None else reference.spin_down)
-        free = controlling & (found.cause == int(Cause.NONE)) & ~spinning_down
-        seen = measurement._replace(rate_valid=measurement.rate_valid & controlling)
-        memory, torque, limited = self.pid(parameters.pid, last.pid, seen, reference)
-        pid = np.where(readable(torque), torque / ours.torque, 0)
 
-        failed = proposal.judged & (proposal.late | ~np.isfinite(proposal.torque).all(axis=-1, keepdims=True))
-        network = np.where(proposal.judged & ~failed, clip(proposal.torque / ours.torque, -1, 1), pid)
-        situation = found.situation._replace(error=found.situation.error * free)
-        verdict = review(ours.model, last.trust, situation, network, pid, failed)
-        trust, trusted, losing = choose(proposal.judged, verdict, (last.trust, last.trust.trusted, failed))
-        distrust = np.where(losing, Cause.LOSING, last.distrust)
-        distrust = np.where(failed, np.where(proposal.late, Cause.LATE, Cause.INVALID), distrust)
-        displaced = losing & last.trust.trusted & (mode != _PID)  # the PID's integral has followed a wrong command
+        # Run the PID.
+        seen = estimate._replace(sufficient=estimate.sufficient & controlling)
+        pid_state, fallback = self.pid(parameters.pid, last.pid, seen, reference)
+        pid = np.where(readable(fallback.torque), fallback.torque / units.torque, 0)
 
-        commanding, offset = (
-            controlling & trusted & (mode != _PID) & ~spinning_down,
-            HANDOVER * last.offset * ~displaced,
-        )
-        network = np.where(
-            mode == _HYBRID, pid + clip(network - pid, -parameters.authority, parameters.authority), network
-        )
-        command, on_its_way = np.where(commanding, network, pid + offset), pending(monitor.history)
-        braking = -SPIN_DOWN / parameters.rules.pace * monitor.speeds
-        command = np.where(spinning_down, braking / np.maximum(largest(np.abs(braking)), 1), command)
-        eased = command * np.minimum(largest(found.ceiling) / np.maximum(largest(np.abs(command)), 1e-9), 1)
-        command = np.where(found.cause == int(Cause.TESTING), eased, command)
-        low, high = speed_bounds(ours.model.top, monitor.speeds, on_its_way, parameters.rules.braked)
-        bounds = np.maximum(low, -found.ceiling), np.minimum(high, found.ceiling)
-        command, health = clip(command, *bounds), found.situation.working
-        if parameters.rate_effect is not None:
-            estimated = self.pid.law(parameters.pid).health(memory.law)
-            effect = parameters.rate_effect * clip(health if estimated is None else estimated, 0, 1)[..., None, :]
-            outlook, limit = (effect, monitor.rate, on_its_way), ours.governor.rate_limit
-            error = within_rate_limit(reference.rate, limit) - monitor.rate
-            command, limit = allow_for_failure(command, ours.model.spare, error, *outlook, limit)
-            command = hold_rate(command, bounds, *outlook, limit)
+        # Judge the network. An error is its own only while it is free to remove it, and `arm` gives it a new start.
+        free = controlling & (assessment.cause == int(Cause.NONE)) & ~spinning_down
+        situation = assessment.situation._replace(error=assessment.situation.error * free)
+        trust = choose(last.monitor.state == int(State.STANDBY), tree_map(_first, start_trust(1)), last.trust)
+        trust, verdict = judge(units, trust, situation, proposal, pid)
+        wanted = parameters.mode != int(Commander.PID)
+        commanding = controlling & wanted & verdict.trusted & ~spinning_down
+        displaced = wanted & verdict.displaced  # the PID's integral has then followed a wrong command
 
-        torque = np.where(controlling, command * ours.torque, 0)
-        offset = np.where(commanding, clip(command - pid, -LARGEST_OFFSET, LARGEST_OFFSET), offset)
-        memory = memory._replace(applied=torque, fresh=memory.fresh | displaced | spinning_down)
-        cause = np.where(spinning_down, Cause.SPIN_DOWN, np.where(commanding | (mode == _PID), Cause.NONE, distrust))
-        commander = np.where(commanding, mode, np.where(controlling, _PID, _NOBODY))
-        report = Report(
-            monitor.state, commander, np.where(found.cause > 0, found.cause, cause), monitor.culprit, limited, health
+        # Choose a command, and keep it within the limits.
+        offset = HANDOVER * last.offset * ~displaced
+        command = np.where(commanding, _blend(parameters, verdict, pid), pid + offset)
+        command = np.where(spinning_down, _braking(parameters.rules, monitor), command)
+        health = self.pid.law(parameters.pid).health(pid_state.law)
+        command = _limit(parameters, monitor, assessment, reference, command, health)
+
+        state = ArbiterState(
+            monitor=monitor,
+            trust=trust,
+            pid=pid_state._replace(fresh=pid_state.fresh | displaced | spinning_down),
+            offset=np.where(commanding, clip(command - pid, -LARGEST_OFFSET, LARGEST_OFFSET), offset),
         )
-        return ArbiterState(monitor, trust, memory, offset, distrust), torque, report
+        ringing = fallback.ringing if proposal is None else np.where(commanding, proposal.ringing, fallback.ringing)
+        cause = _first_cause(
+            assessment.cause,
+            spinning_down * int(Cause.SPIN_DOWN),
+            (wanted & ~commanding) * trust.cause,
+            reference.cause,
+            ringing * int(Cause.RINGING),
+        )
+        status = Status(
+            state=monitor.state,
+            commander=np.where(commanding, parameters.mode, controlling * int(Commander.PID)),
+            cause=cause,
+            culprit=monitor.culprit,
+            limited=fallback.limited,
+            health=assessment.situation.working,
+        )
+        coils, thrusters = tree_map(lambda shares: controlling * shares, (reference.coils, reference.thrusters))
+        torque = np.where(controlling, command * units.torque, 0)
+        return state, Decision(Command(torque, coils, thrusters), status)
+
+
+def _first(batch: Array) -> Array:
+    return batch[0]
+
+
+def _blend(parameters: ArbiterParameters, verdict: Verdict, pid: Array) -> Array:
+    correction = clip(verdict.command - pid, -parameters.authority, parameters.authority)
+    return np.where(parameters.mode == int(Commander.HYBRID), pid + correction, verdict.command)
+
+
+def _braking(rules: Rules, monitor: Monitor) -> Array:
+    braking = -SPIN_DOWN / rules.time_scale * monitor.speeds
+    return braking / np.maximum(largest(np.abs(braking)), 1)
+
+
+def _limit(
+    parameters: ArbiterParameters,
+    monitor: Monitor,
+    assessment: Assessment,
+    reference: Reference,
+    command: Array,
+    health: Array,
+) -> Array:
+    units, ceiling = parameters.pid.installation, assessment.ceiling
+    eased = command * np.minimum(largest(ceiling) / np.maximum(largest(np.abs(command)), 1e-9), 1)
+    command = np.where(assessment.cause == int(Cause.TESTING), eased, command)
+    on_its_way = pending(monitor.history)
+    low, high = speed_bounds(units.model.top, monitor.speeds, on_its_way, parameters.rules.braked)
+    bounds = np.maximum(low, -ceiling), np.minimum(high, ceiling)
+    command = clip(command, *bounds)
+    if parameters.rate_effect is None:
+        return command
+    effect = parameters.rate_effect * clip(health, 0, 1)[..., None, :]
+    limit = units.governor.rate_limit
+    error = within_rate_limit(reference.rate, limit) - monitor.rate
+    command, limit = allow_for_failure(command, units.model.spare, error, effect, monitor.rate, on_its_way, limit)
+    return hold_rate(command, bounds, effect, monitor.rate, on_its_way, limit)
+
+
+def _first_cause(*causes: Array | None) -> Array:
+    """The first that is not `Cause.NONE`."""
+    found: Array = 0.0
+    for cause in reversed(causes):
+        if cause is not None:
+            found = np.where(cause > 0, cause, found)
+    return found
+
+
+def unchecked(estimate: Estimate, reference: Reference, proposal: Proposal) -> Decision:
+    """What a bare law asks for, as it asks for it."""
+    zero = 0.0 * proposal.limited
+    status = Status(
+        state=zero + int(State.CONTROL),
+        commander=zero + int(Commander.NEURAL),
+        cause=_first_cause(reference.cause, proposal.ringing * int(Cause.RINGING)),
+        culprit=zero + NO_CULPRIT,
+        limited=proposal.limited,
+        health=1.0 * estimate.wheels_usable,
+    )
+    return Decision(Command(proposal.torque, reference.coils, reference.thrusters), status)
+
+
+def enter(last: ArbiterState, status: Status, state: Array) -> tuple[ArbiterState, Status]:
+    """Go into this `State` between two samples, as after `stop`, `arm` or a restart."""
+    unchanged = state == last.monitor.state
+    culprit = np.where(unchanged, last.monitor.culprit, NO_CULPRIT)
+    cause = cause_in(state, culprit, if_blind=Cause.NO_READING, in_control=unchanged * status.cause)
+    commander = (unchanged & (state == int(State.CONTROL))) * status.commander
+    status = status._replace(state=state, commander=commander, cause=cause, culprit=culprit)
+    return last._replace(monitor=last.monitor._replace(state=state, culprit=culprit)), status

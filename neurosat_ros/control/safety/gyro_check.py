@@ -14,7 +14,7 @@ UNSEEN = 5.0  # periods of full torque about an axis that must show
 UNSEEN_IF_IDENTICAL = 2.0  # the same, while not a bit of the reading changes
 SHOWN = 0.1  # of that, at least; no error of inertia comes near
 FORGETTING = 0.08  # a period, on quick and quiet hardware
-BLUR = 6  # standard deviations of the gyro's noise
+NOISE_BAND = 6  # standard deviations: no noise goes further
 FAR = 30.0  # reaches about any axis: the finding was made on other readings than these, and is made anew
 ASTRAY = 0.05  # reaches of error
 
@@ -25,10 +25,20 @@ class GyroCheck(NamedTuple):
     expected: Array
     seen: Array
     still: Array  # what was expected while the reading stayed identical
-    vague: Array
+    tolerance: Array
     frozen_at: Array
     frozen: Array  # flags
     exactly: Array  # (1,) the flag that it froze to the last bit
+
+
+class GyroEvidence(NamedTuple):
+    """Of one period. Each is (3,)."""
+
+    rate: Array
+    change: Array  # of that, since the last sample
+    expected: Array  # the change that the wheels' speeds and the known torques account for,
+    tolerance: Array  # within this
+    error: Array  # from the rate to the setpoint
 
 
 def start_gyro_check(batch: int) -> GyroCheck:
@@ -36,23 +46,27 @@ def start_gyro_check(batch: int) -> GyroCheck:
     return GyroCheck(zero, zero, zero, zero, zero, zero > 0, zero[:, :1] > 0)
 
 
-def check_gyro(
-    last: GyroCheck, rate: Array, change: Array, turn: Array, doubt: Array, error: Array, noise: Array, pace: Array
-) -> tuple[GyroCheck, Array]:
-    """`turn` is the `change` since the last sample that the wheels' speeds account for, within `doubt`."""
-    blur, memory, identical = BLUR * noise, 1 - FORGETTING / np.maximum(pace, 1 + 4 * noise), ~any_of(change != 0)
-    expected, seen, vague = memory * last.expected + turn, memory * last.seen + change, memory * last.vague + doubt
-    still = identical * (memory * last.still + turn)
-    unseen = np.abs(expected) - vague
+def check_gyro(last: GyroCheck, now: GyroEvidence, noise: Array, time_scale: Array) -> GyroCheck:
+    band = NOISE_BAND * noise
+    memory = 1 - FORGETTING / np.maximum(time_scale, 1 + 4 * noise)
+    identical = ~any_of(now.change != 0)
+    expected = memory * last.expected + now.expected
+    seen = memory * last.seen + now.change
+    tolerance = memory * last.tolerance + now.tolerance
+    still = identical * (memory * last.still + now.expected)
+
+    unseen = np.abs(expected) - tolerance
     # Wheels that hold the body against an outside torque turn nothing either, but then there is no error.
-    astray = (np.abs(error) > ASTRAY + blur / 2) | (unseen > 2 * UNSEEN)
-    exactly = np.abs(still) - vague > UNSEEN_IF_IDENTICAL + blur
+    astray = (np.abs(now.error) > ASTRAY + band / 2) | (unseen > 2 * UNSEEN)
+    stuck = np.abs(still) - tolerance > UNSEEN_IF_IDENTICAL + band
     hidden = np.where(np.abs(seen) < SHOWN * unseen, unseen, 0)  # a turn about a diagonal shows in no one axis in full
-    found = astray & (exactly | (hidden > UNSEEN / 3) & (norm(hidden) > UNSEEN + 3 * blur))
+    found = astray & (stuck | (hidden > UNSEEN / 3) & (norm(hidden) > UNSEEN + 3 * band))
+
     new = any_of(found) & ~any_of(last.frozen)
-    frozen_at, exact = np.where(new, rate, last.frozen_at), np.where(new, identical, last.exactly)
-    moved = np.abs(rate - frozen_at) > np.where(exact, 0, 1 + blur)
-    thawed = (moved & (last.frozen | exact)) | (np.abs(rate - frozen_at) > FAR * pace + blur)
+    frozen_at = np.where(new, now.rate, last.frozen_at)
+    exactly = np.where(new, identical, last.exactly)
+    moved = np.abs(now.rate - frozen_at)
+    thawed = ((moved > np.where(exactly, 0, 1 + band)) & (last.frozen | exactly)) | (moved > FAR * time_scale + band)
     frozen = np.where(new, found, last.frozen & ~any_of(thawed))
     sound = ~any_of(frozen)
-    return GyroCheck(expected * sound, seen * sound, still * sound, vague, frozen_at, frozen, exact), ~sound
+    return GyroCheck(expected * sound, seen * sound, still * sound, tolerance, frozen_at, frozen, exactly)

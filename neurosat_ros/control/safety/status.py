@@ -2,12 +2,23 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import NamedTuple
 
-from neurosat_ros.arrays import Array, Floats
+import numpy as np
+
+from neurosat_ros.control.contract import Status
 from neurosat_ros.control.safety.modes import State
 
 COMMANDERS = ("none", "pid", "neural", "hybrid")
+NO_CULPRIT = -1
+
+
+class Commander(IntEnum):
+    """Its place in COMMANDERS."""
+
+    NONE = 0
+    PID = 1
+    NEURAL = 2
+    HYBRID = 3
 
 
 class Cause(IntEnum):
@@ -22,6 +33,8 @@ class Cause(IntEnum):
     NO_SETPOINT = 8
     TESTING = 9
     SPIN_DOWN = 10
+    OUT_OF_REACH = 11
+    RINGING = 12
 
 
 REASONS = {
@@ -36,27 +49,21 @@ REASONS = {
     Cause.NO_SETPOINT: "no setpoint yet",
     Cause.TESTING: "the body turns against the wheels, so they ease off to find out why",
     Cause.SPIN_DOWN: "the wheels are spun down, as asked",
+    Cause.OUT_OF_REACH: "the target is out of reach: the wheels cannot hold the momentum there, so the rate is damped",
+    Cause.RINGING: "the loop was ringing, so its gains are lowered",
 }
 
 
-class Report(NamedTuple):
-    """A status as arrays. All but `health` are (1,)."""
-
-    state: Array
-    commander: Array  # its place in COMMANDERS
-    cause: Array
-    culprit: Array  # of a runaway; see `runaway.Finding`
-    limited: Array
-    health: Array
-
-
-class Status(NamedTuple):
-    state: State
-    commander: str  # neural, hybrid, pid or none
-    cause: Cause
-    reason: str  # for people; it names the wheel or axis at fault
-    health: Floats  # (wheels,) from 0, for a wheel that gives no torque or no reading, to 1
-    limited: bool  # the setpoint is out of reach, and the nearest rate is held
+def start_status(batch: int, wheels: int) -> Status:
+    zero = np.zeros((batch, 1))
+    return Status(
+        state=zero + State.STANDBY,
+        commander=zero + Commander.NONE,
+        cause=zero + Cause.NO_SETPOINT,
+        culprit=zero + NO_CULPRIT,
+        limited=zero > 0,
+        health=np.ones((batch, wheels)),
+    )
 
 
 def reason_for(cause: int, culprit: int, joints: Sequence[str]) -> str:
@@ -68,12 +75,3 @@ def reason_for(cause: int, culprit: int, joints: Sequence[str]) -> str:
     suspects += [f"the gyro's {axis} axis has the wrong sign" for axis in "xyz"]
     suspects += ["the wheels or the gyro's axes are reversed or swapped"]
     return f"{REASONS[Cause.RUNAWAY]}: {suspects[culprit]}. Check with `neurosat commission`"
-
-
-def read_report(report: Report, joints: Sequence[str]) -> Status:
-    """Of one member at one sample."""
-    state, commander, cause, culprit, limited = (int(each.item()) for each in report[:5])
-    reason = reason_for(cause, culprit, joints)
-    return Status(
-        State(state), COMMANDERS[commander], Cause(cause), reason, report.health.ravel().copy(), bool(limited)
-    )

@@ -8,7 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosat_ros.arrays import Array, clip, dot, largest, times
+from neurosat_ros.control.contract import Proposal
 from neurosat_ros.control.model import Model
+from neurosat_ros.control.rate_loop import Installation
+from neurosat_ros.control.safety.status import Cause
 
 LARGE_ERROR = 2.0  # periods of full torque
 FEEBLE = 0.12  # of the best push towards the setpoint
@@ -37,11 +40,22 @@ class Trust(NamedTuple):
     discord: Array  # (1,) between network and PID, filtered
     clean: Array  # (1,) periods since the last fault
     spell: Array  # (1,) periods that it must be clean for
+    cause: Array  # (1,) the `Cause` for which it last lost command
 
 
 def start_trust(batch: int) -> Trust:
-    zero, axes = np.zeros((batch, 1)), np.zeros((batch, 3))
-    return Trust(zero == 0, zero > 0, axes, axes, zero, zero, zero, zero + CLEAN_SPELL / 2)
+    zero = np.zeros((batch, 1))
+    return Trust(
+        trusted=zero == 0,
+        was_losing=zero > 0,
+        error=np.zeros((batch, 3)),
+        strayed=np.zeros((batch, 3)),
+        strikes=zero,
+        discord=zero,
+        clean=zero,
+        spell=zero + CLEAN_SPELL / 2,
+        cause=zero,
+    )
 
 
 def watch_wheels(working: Array, steady: Array, delivered: Array) -> Array:
@@ -55,7 +69,7 @@ class Situation(NamedTuple):
     speeds: Array  # (wheels,) ticks
     working: Array  # (wheels,)
     noise: Array  # (1,) reaches
-    pace: Array  # (1,) see `Scales.pace`
+    time_scale: Array  # (1,) see `Rules`
 
 
 def _all(flags: Array) -> Array:
@@ -64,7 +78,8 @@ def _all(flags: Array) -> Array:
 
 def _faults(model: Model, last: Trust, now: Situation, network: Array, pid: Array) -> tuple[Array, Array]:
     """Whether this answer is feeble, and by how much it lets the error about each axis stray."""
-    error, large = now.error, LARGE_ERROR + (now.pace - 1) + 4 * now.noise
+    error = now.error
+    large = LARGE_ERROR + (now.time_scale - 1) + 4 * now.noise
     # On a slender body the nearest way in reaches and the nearest in rad/s differ, and either will do.
     ways = np.stack([error, error * model.stretch**2], axis=-2)
     pushes = (ways @ model.effect) * now.working[..., None, :]
@@ -80,23 +95,42 @@ def _faults(model: Model, last: Trust, now: Situation, network: Array, pid: Arra
     return feeble, (astray & (np.abs(error) > large / 2)) * np.minimum(held_back, np.abs(error) - np.abs(last.error))
 
 
-def review(
-    model: Model, last: Trust, now: Situation, network: Array, pid: Array, failed: Array
-) -> tuple[Trust, Array, Array]:
-    """Judge the network's answer to this sample. Also gives whether it may command it, and whether it is losing."""
-    feeble, straying = _faults(model, last, now, network, pid)
+class Verdict(NamedTuple):
+    """On the network's answer to one sample."""
+
+    command: Array  # (wheels,) the answer; the PID's command in place of one that is late or invalid
+    trusted: Array  # (1,) a flag: it may command this sample
+    displaced: Array  # (1,) a flag: it has just been found to be losing the setpoint
+
+
+def judge(
+    units: Installation, last: Trust, now: Situation, proposal: Proposal | None, pid: Array
+) -> tuple[Trust, Verdict]:
+    if proposal is None:
+        return last, Verdict(pid, trusted=last.trusted & False, displaced=last.trusted & False)
+    failed = proposal.late | ~_all(np.isfinite(proposal.torque))
+    network = np.where(failed, pid, clip(proposal.torque / units.torque, -1, 1))
+
+    # Is it losing the setpoint?
+    feeble, straying = _faults(units.model, last, now, network, pid)
     strayed = np.maximum(STRAYING_MEMORY * last.strayed + straying, 0)
     strikes = np.where(feeble, last.strikes + 1, STRIKE_MEMORY * last.strikes)
-    late = now.pace - 1  # a law that runs on every few samples answers a step that much later
-    losing = (strikes > STRIKES + late - 0.5) | (largest(strayed) > STRAYING + late)
+    delay = now.time_scale - 1  # a law that runs on every few samples answers a step that much later
+    losing = (strikes > STRIKES + delay - 0.5) | (largest(strayed) > STRAYING + delay)
     unclean = failed | losing
     trusted = last.trusted & ~unclean
-    calm = np.where(last.trusted & (last.clean > SOON * last.spell), CLEAN_SPELL / 2, last.spell)
-    spell = np.minimum(calm * (1 + (last.trusted & unclean)), LONGEST_SPELL)
-    # One that was only late need not agree, or it could never return where the PID flies badly.
+    cause = np.where(losing, Cause.LOSING, last.cause)
+    cause = np.where(failed, np.where(proposal.late, Cause.LATE, Cause.INVALID), cause)
+
+    # May it come back? One that was only late need not agree, or it could never return where the PID flies badly.
+    spell = np.where(last.trusted & (last.clean > SOON * last.spell), CLEAN_SPELL / 2, last.spell)
+    spell = np.minimum(spell * (1 + (last.trusted & unclean)), LONGEST_SPELL)
     was_losing = ~trusted & (last.was_losing | losing)
-    apart = largest(np.abs(times(model.effect, network - pid)))
-    discord = was_losing * (last.discord + DISCORD_FILTER / now.pace * (apart - last.discord))
-    clean = np.where(unclean | (~trusted & (feeble | (discord > AGREEMENT))), 0, last.clean + 1 / now.pace)
+    apart = largest(np.abs(times(units.model.effect, network - pid)))
+    discord = was_losing * (last.discord + DISCORD_FILTER / now.time_scale * (apart - last.discord))
+    spoilt = unclean | (~trusted & (feeble | (discord > AGREEMENT)))
+    clean = np.where(spoilt, 0, last.clean + 1 / now.time_scale)
     restored = trusted | (clean >= spell)
-    return Trust(restored, was_losing & ~restored, now.error, strayed, strikes, discord, clean, spell), trusted, losing
+
+    trust = Trust(restored, was_losing & ~restored, now.error, strayed, strikes, discord, clean, spell, cause)
+    return trust, Verdict(network, trusted, displaced=losing & last.trusted)

@@ -41,7 +41,7 @@ class Info(NamedTuple):
 
 def _sample(world: World, units: Units, motion: Motion, now: Conditions, last_action: Array) -> tuple[Array, Info]:
     measurement = sense(world, motion, now)
-    info = Info(now.reference.rate, measurement.rate, measurement.wheel_speeds, motion.state.rate)
+    info = Info(now.request.rate, measurement.rate, measurement.wheel_speeds, motion.state.rate)
     return observe(units, info.setpoint, measurement, last_action), info
 
 

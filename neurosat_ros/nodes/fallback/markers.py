@@ -5,7 +5,7 @@ from geometry_msgs.msg import Point
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from neurosat_ros.nodes.fallback.guidance import Guidance
+from neurosat_ros.nodes.fallback.pointing import Pointing
 from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
 from neurosat_ros.nodes.link.clock import STEADY
 from neurosat_ros.nodes.link.messages import NEWEST, set_quaternion
@@ -42,15 +42,15 @@ def _box(craft: Satellite) -> Marker:
 class Markers:
     """They are sent only while somebody listens."""
 
-    def __init__(self, node: GraphNode, guidance: Guidance) -> None:
-        self._guidance, self._publisher = guidance, node.create_publisher(MarkerArray, "markers", NEWEST)
+    def __init__(self, node: GraphNode, pointing: Pointing) -> None:
+        self._pointing, self._publisher = pointing, node.create_publisher(MarkerArray, "markers", NEWEST)
         self._markers = [_box(node.scenario.satellite), _axes("body", 1.0, 0.03, 1.0), _axes("target", 1.5, 0.015, 0.5)]
         node.create_timer(REFRESH, self._publish, clock=STEADY)
 
     def _publish(self) -> None:
         if self._publisher.get_subscription_count():
-            body = self._guidance.guide.attitude
-            for marker, attitude in zip(self._markers, (body, body, self._guidance.target), strict=True):
+            body = self._pointing.attitude
+            for marker, attitude in zip(self._markers, (body, body, self._pointing.target), strict=True):
                 known = np.isfinite(attitude).all()
                 marker.action = Marker.ADD if known else Marker.DELETE
                 set_quaternion(marker.pose.orientation, attitude if known else np.eye(4)[3])

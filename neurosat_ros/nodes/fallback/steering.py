@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.control.contract import LARGEST_READING
+from neurosat_ros.control.contract import LARGEST_READING, Command, Measurement, Request
+from neurosat_ros.control.cycle import Prepared
+from neurosat_ros.control.runtime.phases import Supervisor
+from neurosat_ros.control.runtime.stepper import fill
 from neurosat_ros.control.safety.modes import Event, State
-from neurosat_ros.control.safety.supervisor import Supervisor
 
 NONE, NO_ATTITUDE = np.full(3, np.nan), np.full(4, np.nan)
 STOPPED = "stopped: zero torque until `arm` is called"
@@ -51,33 +53,24 @@ class Steering:
         self.supervisor.handle(Event.ARM)
         self.stopped_as = ""
 
-    def setpoint_for(self, scripted: Floats | None, now: float) -> Floats:
-        """NaN if there is none yet."""
+    def request(self, now: float) -> Request:
+        """The user's. Its rate is NaN if there is none yet."""
         if 0 < self.timeout < now - self._heard and np.nan_to_num(self.setpoint).any():
             self.setpoint, self.timed_out = np.zeros(3), True
-        return self.setpoint if scripted is None else scripted
+        return Request(self.setpoint, attitude=self.attitude)
 
-    def prepare(
-        self,
-        setpoint: Floats,
-        rate: Floats,
-        speeds: Floats,
-        fresh_start: bool = False,
-        acceleration: Floats = NONE,
-        known_torque: Floats | float = 0.0,
-        spin_down: bool = False,
-    ) -> None:
-        if fresh_start or self.supervisor.state == State.STANDBY:
-            self.supervisor.reset()
-        self.supervisor.spin_down = self.spin_down or spin_down
-        self.supervisor.prepare(setpoint[None], rate[None], speeds[None], acceleration, known_torque)
+    def prepare(self, measurement: Measurement, request: Request) -> Prepared:
+        preparer = self.supervisor.preparer
+        fill(preparer.measurement, measurement)
+        fill(preparer.request, request._replace(spin_down=self.spin_down or bool(request.spin_down)))
+        return self.supervisor.prepare()
 
-    def torque(self) -> Floats | None:
-        """None outside the control state."""
-        torque = self.supervisor.command()[0]
-        if self.supervisor.state == State.STOPPED:  # as after a runaway
+    def decide(self, answer: Floats | None, ringing: bool = False) -> Command | None:
+        """None where nothing is to be driven."""
+        command, status = self.supervisor.decide(answer, ringing), self.supervisor.status
+        if status.state[0] == State.STOPPED:  # as after a runaway
             self.stop()
-        return torque if self.supervisor.state == State.CONTROL else None
+        return command if status.state[0] == State.CONTROL or command.torque.any() else None
 
     @property
     def memory(self) -> Memory:
@@ -88,9 +81,9 @@ class Steering:
         """A stop or a setpoint that came since this node started is the newer, and stays."""
         if State.STOPPED in (memory.state, self.supervisor.state):
             self.stop(memory.stopped_as)
-            self.supervisor.culprit = memory.culprit
+            self.supervisor.enter(State.STOPPED, memory.culprit)
         else:
-            self.supervisor.state = memory.state
+            self.supervisor.enter(memory.state)
             if self._heard == -np.inf:
                 self.setpoint, self.attitude = memory.setpoint, memory.attitude
         self.sent = self.sent or memory.setpoint_sent

@@ -9,8 +9,8 @@ from rclpy.parameter import Parameter
 
 from neurosat_ros.control.models.loading import make_controller, model_for
 from neurosat_ros.control.models.model_file import ModelFile
-from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.control.runtime.handover import ModelHandover
+from neurosat_ros.control.runtime.phases import Preparer, Proposer
 from neurosat_ros.errors import UserError, explain
 from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
 from neurosat_ros.nodes.lifecycle.reporter import ERROR, OK, WARN
@@ -30,11 +30,15 @@ class Models:
         folder, resumed = node.placement.record or node.options.record, node.placement.resumed
         self._log = ModelLog(Path(folder).expanduser()) if folder else None
         name = str((resumed and self._log and self._log.in_force()) or node.options.controller)
-        self.enabled = node.options.enabled_wheels(self._craft)
-        self.handover = ModelHandover(*self._warmed(Source(name, model_for(name, self._craft, self._period))))
+        source = Source(name, model_for(name, self._craft, self._period))
+        controller = make_controller(source.model, self._craft, self._period)
+        self.preparer = Preparer(controller.steppable())
+        self.enabled = self.preparer.parameters.sensing.enabled  # a view
+        self.enable(node.options.enabled_wheels(self._craft))
+        self.handover = ModelHandover(source, Proposer(controller, self.preparer))
         self._unlogged = [(self.handover.tag.model, "restart" if resumed else "start")]
         self._loader = ThreadPoolExecutor(1)
-        self._loading: Future[tuple[Source, Controller]] | None = None
+        self._loading: Future[tuple[Source, Proposer]] | None = None
         self.news = ""
         self._mirror()
         node.add_on_set_parameters_callback(self._on_parameters)
@@ -43,16 +47,12 @@ class Models:
     def busy(self) -> bool:
         return self._loading is not None or self.handover.busy
 
-    def _warmed(self, source: Source) -> tuple[Source, Controller]:
-        controller = make_controller(source.model, self._craft, self._period)
-        controller.enable(self.enabled)
-        controller.warm_up()
-        return source, controller
+    def _warmed(self, source: Source) -> tuple[Source, Proposer]:
+        return source, Proposer(make_controller(source.model, self._craft, self._period), self.preparer)
 
     def enable(self, wheels: list[bool]) -> None:
-        self.enabled = wheels if len(wheels) == len(self.enabled) else self.enabled
-        for controller in self.handover.controllers:
-            controller.enable(self.enabled)
+        if len(wheels) == len(self.enabled):
+            self.enabled[:] = wheels
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         for name in (str(each.value) for each in parameters if each.name == "controller" and not self._mirroring):

@@ -9,7 +9,15 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Empty, Float64MultiArray
 
-from neurosat_ros.msg import AttitudeRate, ControlSample, ControlStatus, PointingSample, TrueState, WheelTorque
+from neurosat_ros.msg import (
+    AttitudeRate,
+    ControlSample,
+    ControlStatus,
+    PointingSample,
+    TrueState,
+    Unloading,
+    WheelTorque,
+)
 from neurosat_ros.nodes.lifecycle.placement import guided, relayed
 from neurosat_ros.nodes.link.messages import RELIABLE, SENSOR_LOG
 from neurosat_ros.spec.options import Options
@@ -38,6 +46,8 @@ def recorded_topics(options: Options, scenario: Scenario) -> dict[str, Recorded]
         topics["attitude_setpoint"] = Recorded(QuaternionStamped, timed=False)
     if plant != "hardware" and guided(scenario):
         topics["pointing"] = Recorded(PointingSample)
+    if plant != "hardware" and any(scenario.unloaders):
+        topics["unloading"] = Recorded(Unloading)
     if plant != "hardware":
         simulated = {"rate": AttitudeRate, "wheel_states": JointState, "true_state": TrueState}
         topics |= {

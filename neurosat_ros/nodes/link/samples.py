@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from sensor_msgs.msg import JointState
 
-from neurosat_ros.arrays import Floats
+from neurosat_ros.control.contract import Measurement, Request
 from neurosat_ros.msg import AttitudeRate, ControlSample, PointingSample
 from neurosat_ros.nodes.drivers.readings import GyroReadings, WheelReadings
-from neurosat_ros.nodes.fallback.steering import NO_ATTITUDE, NONE
 from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
 from neurosat_ros.nodes.lifecycle.placement import guided, relayed
 from neurosat_ros.nodes.link.clock import LONGEST_GAP
@@ -22,16 +21,10 @@ MOST_UNJOINED = 100  # stamps of which only some topics have come
 
 class Sample(NamedTuple):
     stamp: int
-    setpoint: Floats | None  # None if it is the user's to give
-    rate: Floats
-    wheel_speeds: Floats
-    fresh_start: bool  # time has jumped, as when a simulator is started again or a bag loops
-    acceleration: Floats = NONE  # of the setpoint, where it is known
-    known_torque: Floats = np.zeros(3)
-    attitude: Floats = NO_ATTITUDE  # a new reading
-    field: Floats = NONE
-    target: Floats = NO_ATTITUDE  # a scenario's; the setpoint is then its rate
-    spin_down: bool = False
+    measurement: Measurement
+    request: Request | None  # None if it is the user's to give
+    fresh_start: bool = False  # time has jumped, as when a simulator is started again or a bag loops
+    relayed: ControlSample | None = None  # with all that `prepare` made of it, if it comes from pid_fallback
 
 
 class Feed:
@@ -41,10 +34,10 @@ class Feed:
         self.samples: deque[Sample] = deque(maxlen=NEWEST.depth)
         self._on_sample, self._longest_gap, self._last = on_sample, LONGEST_GAP * node.scenario.period * 1e9, 0
 
-    def _offer(self, stamp: int, setpoint: Floats | None, rate: Floats, speeds: Floats, **more: Any) -> None:
+    def _offer(self, stamp: int, measurement: Measurement, request: Request | None, relayed: Any = None) -> None:
         if stamp != self._last:
             jumped = not 0 < stamp - self._last < self._longest_gap
-            self.samples.append(Sample(stamp, setpoint, rate, speeds, jumped, **more))
+            self.samples.append(Sample(stamp, measurement, request, jumped, relayed))
             self._last = stamp
             self._on_sample()
 
@@ -71,7 +64,7 @@ class SimulatorFeed(Feed):
         if not self._manual:
             node.create_subscription(AttitudeRate, "rate_setpoint", lambda m: self._join(m, "goal", vector_of(m)), qos)
         if self._guided:
-            node.create_subscription(PointingSample, "pointing", self._on_pointing, qos)
+            node.create_subscription(PointingSample, "pointing", lambda m: self._join(m, "pointing", m), qos)
         node.create_subscription(JointState, "wheel_states", self._on_wheels, SENSOR if self._mixed else qos)
         node.create_subscription(AttitudeRate, "rate", lambda m: self._join(m, "rate", vector_of(m)), qos)
 
@@ -79,9 +72,12 @@ class SimulatorFeed(Feed):
         if message.header.frame_id == SIMULATED or not self._mixed:
             self._join(message, "speeds", by_joint(message.name, message.velocity, self._joints))
 
-    def _on_pointing(self, m: PointingSample) -> None:
-        more = {"attitude": m.attitude, "field": m.field, "target": m.target, "spin_down": m.spin_down}
-        self._join(m, "more", more | {"acceleration": m.target_acceleration})
+    def _joined(self, parts: dict[str, Any]) -> tuple[Measurement, Request | None]:
+        measurement, request = Measurement(parts["rate"], parts["speeds"]), Request(parts.get("goal"))
+        if more := parts.get("pointing"):
+            measurement = measurement._replace(attitude=more.attitude, field=more.field)
+            request = Request(request.rate, more.target_acceleration, more.target, spin_down=more.spin_down)
+        return measurement, None if self._manual else request
 
     def _join(self, message: Any, key: str, value: Any) -> None:
         stamp = stamp_of(message)
@@ -89,7 +85,7 @@ class SimulatorFeed(Feed):
         parts[key] = value
         if len(parts) == 3 - self._manual + self._guided:
             del self._parts[stamp]
-            self._offer(stamp, parts.get("goal"), parts["rate"], parts["speeds"], **parts.get("more", {}))
+            self._offer(stamp, *self._joined(parts))
         elif len(self._parts) > MOST_UNJOINED:
             del self._parts[next(iter(self._parts))]
 
@@ -100,8 +96,7 @@ class RelayedFeed(Feed):
         node.create_subscription(ControlSample, "sample", self._on_relayed, qos)
 
     def _on_relayed(self, message: ControlSample) -> None:
-        more = {"acceleration": message.acceleration, "known_torque": message.known_torque} if message.guided else {}
-        self._offer(stamp_of(message), message.setpoint, message.rate, np.array(message.wheel_speeds), **more)
+        self._offer(stamp_of(message), Measurement(message.rate, np.array(message.wheel_speeds)), None, message)
 
 
 class DriverFeed(Feed):
@@ -132,7 +127,7 @@ class DriverFeed(Feed):
             attitude = self._gyro.take_attitude()
             if abs(stamp - self._last) >= self._longest_gap:  # the attitude filter starts afresh
                 self._gyro.forget_orientation()
-            self._offer(stamp, None, rate, speeds * np.nan if unusable else speeds, attitude=attitude)
+            self._offer(stamp, Measurement(rate, speeds * np.nan if unusable else speeds, attitude), None)
 
 
 def follower_feed(node: GraphNode, on_sample: Callable[[], None], qos: Any = NEWEST) -> Feed:

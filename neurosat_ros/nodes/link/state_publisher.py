@@ -38,7 +38,7 @@ class StatePublisher:
     def pointing(self, stamp: int, simulator: Simulator) -> None:
         if self._pointing:
             seen: Any = simulator.measurement
-            target = simulator.target
+            target = simulator.request
             message = PointingSample(target=target.attitude[0], target_acceleration=target.acceleration[0])
             message.attitude, message.field = seen.attitude[0], NONE if seen.field is None else seen.field[0]
             message.spin_down = bool(np.any(target.spin_down))

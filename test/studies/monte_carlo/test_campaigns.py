@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import time
+from dataclasses import dataclass
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,9 +13,11 @@ from scipy import stats
 
 from helpers import NEUROSAT, ideal, neurosat, read_csv, scenario, step_to
 from neurosat_ros import load_controller
-from neurosat_ros.control.contract import Pilot
+from neurosat_ros.control.contract import Proposal
+from neurosat_ros.control.cycle import Cycle
 from neurosat_ros.control.model import Scales
 from neurosat_ros.control.models.loading import shipped
+from neurosat_ros.control.system import ControlSystem
 from neurosat_ros.studies.monte_carlo.campaigns.metrics import measure
 from neurosat_ros.studies.monte_carlo.campaigns.tally import Tally
 
@@ -99,12 +102,21 @@ def test_an_interrupted_study_keeps_its_work_and_goes_on(tmp_path):
     assert first.stat().st_mtime_ns == written
 
 
-def scripted(parameters, count, measurement, reference):
+@dataclass(frozen=True)
+class Scripted:
     """Full torque on the x wheel for 12 periods, and then back for 2."""
-    return count + 1, np.where(count < 12, -1, count < 14) * parameters, None
+
+    def start(self, parameters, batch):
+        return np.zeros((batch, 1))
+
+    def __call__(self, parameters, count, estimate, reference):
+        torque, unset = np.where(count < 12, -1, count < 14) * parameters, count < 0
+        return count + 1, Proposal(torque, unset, unset, unset)
 
 
-SCRIPTED = SimpleNamespace(pilot=Pilot(scripted, np.array([0.004, 0, 0]), lambda batch: np.zeros((batch, 1))))
+def scripted(satellite):
+    parameters = load_controller("pid", satellite).system.parameters._replace(network=np.array([0.004, 0, 0]))
+    return SimpleNamespace(system=ControlSystem(Cycle(Scripted()), parameters))
 
 
 def test_an_episode_that_ends_in_nan_is_lost_and_the_others_go_on():
@@ -119,7 +131,7 @@ def test_an_episode_that_ends_in_nan_is_lost_and_the_others_go_on():
 def test_the_figures_of_a_known_flight():
     satellite = ideal("3u", inertia=[0.04 + 2.4e-5, 0.04, 0.04])  # 0.01 rad/s a period
     plans = [scenario(satellite, 10, setpoints=step_to([goal, 0, 0])) for goal in (0.1, 0.2)]
-    near, far = (measure(SCRIPTED, [plan], Scales.of(satellite, 0.1)) for plan in plans)
+    near, far = (measure(scripted(ideal("3u")), [plan], Scales.of(satellite, 0.1)) for plan in plans)
     errors = 0.01 * np.array([*range(10, -3, -1), -1])
     expected = {
         "rms": np.sqrt((errors**2).sum() / 300),

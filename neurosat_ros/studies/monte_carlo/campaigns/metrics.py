@@ -67,7 +67,7 @@ def _step_response(scenario: Scenario, errors: Floats, reach: float) -> tuple[fl
 
 
 def _keep(record: Record) -> tuple[Array, Array]:
-    return record.truth.rate, record.torque
+    return record.truth.rate, record.command.torque
 
 
 def measure(controller: Controller, scenarios: Sequence[Scenario], scales: Scales) -> dict[str, Floats]:
@@ -75,9 +75,9 @@ def measure(controller: Controller, scenarios: Sequence[Scenario], scales: Scale
 
     An episode whose numbers cease to be finite is lost, and its errors are NaN.
     """
-    rollout, limits = Rollout(controller.pilot, scenarios, _keep), scenarios[0].satellite.per_wheel("max_torque")
+    rollout, limits = Rollout(controller.system, scenarios, _keep), scenarios[0].satellite.per_wheel("max_torque")
     conditions = rollout.script.draw(samples := Timing(scenarios[0]).last_index)
-    (rates, torques), setpoints = rollout.run(conditions), conditions.reference.rate
+    (rates, torques), setpoints = rollout.run(conditions), conditions.request.rate
     shares = torques / limits
     errors = setpoints - rates
     squares = np.einsum("tbi,tbi->bt", errors, errors) / 3

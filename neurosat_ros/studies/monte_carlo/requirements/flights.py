@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.control.contract import readable
-from neurosat_ros.control.cycle import supervised
-from neurosat_ros.control.guidance.slew import Target, seen_from
+from neurosat_ros.control.guidance.slew import seen_from
 from neurosat_ros.control.models.c_library import FlightCode
 from neurosat_ros.control.models.loading import make_controller, model_for
 from neurosat_ros.control.models.model_file import ModelFile
@@ -33,9 +32,9 @@ class Traces(NamedTuple):
 
 
 def _keep(record: Record) -> Any:
-    truth, target = record.truth, record.reference
-    rest = truth.wheel_speeds, record.torque, record.status.commander
-    if not isinstance(target, Target):
+    truth, target = record.truth, record.request
+    rest = truth.wheel_speeds, record.command.torque, record.status.commander
+    if target.attitude is None:
         return target.rate - truth.rate, *rest
     turn, moving, _ = seen_from(truth.attitude, truth.rate, target._replace(acceleration=target.rate))
     pointing = readable(target.attitude)
@@ -59,9 +58,10 @@ class Crew:
     def fly(self, scenarios: Sequence[Scenario], samples: int) -> Traces:
         craft, period = scenarios[0].satellite, scenarios[0].period
         alone = self.mode == "pid" and not isinstance(self.network, FlightCode)
-        network = None if alone else make_controller(self.network, craft, period)
-        pilot = supervised(network, make_controller(self.pid, craft, period), craft, self.mode)
-        rollout, most = Rollout(pilot, scenarios, _keep), max(SAMPLES_AT_ONCE // len(scenarios), 200)
+        pid = make_controller(self.pid, craft, period)
+        network = pid if alone else make_controller(self.network, craft, period)
+        system = network.system.supervised(pid.system, craft, self.mode)
+        rollout, most = Rollout(system, scenarios, _keep), max(SAMPLES_AT_ONCE // len(scenarios), 200)
         widths = [3, len(craft.wheels), len(craft.wheels), 1] + [3] * scenarios[0].points
         traces = [np.empty((width, len(scenarios), samples)) for width in widths]
         for first in range(0, samples, most):
