@@ -5,7 +5,11 @@ name: My satellite
 max_rate: 10 deg/s
 
 # Without this, the gyro is ideal.
-gyro: {noise_density: 0.15 deg/√h, bias: [0, 0, 0], range: 250 deg/s}
+gyro: {noise_density: 0.15 deg/√h, bias: [0, 0, 0], range: 250 deg/s, bandwidth: 20 Hz, delay: 5 ms}
+
+# Panels, a boom or fuel: each mode with the hub held, and the share of the inertia that swings about its axis.
+modes:
+  - {frequency: 2 Hz, damping: 0.5 %, axis: [1, 0, 0], share: 20 %}
 
 # For pointing. Without it, the attitude is known exactly.
 star_tracker: {noise: 20 arcsec, period: 0.2}

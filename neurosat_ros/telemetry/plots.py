@@ -1,5 +1,6 @@
 """Pictures of a flight."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
 from neurosat_ros.files import check_ours, output
 from neurosat_ros.physics.environment import sky_of
+from neurosat_ros.physics.vehicle import free_inverse
 from neurosat_ros.spec.shown import USUAL, Shown
 from neurosat_ros.telemetry.flight import Flight, numbered
 
@@ -20,6 +22,7 @@ SHADES = {"none": "grey"}  # by commander; any other is purple
 MOST_POINTS = 4000
 MOST_LABELS = 8
 UNLOADING = r"^(dipole|thrust)_\d+$"  # columns
+BENDING = r"^mode_\d+$"
 
 
 def new_figure(rows: int, title: str, height: float = 2.1) -> tuple[Figure, list[Axes]]:
@@ -144,9 +147,22 @@ def _unloading(panel: Axes, flight: Flight, _: Shown) -> None:
     panel.set_ylabel("coils (A m²)" if "dipole_0" in columns else "thrusters (N)")
 
 
+def _bending(panel: Axes, flight: Flight, shown: Shown) -> None:
+    """Each mode's deflection, as the angle by which it turns the hub."""
+    craft = flight.scenario.truth
+    angles = np.linalg.norm(free_inverse(craft) @ craft.mode_couplings, axis=0) * shown.angle.size
+    for n, (column, mode) in enumerate(zip(flight.table.select(BENDING), craft.modes, strict=True)):
+        label = f"mode {n}, {mode.frequency:.3g} Hz" if n < MOST_LABELS else None
+        trace(
+            panel, flight.time, column.to_numpy() * angles[n], color=WHEEL_COLOURS[n % len(WHEEL_COLOURS)], label=label
+        )
+    panel.set_ylabel(f"bending at the hub\n({shown.angle.name})")
+
+
 def draw_flight(flight: Flight, title: str, shown: Shown = USUAL) -> Figure:
     pointed = bool(np.isfinite(flight.pointing_error).any())
-    below = [_momentum] * (pointed or bool(flight.scenario.orbit))
+    below: list[Callable[[Axes, Flight, Shown], None]] = [_bending] * bool(flight.table.select(BENDING).width)
+    below += [_momentum] * (pointed or bool(flight.scenario.orbit))
     below += [_unloading] * bool(flight.table.select(UNLOADING).width)
     figure, every = new_figure(pointed + 4 + len(below), title, 1.8 if below else 2.1)
     panels = every[pointed:][:4]

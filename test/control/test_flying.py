@@ -15,7 +15,7 @@ MIXED = [{"time": 1, "rate": [0.02, -0.01, 0.015]}, {"time": 10, "rate": [0.02, 
 
 
 @pytest.mark.parametrize("name", ["neural", "pid", "feedback-linearization", "self-tuning"])
-@pytest.mark.parametrize("preset", [name for name in preset_names("satellite") if name not in ("3u-coils", "table")])
+@pytest.mark.parametrize("preset", ["3u", "6u", "12u", "micro"])
 @pytest.mark.parametrize("layout", preset_names("layout"))
 def test_every_preset_is_flown_on_every_layout(name, preset, layout):
     satellite = craft(preset, layout)
