@@ -17,6 +17,11 @@ from neurosat_ros.compiler.tracer import Traced, flatten, lift
 
 FEWEST_IN_A_LOOP = 3
 LONG_RUN = 14  # statements, whose entries in a table take as much flash as a loop does
+_PREAMBLE = """#include <math.h>
+
+#if defined(__FAST_MATH__) || defined(_M_FP_FAST) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+#error "This code tests for NaN. Leave out -ffast-math, -Ofast and -ffinite-math-only. For Keil, add -ffp-mode=full."
+#endif"""
 _HELPERS = {
     "least": "static float least(float a, float b) { return a < b || a != a ? a : b; } /* passes a NaN on */",
     "most": "static float most(float a, float b) { return a > b || a != a ? a : b; }",
@@ -57,6 +62,8 @@ _HELPERS |= {f"dense_{vectors}": _dense(vectors) for vectors in range(1, 5)}
 
 
 def literal(value: float) -> str:
+    if abs(value) == np.finfo(float).max:  # as `np.nan_to_num` puts for infinity
+        value = math.copysign(np.finfo(np.float32).max, value)
     with np.errstate(over="ignore"):
         single = np.float32(value)
     if not math.isfinite(single):
@@ -142,7 +149,7 @@ class Source:
         statements = Statements(
             graph, dict(zip([*nodes[0], *nodes[1]], held + given, strict=True)), results, held + found
         )
-        lines, depth = [f"float v[{statements.work}];", "(void)v, (void)in, (void)out;"], 0
+        lines, depth = [f"float v[{statements.work}];", "(void)v, (void)s, (void)in, (void)out;"], 0
         for text in (line for each in statements.steps for line in self._lines(each)):
             depth -= text == "}"
             lines.append("    " * depth + text.replace("tanhf(", "quick_tanh("))
@@ -178,4 +185,4 @@ class Source:
         tables = [table(kind, name, entries) for (kind, entries), name in self._tables.items()]
         pool = [table("float", "pool", map(literal, np.frombuffer(b"".join(self._pool))))] * ("pool + " in code)
         helpers = [text for name, text in _HELPERS.items() if re.search(rf"\b{name}\(", code)]
-        return "\n\n".join(["#include <math.h>", *helpers, *pool, "\n".join(tables), code])
+        return "\n\n".join([_PREAMBLE, *helpers, *pool, "\n".join(tables), code])

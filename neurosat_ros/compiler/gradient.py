@@ -1,14 +1,15 @@
 """Back-propagation through time: the gradient of a loop's outputs by its shared numbers, for each member apart."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 import numpy as np
 
 from neurosat_ros.arrays import Table, leaves, tree_map
-from neurosat_ros.compiler.graph import ONE, ZERO, Graph, Matrix
-from neurosat_ros.compiler.loop import Loop, Step
+from neurosat_ros.compiler.graph import OF_TWO, ONE, ZERO, Graph, Matrix
+from neurosat_ros.compiler.loop import Loop
+from neurosat_ros.compiler.program import Step
 from neurosat_ros.compiler.tracer import Traced, flatten
 
 # From the adjoint g of a result y, and the operands, to the operands' adjoints. `f` applies an operation.
@@ -26,49 +27,86 @@ _RULES: dict[str, Callable[..., tuple[int, ...]]] = {
     "rint": lambda f, where, g, y, a: (g,),  # as if it did not round, or nothing could be learnt through a quantiser
 }
 _RULES["max"] = _RULES["min"]
-_SLOPES: dict[str, Callable[[Any, Any], Any]] = {
-    "exp": lambda x, y: y, "expm1": lambda x, y: y + 1, "tanh": lambda x, y: 1 - y * y, "log": lambda x, y: 1 / x,
-    "log1p": lambda x, y: 1 / (1 + x), "sin": lambda x, y: np.cos(x), "cos": lambda x, y: -np.sin(x),
-    "tan": lambda x, y: 1 + y * y, "asin": lambda x, y: (1 - x * x) ** -0.5,
-    "acos": lambda x, y: -((1 - x * x) ** -0.5), "atan": lambda x, y: 1 / (1 + x * x),
-}  # fmt: skip
+# From a function's result y and its operands, to its slope by each.
+_SLOPES: dict[str, Callable[..., tuple[Any, ...]]] = {
+    "exp": lambda y, x: (y,),
+    "expm1": lambda y, x: (y + 1,),
+    "log": lambda y, x: (1 / x,),
+    "log1p": lambda y, x: (1 / (1 + x),),
+    "log2": lambda y, x: (1 / (x * np.log(2)),),
+    "log10": lambda y, x: (1 / (x * np.log(10)),),
+    "sin": lambda y, x: (np.cos(x),),
+    "cos": lambda y, x: (-np.sin(x),),
+    "tan": lambda y, x: (1 + y * y,),
+    "asin": lambda y, x: ((1 - x * x) ** -0.5,),
+    "acos": lambda y, x: (-((1 - x * x) ** -0.5),),
+    "atan": lambda y, x: (1 / (1 + x * x),),
+    "sinh": lambda y, x: (np.cosh(x),),
+    "cosh": lambda y, x: (np.sinh(x),),
+    "tanh": lambda y, x: (1 - y * y,),
+    "cbrt": lambda y, x: (1 / (3 * y * y),),
+    "erf": lambda y, x: (2 / np.sqrt(np.pi) * np.exp(-x * x),),
+    "pow": lambda y, a, b: (np.where(b == 0, 0, b * a ** (b - 1)), np.where(a == 0, 0, y * np.log(a))),
+    "atan2": lambda y, a, b: (b / (a * a + b * b), -a / (a * a + b * b)),
+    "fmod": lambda y, a, b: (1, (y - a) / b),
+    "hypot": lambda y, a, b: (a / y, b / y),
+    "copysign": lambda y, a, b: (np.sign(a * y), 0),
+}
+# These have points where the result is a number and the slope is not, as at the tip of a cone. There, as for the square
+# root of zero, the slope counts as zero. So it does outside their domain, where `np.where` may well discard the result.
+_SINGULAR = {"log", "log1p", "log2", "log10", "asin", "acos", "cbrt", "pow", "atan2", "fmod", "hypot"}
 
 
-def _reverse(graph: Graph, seeds: list[tuple[int, int]]) -> dict[int, int]:
-    """The adjoint of every node, from those of some."""
-    adjoints: dict[int, int] = defaultdict(int)
+def _through_map(graph: Graph, operands: tuple[int, ...], name: str, adjoints: dict[int, int]) -> list[int]:
+    columns = np.reshape(operands, (2 if name in OF_TWO else 1, -1))
+    results = graph.block("map", operands, name, columns.shape[1])
+    later = Traced(graph, [adjoints[node] for node in results])
+    if not later.nodes.any():
+        return [ZERO] * len(operands)
+    slopes = _SLOPES[name](Traced(graph, results), *Traced(graph, columns))
+    if name in _SINGULAR:
+        slopes = tuple(np.where(np.isfinite(slope), slope, 0) for slope in slopes)
+    return flatten(graph, tuple(later * slope for slope in slopes))
 
-    def add(pairs: Any) -> None:
-        for node, adjoint in pairs:
-            adjoints[node] = graph.apply("add", adjoints[node], adjoint)
 
-    add(seeds)
+def _through_dense(graph: Graph, operands: tuple[int, ...], matrix: Matrix, adjoints: dict[int, int]) -> list[int]:
+    results = graph.block("dense", operands, matrix, len(operands) // matrix.rows * matrix.columns)
+    later = [adjoints[node] for node in results]
+    if not any(later):
+        return [ZERO] * len(operands)
+    earlier = graph.block("dense", later, matrix.transposed, len(operands))
+    if matrix.home == "shared":
+        graph.add("outer", (*operands, *later), matrix)
+    return earlier
+
+
+def _reverse(graph: Graph, results: list[int], slopes: list[int]) -> dict[int, int]:
+    """The adjoint of every node: the slope by it of a cost whose slopes by the results are given."""
+    adjoints: dict[int, int] = defaultdict(lambda: ZERO)
+
+    def add(nodes: Iterable[int], parts: Iterable[int]) -> None:
+        for node, part in zip(nodes, parts, strict=True):
+            adjoints[node] = graph.apply("add", adjoints[node], part)
+
+    add(results, slopes)
     for node in reversed(list(graph.order)):
         operation, operands, data = graph.nodes[node]
-        if operation in ("map", "dense"):
-            count = len(operands) if operation == "map" else len(operands) // data.rows * data.columns
-            picks = graph.block(operation, operands, data, count)
-            later = [adjoints[pick] for pick in picks]
-            if any(later) and operation == "map":
-                slopes = _SLOPES[data](Traced(graph, operands), Traced(graph, picks))
-                add(zip(operands, flatten(graph, Traced(graph, later) * slopes), strict=True))
-            elif any(later):
-                transposed = Matrix(data.home, data.start, data.column_step, data.row_step, data.rows, data.columns)
-                add(zip(operands, graph.block("dense", later, transposed, len(operands)), strict=True))
-                if data.home == "shared":
-                    graph.add("outer", (*operands, *later), data)
+        if operation == "map":
+            add(operands, _through_map(graph, operands, data, adjoints))
+        elif operation == "dense":
+            add(operands, _through_dense(graph, operands, data, adjoints))
         elif operation in _RULES and adjoints[node] != ZERO:
-            add(
-                zip(operands, _RULES[operation](graph.apply, graph.where, adjoints[node], node, *operands), strict=True)
-            )
+            add(operands, _RULES[operation](graph.apply, graph.where, adjoints[node], node, *operands))
     return adjoints
 
 
 def pull_back(results: Any, slopes: Any, variables: Any) -> Any:
-    """While tracing: from a cost's slopes by `results`, which are a tree of that form, to its slopes by `variables`."""
+    """From a cost's `slopes` by the traced `results`, to its slopes by `variables`. The trace must be unrolled.
+
+    The slopes by a large shared matrix are not returned, but added to the first numbers of the loop's state.
+    """
     graph = leaves(variables)[0].graph
-    seeds = zip(flatten(graph, results), flatten(graph, slopes), strict=True)
-    adjoints = _reverse(graph, list(seeds))
+    adjoints = _reverse(graph, flatten(graph, results, like=slopes), flatten(graph, slopes))
     return tree_map(lambda leaf: leaf.each(adjoints.__getitem__, leaf), variables)
 
 
@@ -78,14 +116,16 @@ def _forwards(step: Step, fixed: tuple[Hashable, ...], shared: Any, own: Any, st
 
 
 def _backwards(step: Step, fixed: tuple[Hashable, ...], shared: Any, own: Any, carried: Any, record: Any) -> Any:
-    (gradient, later), (state, inputs, pull) = carried, record
-    graph = leaves(state)[0].graph
-    results = flatten(graph, step(*fixed, shared, own, state, inputs), like=(state, pull))
-    adjoints = _reverse(graph, list(zip(results, flatten(graph, (later, pull)), strict=True)))
-    for weights in (leaf for leaf in leaves(shared) if isinstance(leaf, Traced)):
-        if any(row := [adjoints[node] for node in flatten(graph, weights)]):
-            graph.add("outer", (ONE, *row), Matrix("shared", graph.nodes[weights.nodes.flat[0]][2], 0, 1, len(row), 1))
-    return (gradient, tree_map(lambda leaf: leaf.each(adjoints.__getitem__, leaf), state)), None
+    gradient, by_next_state = carried
+    state, inputs, by_outputs = record
+    weights = tuple(leaf for leaf in leaves(shared) if isinstance(leaf, Traced))
+    results = step(*fixed, shared, own, state, inputs)
+    by_state, by_weights = pull_back(results, (by_next_state, by_outputs), (state, weights))
+    for array, slopes in zip(weights, by_weights, strict=True):
+        if slopes.nodes.any():
+            start = array.graph.nodes[array.nodes.item(0)].data
+            array.graph.add("outer", (ONE, *flatten(array.graph, slopes)), Matrix("shared", start, 0, 1, array.size, 1))
+    return (gradient, by_state), None
 
 
 class Differentiable:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import product, takewhile
 
 from neurosat_ros.compiler.elementary import VECTORISED
-from neurosat_ros.compiler.graph import FLAGS, Body, Graph, Matrix
+from neurosat_ros.compiler.graph import FLAGS, OF_TWO, Body, Graph, Matrix
 from neurosat_ros.compiler.llvm_text import WIDE, WIDTH, counted, literal, load, multiply_add, put, splat
 
 TILE = (4, 6)  # of a matrix product: 24 of the 32 vector registers
@@ -173,7 +173,7 @@ class Writer:
             operation, operands, data = self._graph.nodes[node]
             if operation == "pick":
                 self._slots[node] = self._slots[operands[0]] + data
-            elif operation in ("map", "dense", "fetch", "foreign", "outer", "loop"):
+            elif operation in ("map", "dense", "fetch", "foreign", "python", "outer", "loop"):
                 self._slots[node] = getattr(self, f"_{operation}")(operands, data)
             elif operands and node not in self._deferred:
                 self._lines.append(f"%v{node} = {self._computation(node)}")
@@ -205,12 +205,21 @@ class Writer:
         return f"call {v} @{name}({', '.join(f'{v} {each}' for each in (a, *rest))})"
 
     def _map(self, operands: tuple[int, ...], name: str) -> int:
+        if name in OF_TWO:
+            half = len(operands) // 2
+            source, other, start = self._vector(operands[:half]), self._vector(operands[half:]), self._reserve(half)
+            self._helpers[name] = f"declare double @{name}(double, double)"
+            lines = [load("%x", "double", "%source", "%i", "double"), load("%w", "double", "%matrix", "%i", "double")]
+            lines += [f"%y = call double @{name}(double %x, double %w)", put("%y", "double", "%to", "%i", "double")]
+            body = counted("%n", "\n".join(lines))
+            self._call(f"map.{name}", body, source=source, matrix=other, to=self._at(start), n=half * self._lanes)
+            return start
         source, start, count = self._vector(operands), self._reserve(len(operands)), len(operands) * self._lanes
         if name in VECTORISED:
             body, count = VECTORISED[name], -(-count // WIDTH)
         else:
             self._helpers[name] = f"declare double @{name}(double)"
-            lines = load("%x", "double", "%source", "%i", "double"), put("%y", "double", "%to", "%i", "double")
+            lines = [load("%x", "double", "%source", "%i", "double"), put("%y", "double", "%to", "%i", "double")]
             body = f"\n%y = call double @{name}(double %x)\n".join(lines)
         self._call(f"map.{name}", counted("%n", body), source=source, to=self._at(start), n=count)
         return start
@@ -296,6 +305,12 @@ class Writer:
             )
             self._lines.append(f"call void {function}(ptr {numbers}, ptr {to})")
             self._copy(start, lane, to, results, inwards=True)
+        return start
+
+    def _python(self, operands: tuple[int, ...], data: tuple[int, int]) -> int:
+        source, start = self._vector(operands), self._reserve(data[1])
+        self._helpers["python"] = "declare void @neurosat_python(i64, ptr, ptr)"
+        self._lines.append(f"call void @neurosat_python(i64 {data[0]}, ptr {source}, ptr {self._at(start)})")
         return start
 
     def _loop(self, operands: tuple[int, ...], body: Body) -> int:

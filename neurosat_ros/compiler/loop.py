@@ -4,91 +4,41 @@
 shapes decide the machine code, so other weights or constants need no compiling.
 """
 
-import gc
-import logging
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
-from functools import cache, lru_cache, partial
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from neurosat_ros.arrays import Floats, leaves, tree_map
-from neurosat_ros.compiler.graph import Graph
+from neurosat_ros.arrays import Floats, leaves
 from neurosat_ros.compiler.layout import Layout
-from neurosat_ros.compiler.llvm_ir import CALL, Writer
+from neurosat_ros.compiler.llvm_ir import CALL
 from neurosat_ros.compiler.llvm_text import WIDTH
-from neurosat_ros.compiler.machine import LANES, machine_code
-from neurosat_ros.compiler.tracer import Traced, flatten, lift
-
-Step = Callable[..., tuple[Any, Any]]
-UNTRACEABLE = (TypeError, ValueError, AttributeError, LookupError)  # what NumPy code raises on a traced array
-
-
-_say_once = cache(logging.getLogger(__name__).warning)
-
-
-class Program(NamedTuple):
-    code: Any
-    frame: int  # numbers
-    outputs: Layout
-    digest: str
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Tracing makes many small objects and no garbage, and looking for some would add half to its time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
-
-
-@lru_cache(maxsize=64)
-@_without_collecting()
-def _compile(
-    step: Step, fixed: tuple[Hashable, ...], layouts: tuple[Layout, ...], lanes: int, unrolled: bool
-) -> Program:
-    graph, homes = Graph(unrolled), ("shared", "own", "own", "own")
-    nodes = [[graph.add(home, (), n) for n in range(each.size)] for home, each in zip(homes, layouts, strict=True)]
-    trees = [layout.values(Traced(graph, each)) for layout, each in zip(layouts, nodes, strict=True)]
-    state, outputs = step(*fixed, *trees)
-    results = [flatten(graph, state, like=trees[2]), flatten(graph, outputs)]
-    writer = Writer(graph, lanes, nodes[1:], results)
-    output_layout = Layout(tree_map(partial(lift, graph), outputs))
-    digest = graph.digest([*results[0], *results[1]])
-    return Program(machine_code(writer.text), (writer.size + WIDTH) * lanes, output_layout, digest)
+from neurosat_ros.compiler.machine import LANES
+from neurosat_ros.compiler.program import Step, compile_step
+from neurosat_ros.compiler.python_call import run_with_callbacks
 
 
 class Loop:
     """`own`, `state` and the example of `inputs` have the batch as their first axis.
 
     The attributes `shared`, `own`, `state`, `inputs` and `outputs` are trees of views, to read or to write in place.
-    A step that cannot be traced runs in NumPy, unless `traced` insists; `compiled` says which it was.
-    `digest` is a hash of the traced operations, without the numbers in the trees; or None, if nothing was traced.
+    Unless it is `traced`, the step runs in NumPy. `compiled` says that no part of it runs in Python.
+    `digest` is a hash of the traced operations, without the numbers in the trees; or None, unless all was compiled.
     """
 
     def __init__(
-        self, step: Step, fixed: tuple[Hashable, ...], *trees: Any, traced: bool | None = True, unrolled: bool = False
+        self, step: Step, fixed: tuple[Hashable, ...], *trees: Any, traced: bool = True, unrolled: bool = False
     ) -> None:
         self.batch = len(leaves(trees[1:])[0])
         self._step, self._layouts = partial(step, *fixed), (Layout(trees[0]), *(Layout(each, 1) for each in trees[1:]))
         self._rows = [np.append(self._layouts[0].pack(trees[0]), np.zeros(WIDTH))]  # a vector may be read past the end
         self._rows += [layout.pack(tree, self.batch) for layout, tree in zip(self._layouts[1:], trees[1:], strict=True)]
         self.shared, self.own, self.state, self.inputs = map(Layout.views, self._layouts, self._rows)
-        self._program = None
-        try:
-            if traced is not False:
-                self._program = _compile(step, fixed, self._layouts, LANES if self.batch > 1 else 1, unrolled)
-        except UNTRACEABLE as error:
-            if traced:
-                raise
-            _say_once(f"This controller cannot be compiled, so it flies slowly, in NumPy: {error}")
-        self.compiled = self._program is not None
-        self.digest = self._program.digest if self._program else None
+        lanes = LANES if self.batch > 1 else 1
+        self._program = compile_step(step, fixed, self._layouts, lanes, unrolled) if traced else None
+        self.compiled = self._program is not None and not self._program.callbacks
+        self.digest = self._program.digest if self._program and self.compiled else None
         self.input_layout = self._layouts[3]
         self.output_layout = self._program.outputs if self._program else Layout(self._in_numpy(self._rows[3])[1], 1)
         self.state_rows, self.input_rows, self.output_rows = (
@@ -122,7 +72,7 @@ class Loop:
         assert len(call) == len(CALL)
         bound: Any = partial(self._program.code, call.ctypes.data)
         bound.memory = call, inputs, outputs, self._rows, self._frame
-        return bound
+        return bound if self.compiled else partial(run_with_callbacks, bound, self._program.callbacks)
 
     def run(self, inputs: Any) -> Any:
         """A step for each of `inputs`, whose axes are (steps, batch, ...), as those of the outputs are."""

@@ -8,8 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from neurosat_ros.compiler.graph import FALSE, FLAGS, ONE, ZERO, Body, Graph
-from neurosat_ros.compiler.tracer import MOST_TURNS, Untraceable
+from neurosat_ros.compiler.graph import FALSE, FLAGS, OF_TWO, ONE, ZERO, Body, Graph, Untraceable
 
 SMALL, NEAR = 12, 256  # a small block lies among the first numbers, which a Cortex-M reaches in one instruction
 _FORMS = {
@@ -73,8 +72,8 @@ class Statements:
             return "({} != 0.0f)" if operation in FLAGS else "{}"
         if operation == "pick":
             _, mapped, operation = self._graph.nodes[operands[0]]
-            operands = (mapped[data],)
-        form = _FORMS.get(operation, f"{operation}f({{}})")
+            operands = mapped[data :: len(mapped) // 2] if operation in OF_TWO else (mapped[data],)
+        form = _FORMS.get(operation, f"{operation}f({', '.join(['{}'] * len(operands))})")
         if operation in ("min", "max") and operands[1] in self._graph.values:
             form = "at_most({}, {})" if operation == "min" else "at_least({}, {})"
         return form.format(*(self._expression(operand, row) for operand in operands))
@@ -132,6 +131,8 @@ class Statements:
                 results[node] = [Cell(product, n) for n in range(product.size)]
             elif operation == "loop":
                 results[node] = self._loop(operands, data, writable)
+            elif operation == "python":
+                raise Untraceable(self._graph.callbacks[data[0]].reason)
             elif operation in ("fetch", "foreign"):
                 raise Untraceable("a table or a call of other code cannot be written as C")
             elif operands and operation != "map" and node not in self._deferred:
@@ -147,8 +148,7 @@ class Statements:
         cells = [self._cells[node] if same else next(spare) for node, same in zip(firsts, in_place, strict=True)]
         self._assign([flag, *cells], operands)
         self._cells.update(zip(body.carried, cells, strict=True))
-        bounded = f"for (int turn{len(self.steps)} = 0; turn{len(self.steps)}++ < {MOST_TURNS} && {{}} != 0.0f;) {{{{"
-        self.steps.append(Step("if ({} != 0.0f) {{" if body.again == FALSE else bounded, [[flag]]))
+        self.steps.append(Step("if ({} != 0.0f) {{" if body.again == FALSE else "while ({} != 0.0f) {{", [[flag]]))
         self._region(body.nodes, set(body.carried))
         self._assign([flag, *cells], [body.again, *body.results])
         self.steps.append(Step("}}", [[]]))

@@ -11,8 +11,8 @@ import numpy as np
 
 from neurosat_ros.arrays import tree_map
 from neurosat_ros.compiler.c_source import Source, literal, table
+from neurosat_ros.compiler.graph import Untraceable
 from neurosat_ros.compiler.layout import Layout
-from neurosat_ros.compiler.loop import UNTRACEABLE
 from neurosat_ros.control.models.c_library import POINTING, RATE, FlightCode, digest_of
 from neurosat_ros.control.models.loading import load_supervised, model_for
 from neurosat_ros.control.safety.modes import State
@@ -86,7 +86,7 @@ def flight_code(
     source = Source()
     try:
         memory = {prefix: _add_cycle(source, prefix, each) for prefix, each in flown.items()}
-    except UNTRACEABLE as error:
+    except Untraceable as error:
         raise UserError(f"controller '{controller}' cannot be written as C: {error}") from None
     interfaces = {prefix: Interface(prefix, each.system, memory[prefix]) for prefix, each in flown.items()}
     if mode == "pid" and model.method != "pid":

@@ -98,7 +98,7 @@ class Rollout:
         """As `fly`, under conditions that the caller drew from `script`, and may have changed."""
         if self._loop is None:
             given = fly_period, self._fixed, *self._trees, tree_map(lambda array: array[0], conditions)
-            self._loop = Differentiable(*given) if self._differentiable else Loop(*given, traced=None)
+            self._loop = Differentiable(*given) if self._differentiable else Loop(*given)
         return self._loop.run(conditions)
 
     def fly(self, samples: int) -> Any:

@@ -9,7 +9,7 @@ import pytest
 from helpers import craft, ideal, reach, rms, scenario, step_to
 from neurosat_ros import load_controller, load_scenario
 from neurosat_ros.arrays import stack_trees, tree_map
-from neurosat_ros.compiler.loop import _compile
+from neurosat_ros.compiler.program import compile_step
 from neurosat_ros.control.contract import Measurement, Request
 from neurosat_ros.control.model import Scales
 from neurosat_ros.control.models.loading import load_supervised
@@ -66,9 +66,9 @@ def in_phases(system, plan, tamper, gyro):
 def never_displaced(monkeypatch):
     for limit in ("STRIKES", "STRAYING"):
         monkeypatch.setattr(f"neurosat_ros.control.safety.trust.{limit}", np.inf)
-    _compile.cache_clear()
+    compile_step.cache_clear()
     yield
-    _compile.cache_clear()
+    compile_step.cache_clear()
 
 
 def wrong(kind, satellite, start):

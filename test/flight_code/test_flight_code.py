@@ -58,7 +58,7 @@ def test_it_has_no_global_state_and_needs_only_the_maths_library(neural):
     subprocess.run([*STRICT, "-Wdouble-promotion", "-fno-stack-protector", "-c", "neurosat.c"], cwd=neural, check=True)
     symbols = subprocess.run(["nm", "neurosat.o"], cwd=neural, check=True, capture_output=True, text=True).stdout
     assert not re.search(r" [bBdDC] ", symbols)
-    maths = "(sqrt|fabs|floor|rint|exp|expm1|log|log1p|a?sin|a?cos|a?tan)f"
+    maths = "(sqrt|fabs|floor|rint|exp|expm1|log|log1p|a?sin|a?cos|a?tan|atan2|pow|fmod|hypot)f"
     assert not re.search(rf" U (?!{maths}\n)", symbols)
     assert re.findall("#include (.*)", (neural / "neurosat.c").read_text()) == ['"neurosat.h"', "<math.h>"]
 

@@ -4,7 +4,6 @@ import hashlib
 import inspect
 import re
 import sys
-import traceback
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -14,6 +13,8 @@ import numpy as np
 
 from neurosat_ros.control.contract import Law
 from neurosat_ros.control.models.model_file import ANY_SATELLITE, ModelFile
+from neurosat_ros.control.models.users.code import import_failure
+from neurosat_ros.control.models.users.law import guarded
 from neurosat_ros.errors import UserError
 
 _NAMED = re.compile(r"(.+\.py)(?::(\w*))?", re.IGNORECASE)
@@ -28,8 +29,7 @@ def _laws(path: str, code: bytes) -> dict[str, type[Law]]:
     try:
         exec(compile(code, path, "exec"), vars(module))
     except Exception as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
-        raise UserError(f"{path}: {f'line {lines[-1]}: ' if lines else ''}{type(error).__name__}: {error}") from None
+        raise UserError(import_failure(error, path)) from None
     classes = {name: x for name, x in vars(module).items() if isinstance(x, type) and x.__module__ == module.__name__}
     return {name: kind for name, kind in classes.items() if issubclass(kind, Law)}
 
@@ -46,7 +46,7 @@ class OwnLaw(ModelFile):
     def law(self) -> type[Law]:
         law = _laws(self.path, self.code)[self.class_name]
         law.name = vars(law).get("name", self.class_name)
-        return law
+        return guarded(law)
 
     @property
     def digest(self) -> str:
@@ -68,5 +68,5 @@ def own_law(source: str | Path) -> OwnLaw | None:
         raise UserError(f"{named[1]}: has no subclass of Law named '{name}'; {has}")
     if inspect.isabstract(laws[name]):
         raise UserError(f"{source}: lacks the method {', '.join(sorted(laws[name].__abstractmethods__))}")
-    weights = laws[name].new_weights(np.random.default_rng(0))
+    weights = guarded(laws[name]).new_weights(np.random.default_rng(0))
     return OwnLaw(f"own-{name}", weights, ANY_SATELLITE, str(source), 0, path=str(path), code=code, class_name=name)

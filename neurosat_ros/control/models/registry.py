@@ -7,6 +7,8 @@ from pkgutil import resolve_name
 from typing import NamedTuple
 
 from neurosat_ros.control.contract import Law
+from neurosat_ros.control.models.users.code import import_failure
+from neurosat_ros.control.models.users.law import guarded
 from neurosat_ros.errors import UserError
 
 GROUP = "neurosat_ros.controllers"
@@ -81,11 +83,13 @@ class _Laws(Mapping[str, type[Law]]):
         )
         try:
             law = point.load()
-        except (ImportError, AttributeError) as error:
-            raise UserError(f"controller '{name}': cannot load {point.value}: {error}") from None
+        except Exception as error:
+            if name in OURS:
+                raise
+            raise UserError(f"controller '{name}': cannot load {import_failure(error, point.value)}") from None
         if not (isinstance(law, type) and issubclass(law, Law) and getattr(law, "name", None) == name):
             raise UserError(f"controller '{name}': {point.value} must be a subclass of Law whose name is '{name}'")
-        return law
+        return law if name in OURS else guarded(law)
 
 
 LAWS = _Laws()

@@ -28,7 +28,7 @@ class Stepper:
         inputs: tuple[Any, ...],
         batch: tuple[int, ...] = (),
     ) -> None:
-        loop = Loop(_step, (function, fixed), *split(parameters, math.prod(batch)), first, inputs, traced=None)
+        loop = Loop(_step, (function, fixed), *split(parameters, math.prod(batch)), first, inputs)
         self.batch, self.parameters, self.advance = batch, loop.shared, loop.advance
         self.state, self.inputs, self.outputs = tree_map(
             lambda view: view.reshape((*batch, *view.shape[1:])), (loop.state, loop.inputs, loop.outputs)

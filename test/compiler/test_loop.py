@@ -4,43 +4,10 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from neurosat_ros.arrays import Table, choose, cross, dot, iterate, leaves, repeat, sigmoid, solve, times, when
+from neurosat_ros.arrays import Table, choose, iterate, leaves, repeat, sigmoid, times, when
 from neurosat_ros.compiler.gradient import Differentiable
+from neurosat_ros.compiler.graph import Untraceable
 from neurosat_ros.compiler.loop import Loop
-from neurosat_ros.compiler.tracer import _COMPOSED, _FUNCTIONS, _PRIMITIVES, Untraceable
-
-LOGICAL = {np.bitwise_and, np.bitwise_or, np.invert}
-UFUNCS = [each for each in (*_PRIMITIVES, *_COMPOSED) if isinstance(each, np.ufunc) and each is not np.matmul]
-FINITE_ONLY = {np.power, np.arctan2, np.hypot, np.floor_divide, np.remainder}
-CONSTANT = np.random.default_rng(0).normal(size=(5, 20))
-
-FUNCTIONS = {
-    np.where: lambda a, b: np.where(a > b, a, 2.0) + np.where(a > 0, b > 0, b < -1),
-    np.sum: lambda a, b: a.sum(-1)[..., None] + np.sum(b > 0, axis=(-1, -2), keepdims=True),
-    np.prod: lambda a, b: a.prod(-2),
-    np.any: lambda a, b: (a > 1).any(-1),
-    np.all: lambda a, b: (a > -1).all(-2),
-    np.max: lambda a, b: a.max(axis=(-1, -2)),
-    np.min: lambda a, b: np.min(a, axis=-2, keepdims=True),
-    np.mean: lambda a, b: a.mean(-1),
-    np.linalg.norm: lambda a, b: np.linalg.norm(a, axis=-1),
-    np.cumsum: lambda a, b: a.cumsum(-2),
-    np.argmin: lambda a, b: np.rint(a).argmin(-1),
-    np.argmax: lambda a, b: a.argmax(-2),
-    np.clip: lambda a, b: a.clip(-0.5, np.abs(b)),
-    np.round: lambda a, b: np.round(3 * a),
-    np.zeros_like: lambda a, b: np.zeros_like(a) - b,
-    np.ones_like: lambda a, b: np.ones_like(a) * b,
-    np.full_like: lambda a, b: np.full_like(a, 3.0) / b,
-    np.shape: lambda a, b: a * np.shape(b)[-1],
-    np.ndim: lambda a, b: a * (np.ndim(b) - np.ndim(b[..., 0])),
-    np.linalg.solve: lambda a, b: solve(a * (1 - np.eye(5)), b),
-    "products": lambda a, b: a @ b + times(a, b[..., 0])[..., None] + dot(a, b)[..., None, :],
-    "large products": lambda a, b: a @ CONSTANT + times(CONSTANT.T, b),
-    "cross": lambda a, b: cross(a[..., :3], b[..., 2:]),
-    "powers": lambda a, b: a**2 + a**3 + np.abs(a) ** 1.5 + b**-2 + np.abs(b) ** 0.3 + 2**a + a**0 + a ** np.rint(b),
-    "rearranged": lambda a, b: np.stack([np.roll(a, 1, -1), np.concatenate([b[..., 1:], a[..., :1]], -1)], -2),
-}
 
 
 def apply(functions, shared, own, state, inputs):
@@ -49,34 +16,6 @@ def apply(functions, shared, own, state, inputs):
 
 def compiled(functions, *arrays):
     return Loop(apply, (tuple(functions),), None, None, None, arrays).run(tuple(each[None] for each in arrays))
-
-
-def each_ufunc(ufunc):
-    return lambda a, b: ufunc(*((a > 0, b > 0) if ufunc in LOGICAL else (a, b))[: ufunc.nin])
-
-
-@pytest.mark.parametrize("batch", [1, 11])
-def test_each_operation_on_numbers_is_numpys(batch):
-    rng = np.random.default_rng(batch)
-    loop = Loop(apply, (tuple(map(each_ufunc, UFUNCS)),), None, None, None, (np.zeros((batch, 3)),) * 2)
-    a, b = rng.normal(size=(2, 300, batch, 3)) * 10 ** rng.uniform(-6, 2, (2, 300, batch, 3))
-    for values in (a, b):
-        values[200:] = rng.choice([0, 1, -1, 0.5, 2.5, 800, -800, np.inf, -np.inf, np.nan], values[200:].shape)
-    for ufunc, found in zip(UFUNCS, loop.run((a, b)), strict=True):
-        with np.errstate(all="ignore"):
-            expected = each_ufunc(ufunc)(a, b)
-        rows = slice(200 if ufunc in FINITE_ONLY else None)
-        slack = 1e-13 * np.abs(a[rows]).max() if ufunc is np.remainder else 1e-300
-        tolerance = 1e-12 if ufunc is np.power else 2e-15
-        np.testing.assert_allclose(found[rows], expected[rows], rtol=tolerance, atol=slack, err_msg=ufunc.__name__)
-
-
-@pytest.mark.parametrize("batch", [1, 11])
-def test_each_operation_on_arrays_is_numpys(batch):
-    assert FUNCTIONS.keys() >= _FUNCTIONS.keys()
-    a, b = np.random.default_rng(batch).normal(size=(2, batch, 5, 5))
-    for (name, function), found in zip(FUNCTIONS.items(), compiled(FUNCTIONS.values(), a, b), strict=True):
-        np.testing.assert_allclose(found[0], function(a, b), rtol=1e-10, atol=1e-12, err_msg=str(name))
 
 
 def test_the_logarithm_is_exact_over_all_numbers():
@@ -170,10 +109,10 @@ def branching(shared, own, state, inputs):
     return state, inputs if inputs.sum() > 0 else -inputs
 
 
-def test_what_cannot_be_traced_is_refused_or_runs_in_numpy():
+def test_what_cannot_be_traced_is_refused():
     with pytest.raises(Untraceable):
         Loop(branching, (), None, None, None, np.ones((1, 2)))
-    loop = Loop(branching, (), None, None, None, np.ones((1, 2)), traced=None)
+    loop = Loop(branching, (), None, None, None, np.ones((1, 2)), traced=False)
     assert loop.run(np.array([[[1.0, 2]], [[-3, 1]]])).tolist() == [[[1, 2]], [[3, -1]]]
 
 

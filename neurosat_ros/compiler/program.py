@@ -1,0 +1,103 @@
+"""From a step function to its machine code, by way of two caches on disk. Neither can go stale.
+
+    fingerprint of the step's code and data  ->  what its trace gave  ->  machine code, by a hash of the LLVM text
+
+The first spares the tracing. After an edit that changes nothing in the trace, the second still spares the compiling.
+"""
+
+import gc
+import pickle
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+from neurosat_ros.arrays import tree_map
+from neurosat_ros.compiler import machine
+from neurosat_ros.compiler.fingerprint import PACKAGE, Fingerprint
+from neurosat_ros.compiler.graph import Graph
+from neurosat_ros.compiler.layout import Layout
+from neurosat_ros.compiler.llvm_ir import Writer
+from neurosat_ros.compiler.llvm_text import WIDTH
+from neurosat_ros.compiler.python_call import Callback
+from neurosat_ros.compiler.tracer import Traced, flatten, lift
+
+Step = Callable[..., tuple[Any, Any]]
+
+
+class Translation(NamedTuple):
+    text: str  # LLVM's
+    frame: int  # numbers of working memory
+    outputs: Layout
+    digest: str  # see `Graph.digest`
+    callbacks: Sequence[Callback]
+
+
+class Program(NamedTuple):
+    code: Any
+    frame: int
+    outputs: Layout
+    digest: str
+    callbacks: Sequence[Callback] = ()
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Tracing makes many small objects and no garbage, and looking for some would add half to its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def translate(
+    step: Step, fixed: tuple[Hashable, ...], layouts: tuple[Layout, ...], lanes: int, unrolled: bool
+) -> Translation:
+    """`layouts` are those of the shared numbers, a member's own, its state and its inputs."""
+    graph = Graph(unrolled)
+    homes = "shared", "own", "own", "own"
+    nodes = [[graph.add(home, (), n) for n in range(each.size)] for home, each in zip(homes, layouts, strict=True)]
+    shared, own, state, inputs = (each.values(Traced(graph, row)) for each, row in zip(layouts, nodes, strict=True))
+    following, outputs = step(*fixed, shared, own, state, inputs)
+    results = [flatten(graph, following, like=state), flatten(graph, outputs)]
+    lanes = 1 if graph.callbacks else lanes  # Python must not be called for a lane whose numbers mean nothing
+    writer = Writer(graph, lanes, nodes[1:], results)
+    output_layout = Layout(tree_map(partial(lift, graph), outputs))
+    digest = graph.digest([*results[0], *results[1]])
+    return Translation(writer.text, (writer.size + WIDTH) * lanes, output_layout, digest, graph.callbacks)
+
+
+def _trace_key(arguments: tuple[Any, ...]) -> str | None:
+    """None where a user's code takes part, as that may read files or anything else that a fingerprint cannot see."""
+    fingerprint = Fingerprint((translate, arguments, machine.TARGET))
+    return f"{fingerprint.digest}.trace" if fingerprint.complete and fingerprint.packages == {PACKAGE} else None
+
+
+def _stored_program(trace_key: str) -> Program | None:
+    if not (record := machine.read_cache(trace_key)):
+        return None
+    code_key, *details = pickle.loads(record)
+    code = machine.read_cache(code_key)
+    return Program(machine.load(code), *details) if code else None
+
+
+@lru_cache(maxsize=64)
+@_without_collecting()
+def compile_step(
+    step: Step, fixed: tuple[Hashable, ...], layouts: tuple[Layout, ...], lanes: int, unrolled: bool
+) -> Program:
+    trace_key = _trace_key((step, fixed, layouts, lanes, unrolled))
+    if trace_key and (program := _stored_program(trace_key)):
+        return program
+    text, frame, outputs, digest, callbacks = translate(step, fixed, layouts, lanes, unrolled)
+    code_key = machine.key_of(text)
+    if not (code := machine.read_cache(code_key)):
+        code = machine.assemble(text)
+        machine.write_cache(code_key, code)
+    if trace_key and not callbacks:
+        with suppress(pickle.PicklingError, AttributeError):  # the outputs may be of a class that has no public name
+            machine.write_cache(trace_key, pickle.dumps((code_key, frame, outputs, digest)))
+    return Program(machine.load(code), frame, outputs, digest, callbacks)
