@@ -76,6 +76,12 @@ def send(motion: Motion, command: Array) -> Motion:
     return motion._replace(sent=sent, sent_at=motion.time)
 
 
+def follow_speeds(motion: Motion, speeds: Array) -> Motion:
+    """Just after `send`: these commands replace those of the wheels for which they are not NaN."""
+    newest = np.where(np.isnan(speeds), motion.sent[..., 0], speeds)
+    return motion._replace(sent=np.concatenate([newest[..., None], motion.sent[..., 1:]], axis=-1))
+
+
 def rate_at_gyro(plant: Plant, motion: Motion) -> Array:
     """At a sample: the hub's rate after the gyro's filter and delay."""
     return plant.craft.gyro.delayed(motion.noted) if plant.craft.gyro else motion.state.rate

@@ -8,6 +8,8 @@ from neurosat_ros.arrays import Array, Floats
 from neurosat_ros.physics.effects.bearing import Pivot
 from neurosat_ros.spec.satellite import Satellite
 
+NO_LAG = 1e-18  # s, of an ideal motor; a step is divided by it
+
 
 class Motors(NamedTuple):
     """Driven by a PWM duty."""
@@ -40,7 +42,7 @@ class Vehicle(NamedTuple):
     coulomb: Array  # (wheels,) N m
     breakaway: Array  # (wheels,) N m
     viscous: Array  # (wheels,) N m s
-    lag: Array  # (wheels,) s; tiny, not zero, for an ideal motor
+    lag: Array  # (wheels,) s
     resolution: Array  # (wheels,) N m
     servo: Array | None  # (wheels,) true of a wheel that is commanded in speed; `lag` is then its speed loop's
     motors: Motors | None
@@ -62,7 +64,7 @@ class Vehicle(NamedTuple):
             coulomb=coulomb,
             breakaway=np.maximum(each("breakaway_friction"), coulomb),
             viscous=each("viscous_friction"),
-            lag=np.maximum(each("lag"), 1e-18),
+            lag=np.maximum(each("lag"), NO_LAG),
             resolution=each("torque_resolution"),
             servo=np.ones(len(rotor), bool) if command == "velocity" else None,
             motors=Motors.of(satellite) if command == "duty" else None,

@@ -1,20 +1,20 @@
 """The one closed loop: a control system joined to the world, compiled, for any batch of scenarios."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
+
+import numpy as np
 
 from neurosat_ros.arrays import Array, join, split, tree_map, when
 from neurosat_ros.compiler.gradient import Differentiable
 from neurosat_ros.compiler.loop import Loop
-from neurosat_ros.control.actuation.speed_command import Speeds
 from neurosat_ros.control.contract import Command, Measurement, Request, Status
 from neurosat_ros.control.cycle import Cycle, CycleState
 from neurosat_ros.control.pointing import PointingParameters
 from neurosat_ros.control.system import ControlSystem
-from neurosat_ros.physics.plant import Motion, send
 from neurosat_ros.physics.state import State
 from neurosat_ros.physics.surroundings import Surroundings
-from neurosat_ros.simulation.world import Conditions, Script, drive, move, outside_load, sense
+from neurosat_ros.simulation.world import Conditions, Script, WorldState, act, move, sense
 from neurosat_ros.spec.scenario import Scenario
 
 
@@ -31,10 +31,9 @@ class Record(NamedTuple):
 
 
 class Flying(NamedTuple):
-    motion: Motion
-    driver: Speeds | None
+    world: WorldState  # at the next sample
     control: CycleState
-    load: Array | None  # (6,) see `outside_load`
+    between: WorldState | None = None  # at the next instant, where there are some between the samples
 
 
 def everything(record: Record) -> Record:
@@ -46,28 +45,35 @@ def pointing_parameters(scenario: Scenario) -> PointingParameters:
 
 
 def fly_period(cycle: Cycle, keep: Any, shared: Any, own: Any, last: Flying, now: Conditions) -> tuple[Flying, Any]:
+    """Instants between the samples follow a copy of the world, so that asking for them does not change the flight."""
     world, parameters = join(shared, own)
-    measurement = sense(world, last.motion, now)
 
-    def control(flying: Flying) -> Flying:
-        state, outcome = cycle(parameters, flying.control, measurement, now.request)
-        command = outcome.command
-        driver, sent = drive(world, flying.driver, command.torque, measurement.wheel_speeds)
-        load = outside_load(world, flying.motion, now.surroundings, command.coils, command.thrusters)
-        return Flying(send(flying.motion, sent), driver, state, flying.load if load is None else load)
+    def take_sample(flying: Flying) -> Flying:
+        measurement = sense(world, flying.world.motion, now)
+        control, outcome = cycle(parameters, flying.control, measurement, now.request)
+        answered = act(world, flying.world, outcome.command, measurement.wheel_speeds, now.surroundings)
+        end = now.until if now.sampled is None else answered.motion.time + world.period
+        return Flying(move(world, answered, end), control, flying.between and answered)
 
-    flying = control(last) if now.sampled is None else when(now.sampled, control, last)
+    if last.between is None:
+        flying, motion = take_sample(last), last.world.motion
+    else:
+        flying = when(now.sampled, take_sample, last)
+        between = cast(WorldState, flying.between)
+        motion = between.motion
+        until = np.where(now.until < flying.world.motion.time, now.until, 0)  # the next sample brings a new copy
+        flying = flying._replace(between=move(world, between, until))
     outcome = flying.control.last
     record = Record(
-        truth=last.motion.state,
-        measurement=measurement,
+        truth=motion.state,
+        measurement=sense(world, motion, now),
         request=now.request,
         command=outcome.command,
         status=outcome.status,
         attitude=outcome.attitude,
         surroundings=now.surroundings,
     )
-    return flying._replace(motion=move(world, flying.motion, now.until, flying.load)), keep(record)
+    return flying, keep(record)
 
 
 class Rollout:
@@ -90,13 +96,15 @@ class Rollout:
             alike = all((s.satellite, s.period) == (scenarios[0].satellite, scenarios[0].period) for s in scenarios)
             system = system.pointing([pointing_parameters(each) for each in (scenarios[:1] if alike else scenarios)])
         self._fixed, self._differentiable = (system.cycle, keep), differentiable
-        state = Flying(self.script.motion, self.script.driver, system.start(batch), self.script.load)
+        state = Flying(self.script.start, system.start(batch))
         self._trees = *split((self.script.world, system.parameters), batch), state
         self._loop: Any = None
 
     def run(self, conditions: Conditions) -> Any:
         """As `fly`, under conditions that the caller drew from `script`, and may have changed."""
         if self._loop is None:
+            if conditions.sampled is not None:
+                self._trees = *self._trees[:2], self._trees[2]._replace(between=self.script.start)
             given = fly_period, self._fixed, *self._trees, tree_map(lambda array: array[0], conditions)
             self._loop = Differentiable(*given) if self._differentiable else Loop(*given)
         return self._loop.run(conditions)

@@ -1,4 +1,7 @@
-"""A batch of satellites as a controller meets them: sensors, the wheels' driver, and the plant behind them."""
+"""A batch of satellites as a controller meets them: sensors, the wheels' driver, and the plant behind them.
+
+A period is `sense`, then `act` on the controller's answer, then `move`. All that flies a controller calls these three.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -8,11 +11,11 @@ import numpy as np
 from neurosat_ros.arrays import Array, Each, stack_trees, times, tree_map
 from neurosat_ros.control.actuation.duty_command import DutyModel, command_duty
 from neurosat_ros.control.actuation.speed_command import SpeedLimits, Speeds, command_speeds, without_spikes
-from neurosat_ros.control.contract import Measurement, Request
+from neurosat_ros.control.contract import Command, Measurement, Request
 from neurosat_ros.physics.effects.environment import Exposure, mean_torque
 from neurosat_ros.physics.effects.wheels import accept
 from neurosat_ros.physics.faults import Faults
-from neurosat_ros.physics.plant import Motion, Plant, advance, rate_at_gyro, start_plant
+from neurosat_ros.physics.plant import Motion, Plant, advance, rate_at_gyro, send, start_plant
 from neurosat_ros.physics.sensors.attitude import AttitudeError, AttitudeErrors, read_attitude_sensors
 from neurosat_ros.physics.sensors.gyro import Gyro, read_gyro
 from neurosat_ros.physics.sensors.rates import RateErrors
@@ -26,14 +29,27 @@ from neurosat_ros.spec.scenario import Scenario
 
 class World(NamedTuple):
     plant: Plant
+    period: Array  # (1,) ns
     gyro: Gyro
     tachometers: Tachometers
     speed_limits: SpeedLimits | None  # of wheels that are commanded in speed or by a duty
     duty: DutyModel | None
     exposure: Exposure | None  # in orbit
-    period: Array | None  # (1,) s; likewise
     dipoles: Array | None  # (3, coils) A m^2, if the outer loop drives them
     thrust: Array | None  # (6, thrusters) see `thrust_matrix`; likewise
+
+
+class Load(NamedTuple):
+    """Of the environment, the coils and the thrusters, from one sample to the next."""
+
+    torque: Array  # (3,) N m
+    push: Array | None  # (3,) force over mass
+
+
+class WorldState(NamedTuple):
+    motion: Motion
+    driver: Speeds | None  # of wheels that are commanded in speed or by a duty
+    load: Load | None  # where any of them acts
 
 
 class Conditions(NamedTuple):
@@ -57,7 +73,7 @@ class Script:
 
     def __init__(self, scenarios: Sequence[Scenario], rough: bool = False, outer_loop: bool = False) -> None:
         faults, command = Faults(scenarios), scenarios[0].truth.driver.command
-        plant, self.motion = start_plant(scenarios, faults, rough)
+        plant, motion = start_plant(scenarios, faults, rough)
         first, self.outer_loop = scenarios[0], outer_loop or any(each.needs_outer_loop for each in scenarios)
         self._schedule = Schedule(scenarios, self.outer_loop)
         self._rate_errors = RateErrors(scenarios, faults)
@@ -74,18 +90,18 @@ class Script:
 
         self.world = World(
             plant,
+            true(True, lambda each: nanos([each.period])),
             true(True, lambda each: Gyro.of(each.truth)),
             true(True, lambda each: Tachometers.of(each.truth)),
             told(SpeedLimits, "velocity", "duty"),
             told(DutyModel, "duty"),
             true(first.orbit, lambda each: Exposure.of(each.truth, each.environment)),
-            true(first.orbit, lambda each: np.array([each.period])),
             true(self.outer_loop and first.dated and first.truth.magnetorquers, lambda each: dipole_matrix(each.truth)),
             true(self.outer_loop and first.truth.thrusters, lambda each: thrust_matrix(each.truth)),
         )
-        speeds = self.motion.state.wheel_speeds
-        self.load = np.zeros((len(scenarios), 6)) if self.world.exposure or self.world.thrust else None
-        self.driver = Speeds(speeds, speeds) if self.world.speed_limits else None
+        speeds, zero = motion.state.wheel_speeds, np.zeros((len(scenarios), 3))
+        load = Load(zero, zero if self.world.thrust else None) if self.world.exposure or self.world.thrust else None
+        self.start = WorldState(motion, Speeds(speeds, speeds) if self.world.speed_limits else None, load)
 
     def draw(self, samples: int) -> Conditions:
         """The next so many, (samples, batch, ...)."""
@@ -108,24 +124,33 @@ def sense(world: World, motion: Motion, now: Conditions) -> Measurement:
     return Measurement(rate, speeds, seen.attitude, seen.field)
 
 
-def outside_load(world: World, motion: Motion, around: Surroundings | None, coils: Any, thrusters: Any) -> Any:
-    """(6,): the torque of the environment, the coils and the thrusters over the next period, and their push.
-
-    `coils` and `thrusters` are shares, or None. So is the result where nothing acts.
-    """
-    load = None if thrusters is None or world.thrust is None else times(world.thrust, thrusters)
-    if world.exposure is None or around is None:
-        return load
-    dipole = 0.0 if coils is None or world.dipoles is None else times(world.dipoles, coils)
-    torque = mean_torque(world.exposure, around, motion.state, world.period, dipole)
-    return np.concatenate([torque, 0 * torque], axis=-1) + (0.0 if load is None else load)
+def act(world: World, state: WorldState, command: Command, measured: Array, around: Surroundings | None) -> WorldState:
+    """Answer a sample. `measured` are its wheel speeds, and `around` its surroundings."""
+    driver, sent = _drive(world, state.driver, command.torque, measured)
+    return WorldState(send(state.motion, sent), driver, _load(world, state, command, around))
 
 
-def move(world: World, motion: Motion, until: Array, load: Array | None) -> Motion:
-    return advance(world.plant, motion, until, *(() if load is None else (load[..., :3], load[..., 3:])))
+def move(world: World, state: WorldState, until: Array) -> WorldState:
+    """To the time `until`, ns, which is at most that of the next sample."""
+    torque, push = state.load or (0.0, None)
+    return state._replace(motion=advance(world.plant, state.motion, until, torque, 0.0 if push is None else push))
 
 
-def drive(world: World, driver: Speeds | None, torque: Array, measured: Array) -> tuple[Speeds | None, Array]:
+def _load(world: World, state: WorldState, command: Command, around: Surroundings | None) -> Load | None:
+    if state.load is None:
+        return None
+    load = tree_map(np.zeros_like, state.load)
+    if world.thrust is not None and command.thrusters is not None:
+        thrust = times(world.thrust, command.thrusters)
+        load = Load(torque=thrust[..., :3], push=thrust[..., 3:])
+    if world.exposure is not None and around is not None:
+        dipole = 0.0 if command.coils is None or world.dipoles is None else times(world.dipoles, command.coils)
+        torque = mean_torque(world.exposure, around, state.motion.state, world.period * 1e-9, dipole)
+        load = load._replace(torque=load.torque + torque)
+    return load
+
+
+def _drive(world: World, driver: Speeds | None, torque: Array, measured: Array) -> tuple[Speeds | None, Array]:
     """The driver's next state, and what it sends to the wheels: torques, speeds or duties."""
     torque = accept(world.plant.craft.vehicle, torque)
     if driver is None or world.speed_limits is None:

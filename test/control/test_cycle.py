@@ -19,7 +19,7 @@ def test_the_whole_compiled_loop_equals_its_source_in_numpy():
     plans = [scenario(satellite, 3, setpoints=step_to([0.08, 0, n / 50]), faults=faults, seed=n) for n in range(2)]
     system = load_supervised("neural", satellite, 0.1, "hybrid")
     script = Script(plans)
-    conditions, state = script.draw(30), Flying(script.motion, script.driver, system.start(2), script.load)
+    conditions, state = script.draw(30), Flying(script.start, system.start(2))
     trees = *split((script.world, system.parameters), 2), state, tree_map(lambda array: array[0], conditions)
     fast, plain = (
         Loop(fly_period, (system.cycle, everything), *trees, traced=x).run(conditions) for x in (True, False)

@@ -61,12 +61,11 @@ def test_a_closed_loops_long_steps_follow_the_plain_equations(frequencies):
 
 
 @settings(max_examples=15)
-@given(st.floats(0.05, 200), st.floats(0.05, 200), st.floats(1e-3, 0.3))
-def test_no_motion_depends_on_the_output_rows(first, second, row_period):
-    plan, torques = shaky(modes_at(first, second)), random_torques(10)
-    coarse = stepped([plan], torques)
-    fine = stepped([plan.replace(sample_period=0.1 / round(0.1 / row_period + 0.5))], torques)
-    assert np.abs(fine[1] - coarse[1]).max() < 1e-3 * np.ptp(coarse[1])
+@given(st.floats(0.05, 200), st.floats(0.05, 200))
+def test_rows_between_the_samples_are_those_of_fine_steps(first, second):
+    plan, torques = shaky(modes_at(first, second)).replace(sample_period=0.013), random_torques(10)
+    coarse, fine = (stepped([each], torques)[0].rate for each in (plan, plan.replace(step=1e-3)))
+    assert np.abs(coarse - fine).max() < 1e-3 * np.ptp(fine - SPINNING["rate"])
 
 
 def test_members_with_and_without_these_effects_fly_in_a_batch_as_they_do_alone():

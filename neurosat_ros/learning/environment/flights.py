@@ -10,12 +10,13 @@ import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, clip, dot, join, split, tree_map
 from neurosat_ros.compiler.function import CompiledFunction, as_rows
+from neurosat_ros.control.contract import Command
 from neurosat_ros.control.policies.observation import Units, observe
 from neurosat_ros.errors import UserError
 from neurosat_ros.learning.environment.task import Task
-from neurosat_ros.physics.plant import Motion, send
+from neurosat_ros.physics.plant import Motion
 from neurosat_ros.simulation.rows import Timing
-from neurosat_ros.simulation.world import Conditions, Script, World, drive, move, outside_load, sense
+from neurosat_ros.simulation.world import Conditions, Script, World, WorldState, act, move, sense
 from neurosat_ros.spec.scenario import Scenario
 
 SMALL = 0.1  # reaches; below it the reward is quadratic, and above it logarithmic, so a slew does not drown the rest
@@ -24,8 +25,7 @@ BLOCK = 512  # periods whose noise and setpoints are drawn at once
 
 
 class State(NamedTuple):
-    motion: Motion
-    driver: Any
+    world: WorldState
     measured_speeds: Array
     last_action: Array
 
@@ -50,14 +50,13 @@ def _period(shared: Any, own: Any, variables: tuple[State, Array], given: Condit
     world, units = join(shared, own)
     last, action = variables
     action = clip(action, -1.0, 1.0)
-    driver, command = drive(world, last.driver, action * units.max_torque, last.measured_speeds)
-    load = outside_load(world, last.motion, given.surroundings, None, None)
-    motion = move(world, send(last.motion, command), given.until, load)
-    observation, info = _sample(world, units, motion, given, action)
+    answered = act(world, last.world, Command(action * units.max_torque), last.measured_speeds, given.surroundings)
+    moved = move(world, answered, given.until)
+    observation, info = _sample(world, units, moved.motion, given, action)
     error = (info.setpoint - info.true_rate) * (1 / (SMALL * units.reach))
     change = action - last.last_action
     reward = -np.log(1 + dot(error, error)) - CHATTER / action.shape[-1] * dot(change, change)
-    return State(motion, driver, info.wheel_speeds, action), observation, reward[..., None], info
+    return State(moved, info.wheel_speeds, action), observation, reward[..., None], info
 
 
 class Flights:
@@ -76,8 +75,8 @@ class Flights:
         first = tree_map(lambda array: array[0], start)
         idle = np.zeros((size, task.wheels))
         world, units = join(*constants)
-        self.first_observation, self.first_info = _sample(world, units, script.motion, first, idle)
-        state = State(script.motion, script.driver, self.first_info.wheel_speeds, idle)
+        self.first_observation, self.first_info = _sample(world, units, script.start.motion, first, idle)
+        state = State(script.start, self.first_info.wheel_speeds, idle)
         self.first_state = as_rows(state, size)
         self.period = CompiledFunction(_period, (), *constants, (state, idle), first, differentiable)
         self._script = script
