@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
+from neurosat_ros.physics.quaternions import unit
 from neurosat_ros.spec.base import validate
 from neurosat_ros.spec.satellite import Satellite
+from neurosat_ros.spec.structure import StructuralMode
 from neurosat_ros.studies.identification.bearing import fit_sphere, fit_table
 from neurosat_ros.studies.identification.body import BodyFit, fit_body
 from neurosat_ros.studies.identification.cleaning import QUIETEST, Cleaned, clean
@@ -17,12 +20,15 @@ from neurosat_ros.studies.identification.diagnosis import check_attitude, likely
 from neurosat_ros.studies.identification.momentum import Body, Prediction
 from neurosat_ros.studies.identification.motors import KEYS, MotorFit, fit_motor
 from neurosat_ros.studies.identification.parameters import ENTRIES, nominal_body
+from neurosat_ros.studies.identification.ringing import Ringing, find_ringing, held_modes, without_ringing
 from neurosat_ros.studies.identification.windows import PIECES, cut, hold_out
 from neurosat_ros.telemetry.measured import Telemetry, usual_step
 
 FEWEST_POINTS = 12
 MOST_SHIFTS = 4
 ROUGH = 0.1  # of the motion; a fit that leaves more unexplained gets a warning
+SHORTEST_DELAY, LONGEST_DELAY = 2e-3, 0.3  # s, of a gyro; rates that are later or earlier are on another clock
+SAME_MODE = 0.4  # the cosine between two couplings, times the lower frequency over the higher
 
 
 def _rms(errors: Floats) -> float:
@@ -130,9 +136,9 @@ def _shifted(records: list[Cleaned], skew: float) -> list[Cleaned]:
     return [each._replace(record=shift(each.record)) for each in records] if skew else records
 
 
-def _synchronised(records: list[Cleaned], nominal: Satellite) -> tuple[BodyFit, float]:
+def _synchronised(records: list[Cleaned], nominal: Satellite, skew: float = 0.0) -> tuple[BodyFit, float]:
     """The fit allows for an offset between the clocks only to first order, so a large one is taken out first."""
-    fit, skew = _body(records, nominal), 0.0
+    fit = _body(_shifted(records, skew), nominal)
     step = max((usual_step(each.record.times) for each in records), default=1)
     for _ in range(MOST_SHIFTS):
         if abs(fit.body.skew) < step:
@@ -142,6 +148,65 @@ def _synchronised(records: list[Cleaned], nominal: Satellite) -> tuple[BodyFit, 
             break
         fit, skew = better, skew + fit.body.skew
     return (fit, skew) if fit.explains else (BodyFit.nothing(nominal_body(nominal), fit.unexplained), 0.0)
+
+
+class _Motion(NamedTuple):
+    """What accounts for the rates."""
+
+    fit: BodyFit
+    shift: float  # s by which the wheel speeds were taken later for that fit
+    ringing: Ringing | None = None
+
+    @property
+    def skew(self) -> float:
+        return self.shift + self.fit.body.skew
+
+    def rigid(self, records: list[Cleaned], lag: float) -> list[Cleaned]:
+        """The records as the fit takes them: without the modes' part, and on one clock."""
+        if self.ringing:
+            records = without_ringing(records, self.fit.body._replace(skew=self.skew), lag, self.ringing)
+        return _shifted(records, self.shift)
+
+
+def _motion(records: list[Cleaned], nominal: Satellite) -> _Motion:
+    """Ringing spoils the fit of a rigid body, which the search for modes needs in turn. So each is done twice."""
+    motion, lag = _Motion(*_synchronised(records, nominal)), nominal.gyro.lag
+    if (nominal.bearing and not nominal.bearing.axis) or not nominal.wheels:
+        return motion
+    body, ringing = motion.fit.body._replace(skew=motion.skew), None
+    for _ in range(2):
+        if not (ringing := find_ringing(records, body, lag, ringing)):
+            break
+        fit, shift = _synchronised(without_ringing(records, body, lag, ringing), nominal, -ringing.delay - lag)
+        if not fit.explains:
+            break
+        motion = _Motion(fit, shift, ringing)
+        body = fit.body._replace(skew=motion.skew)
+        if not ringing.modes:
+            break
+    return motion
+
+
+def _gyro_delay(motion: _Motion, nominal: Satellite) -> float | None:
+    """None if the rates are not late, or later than any gyro makes them."""
+    late = motion.ringing.delay if motion.ringing else -motion.skew - nominal.gyro.lag
+    if not (motion.fit.explains and motion.skew and -SHORTEST_DELAY < late <= LONGEST_DELAY):
+        return None
+    return late if late >= SHORTEST_DELAY else 0.0
+
+
+def _modes(found: list[StructuralMode], nominal: Satellite) -> list[StructuralMode]:
+    """Each that was found takes the place of the stated one that is most like it, if any is."""
+
+    def likeness(one: StructuralMode, other: StructuralMode) -> float:
+        along = unit(np.array(one.coupling)) @ unit(np.array(other.coupling))
+        return float(abs(along) * min(one.frequency, other.frequency) / max(one.frequency, other.frequency))
+
+    stated = list(nominal.modes)
+    for mode in found:
+        if alike := [other for other in stated if likeness(mode, other) > SAME_MODE]:
+            stated.remove(max(alike, key=partial(likeness, mode)))
+    return found + stated
 
 
 def _misfit(records: Sequence[Cleaned], nominal: Satellite, fit: BodyFit) -> str | None:
@@ -194,9 +259,10 @@ def _plain(values: Any) -> Any:
 
 
 def _satellite(
-    nominal: Satellite, fit: BodyFit, motors: list[MotorFit], records: list[Cleaned]
+    nominal: Satellite, motion: _Motion, motors: list[MotorFit], records: list[Cleaned]
 ) -> tuple[Satellite, dict[str, bool]]:
     """Also whether each figure is determined."""
+    fit = motion.fit
     data, body, doubts = nominal.plain(), fit.body, []
     known = {f"inertia.{name}": bool(np.isfinite(fit.inertia_sd[place])) for name, place in ENTRIES.items()}
     if nominal.free_axes.shape[1] == 1:
@@ -208,6 +274,9 @@ def _satellite(
     data["gyro"] = data.get("gyro", {}) | {key: _plain(value) for key, value in gyro.items()}
     if known["gyro.bias"]:
         data["gyro"]["bias"] = _plain(body.bias)
+    if (delay := _gyro_delay(motion, nominal)) is not None:
+        data["gyro"]["delay"] = round(delay, 4)
+        known["gyro.delay"] = True
     for n, (wheel, motor) in enumerate(zip(data.get("wheels", ()), motors, strict=True)):
         if not np.allclose(body.axes[:, n], wheel["axis"], rtol=0, atol=1e-12):
             wheel["axis"] = (body.axes[:, n] + 0.0).tolist()
@@ -216,6 +285,12 @@ def _satellite(
         doubts.append({"axis": _plain(fit.axis_sd[n])} | {key: _plain(sd) for key, (_, sd) in motor.values.items()})
         known[f"wheels[{n}].axis"] = bool(np.isfinite(fit.axis_sd[n]))
         known |= {f"wheels[{n}].{key}": bool(np.isfinite(found.get(key, np.nan))) for key in (*KEYS, "speed_noise")}
+    if motion.ringing and motion.ringing.modes:
+        timing = (float(np.median([wheel.get(key, 0) for wheel in data["wheels"]])) for key in ("delay", "lag"))
+        modes = held_modes(motion.ringing, body.inertia, *timing)
+        rounded = [mode.replace(**{key: _plain(value) for key, value in mode.plain().items()}) for mode in modes]
+        data["modes"] = _modes(rounded, nominal)
+        known |= {f"modes[{n}]": True for n in range(len(modes))}
     bias_sd = _plain(fit.bias_sd) if known["gyro.bias"] else None
     data["uncertainty"] = {"inertia": _plain(fit.inertia_sd), "gyro_bias": bias_sd, "wheels": doubts}
     if nominal.bearing:
@@ -231,8 +306,8 @@ def _satellite(
     return validate(Satellite, data, "the fitted satellite"), known
 
 
-def _notes(nominal: Satellite, fit: BodyFit, motors: list[MotorFit], records: list[Cleaned], skew: float) -> list[str]:
-    names, notes = nominal.joint_names, []
+def _notes(nominal: Satellite, motion: _Motion, motors: list[MotorFit], records: list[Cleaned]) -> list[str]:
+    fit, names, notes = motion.fit, nominal.joint_names, []
     if spikes := sum(each.spikes for each in records):
         notes.append(f"Readings left out as spikes: {spikes:,}.")
     if clipped := sum(each.clipped for each in records):
@@ -254,11 +329,19 @@ def _notes(nominal: Satellite, fit: BodyFit, motors: list[MotorFit], records: li
     if fit.explains and fit.unexplained > ROUGH:
         notes.append(f"The fit leaves {fit.unexplained:.0%} of the motion unexplained, so take it as rough.")
     ratios = np.diag(fit.body.inertia) / np.diag(nominal.inertia)
-    for unit, size in (("wheels=rpm", 30 / np.pi), ("rates=deg/s", np.pi / 180)):
+    for option, size in (("wheels=rpm", 30 / np.pi), ("rates=deg/s", np.pi / 180)):
         if abs(np.log(np.median(ratios) / size)) < 0.4:
-            notes.append(f"The inertia is {np.median(ratios):.3g} times nominal. Is --unit {unit} needed?")
-    if skew:
-        notes.append(f"The wheel speeds' times are off by {skew:+.2g} s from the rates'; that is allowed for.")
+            notes.append(f"The inertia is {np.median(ratios):.3g} times nominal. Is --unit {option} needed?")
+    if delay := _gyro_delay(motion, nominal):
+        notes.append(
+            f"The rates come {delay:.2g} s late. That is taken as the gyro's delay, and not as a clock's error."
+        )
+    elif delay is None and motion.skew:
+        notes.append(f"The wheel speeds' times are off by {motion.skew:+.2g} s from the rates'; that is allowed for.")
+    if motion.ringing and motion.ringing.modes:
+        notes.append(
+            "The rates ring. The inertia is fitted to them, and tried on them, with the modes' part taken out."
+        )
     for name, motor in zip(names, motors, strict=True):
         for index, time in motor.died.items():
             where = f" of {records[index].record.name}" * (len(records) > 1)
@@ -277,16 +360,18 @@ def identify(
     leaves out a quarter of the records is tried on that quarter.
     """
     cleaned, others = _cleaned(records, nominal), _cleaned(test, nominal)
-    (fit, skew), driven = _synchronised(cleaned, nominal), cleaned if nominal.driver.command != "velocity" else []
+    motion = _motion(cleaned, nominal)
+    fit, driven = motion.fit, cleaned if nominal.driver.command != "velocity" else []
+    rigid, rigid_others = (motion.rigid(each, nominal.gyro.lag) for each in (cleaned, others))
     motors = [fit_motor(driven, n, wheel, fit.body.axes[:, n]) for n, wheel in enumerate(nominal.wheels)]
-    satellite, known = _satellite(nominal, fit, motors, cleaned)
+    satellite, known = _satellite(nominal, motion, motors, rigid)
     return Identification(
         satellite=satellite,
         nominal=nominal,
         determined=tuple(name for name in known if known[name]),
         undetermined=tuple(name for name in known if not known[name]),
-        held_out=_test(_shifted(cleaned, skew), _shifted(others, skew), fit.body, nominal, horizon),
+        held_out=_test(rigid, rigid_others, fit.body, nominal, horizon),
         dead_wheels={n: motor.died[max(motor.died)] for n, motor in enumerate(motors) if motor.died},
-        notes=tuple(_notes(nominal, fit, motors, cleaned, skew + fit.body.skew)),
+        notes=tuple(_notes(nominal, motion, motors, cleaned)),
         misfit=_misfit(cleaned, nominal, fit),
     )

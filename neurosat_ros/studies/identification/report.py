@@ -82,7 +82,21 @@ def _gyro(found: Identification, shown: Shown) -> list[str]:
         lines.append(f"  {density}" if gyro.noise_density else f"  noise {gyro.noise * size:.2g} {unit}")
     if "gyro.bias" in found.determined:
         lines.append(f"  bias [{', '.join(f'{part * size:.2g}' for part in gyro.bias)}] {unit}")
+    if "gyro.delay" in found.determined:
+        lines.append(f"  delay {gyro.delay * 1e3:.3g} ms" + ", beyond its filter's lag" * bool(gyro.lag))
     return ["gyro:", *lines] if lines else []
+
+
+def _modes(found: Identification) -> list[str]:
+    craft, lines = found.satellite, []
+    for n, (mode, coupling) in enumerate(zip(craft.modes, craft.mode_couplings.T, strict=True)):
+        if f"modes[{n}]" in found.determined:
+            share = np.linalg.solve(np.array(craft.inertia), coupling) @ coupling
+            axis = ", ".join(f"{part + 0:.2f}" for part in np.round(coupling / np.linalg.norm(coupling), 2))
+            lines.append(
+                f"  {mode.frequency:.3g} Hz, damping {mode.damping:.1%}, {share:.1%} of the inertia about [{axis}]"
+            )
+    return ["modes, with the hub held:", *lines] if lines else []
 
 
 def _bearing(found: Identification, balance_mass: float) -> list[str]:
@@ -131,7 +145,7 @@ def describe(found: Identification, balance_mass: float = BALANCE_MASS, shown: S
     if _has_inertia(found):
         lines += _inertia(found)
     lines += [line for n in range(len(found.nominal.wheels)) for line in _wheel(found, n, shown)]
-    lines += [*_gyro(found, shown), *_bearing(found, balance_mass), *_undetermined(found), *found.notes]
+    lines += [*_modes(found), *_gyro(found, shown), *_bearing(found, balance_mass), *_undetermined(found), *found.notes]
     if test := found.held_out:
         where = "the test data" if test.separate else "the pieces that a second fit left out"
         if gaps := test.prediction.windows.bridged.sum():
