@@ -140,7 +140,7 @@ def _kind_of(source: str) -> str:
     presets, path = presets_by_name(), Path(source)
     if source.lower() in presets:
         return presets[source.lower()]
-    if path.suffix.lower() in (".safetensors", ".pt", ".pth", ".pkl") or re.search(r"\.py(:\w+)?$", source):
+    if path.suffix.lower() in (".safetensors", ".onnx", ".pt", ".pth", ".pkl") or re.search(r"\.py(:\w+)?$", source):
         return "controller"
     if not (path.suffix or path.exists() or source.startswith("~")):
         raise UserError(f"{source}: no such file or preset; {suggest(source, presets)}")

@@ -7,7 +7,13 @@ from neurosat_ros.errors import UserError
 from neurosat_ros.spec.presets import locate, preset_names
 
 KINDS = ("satellite", "scenario", "layout", "campaign")
-_OTHER_FILES = {".safetensors": "a controller's model", ".py": "Python code", ".csv": "a table", ".mcap": "a bag"}
+_OTHER_FILES = {
+    ".safetensors": "a controller's model",
+    ".onnx": "a policy",
+    ".py": "Python code",
+    ".csv": "a table",
+    ".mcap": "a bag",
+}
 _OPTIONS = {"layout": "wheels"}
 
 

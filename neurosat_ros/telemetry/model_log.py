@@ -19,7 +19,7 @@ class ModelLog:
         return path if path and path.is_file() else None
 
     def add(self, stamp: int, model: ModelFile, reason: str) -> None:
-        path = self.folder / f"{model.method}-{model.digest}.safetensors"
+        path = self.folder / f"{model.method}-{model.digest}{model.SUFFIX}"
         if not path.exists():
             write_whole(path, model.to_bytes())
         header = [] if self._table.exists() else [("stamp", "file", "reason")]

@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import safetensors
@@ -48,6 +48,8 @@ ANY_SATELLITE = Coverage(wheels=(1, MAX_WHEELS), period=(0, 1e6))
 
 @dataclass(frozen=True)
 class ModelFile:
+    SUFFIX: ClassVar[str] = ".safetensors"  # of a file that holds `to_bytes()`
+
     method: str
     weights: dict[str, Floats]
     coverage: Coverage
@@ -75,9 +77,15 @@ class ModelFile:
         return safetensors.numpy.save({key: np.ascontiguousarray(x) for key, x in self.weights.items()}, metadata)
 
 
-def read_model(path: Path) -> ModelFile:
+def refuse_pickle(path: Path) -> None:
+    """torch.save and Stable-Baselines3 put theirs in a zip archive."""
     with path.open("rb") as file:
         start = file.read(4)
+    if start.startswith((b"PK\x03\x04", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")):
+        raise UserError(f"{path}: it is a pickle, which is never loaded; export your network by torch.onnx.export")
+
+
+def read_model(path: Path) -> ModelFile:
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes for a model")
     try:
@@ -85,9 +93,8 @@ def read_model(path: Path) -> ModelFile:
             metadata: dict[str, Any] = tensors.metadata() or {}
             weights = {key: tensors.get_tensor(key).astype(float) for key in tensors.keys()}  # noqa: SIM118
     except (safetensors.SafetensorError, TypeError) as error:
-        pickled = start == b"PK\x03\x04" or start[:2] in (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
-        cause = "it is a pickle, which is never loaded" if pickled else f"it is truncated or damaged ({error})"
-        raise UserError(f"{path}: not a safetensors model: {cause}") from None
+        refuse_pickle(path)
+        raise UserError(f"{path}: not a safetensors model: it is truncated or damaged ({error})") from None
     try:
         version, method, coverage = (
             int(metadata["format_version"]),
