@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from neurosat_ros.control.models.loading import require_adaptable
 from neurosat_ros.control.models.model_file import Coverage, ModelFile
 from neurosat_ros.control.models.registry import LAWS
 from neurosat_ros.errors import UserError
@@ -83,6 +84,7 @@ def adapt(
     report: Callable[[list[float]], object] = len,
 ) -> Adaptation:
     """With no `rounds`, the present weights are only told the fitted satellite."""
+    require_adaptable(present)
     found = identify(records, nominal)
     if not found.useful:
         raise UserError("the data are not enough to fit the satellite; record manoeuvres about all three axes")

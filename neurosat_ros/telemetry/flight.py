@@ -42,7 +42,7 @@ class Flight:
         return replace(self, table=self.table.filter("typical")) if "typical" in self.table.columns else self
 
     def called(self, commander: str) -> str:
-        name = Path(self.controller).name.removesuffix(".safetensors").rpartition(":")[2]
+        name = Path(self.controller).name.removesuffix(".safetensors").removesuffix(".onnx").rpartition(":")[2]
         return {"neural": name, "hybrid": f"{name} with pid", "none": "nobody (zero torque)"}.get(commander, commander)
 
     def spells(self) -> list[tuple[float, float, str]]:

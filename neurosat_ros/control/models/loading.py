@@ -14,8 +14,10 @@ from neurosat_ros.control.model import require_three_axes
 from neurosat_ros.control.models.c_library import CController, FlightCode, flight_code
 from neurosat_ros.control.models.model_file import ANY_SATELLITE, FORMAT_VERSION, ModelFile, read_model
 from neurosat_ros.control.models.own_law import OwnLaw, own_law
+from neurosat_ros.control.models.policy_file import PolicyFile, policy_file
 from neurosat_ros.control.models.registry import LAWS, OURS, law_for
 from neurosat_ros.control.runtime.controller import Controller
+from neurosat_ros.control.runtime.policy_controller import PolicyController
 from neurosat_ros.control.system import ControlSystem
 from neurosat_ros.errors import UserError, suggest
 from neurosat_ros.spec.options import Mode
@@ -58,7 +60,7 @@ def _flying(model: ModelFile, source: object = "the model") -> tuple[type[Law], 
 
 def load_model(source: str | Path) -> ModelFile:
     """The shipped model of that name, or the one at that path, checked against its method."""
-    if own := own_law(source) or flight_code(source):
+    if own := own_law(source) or policy_file(source) or flight_code(source):
         return own
     if isinstance(source, str) and source not in OURS and source in LAWS:
         weights = LAWS[source].new_weights(np.random.default_rng(0))
@@ -92,14 +94,23 @@ def model_for(source: str | Path, satellite: Satellite, period: float) -> ModelF
     cached = cache_path(source, satellite, period)
     model = load_model(cached if cached and cached.exists() else source)
     if gap := model.coverage.gap(satellite, period):
+        if isinstance(model, PolicyFile):
+            raise UserError(f"controller '{source}' is a policy for {gap} as this satellite has")
         command = f"neurosat train {shlex.quote(model.method)} --satellite FILE --period {period:g} --out MODEL"
         raise UserError(f"controller '{source}' was trained for {gap}. Train one for this satellite: {command}")
     return model
 
 
+def require_adaptable(model: ModelFile) -> None:
+    if model.method not in LAWS:
+        raise UserError(f"controller '{model.command}' cannot be adapted, as it is of no method that `train` knows")
+
+
 def make_controller(model: ModelFile, satellite: Satellite, period: float) -> Controller:
     if isinstance(model, FlightCode):
         return CController(model, satellite, period)
+    if isinstance(model, PolicyFile):
+        return PolicyController(model.method, model.network, model.weights, satellite, period)
     # A fitted satellite knows the physics better. The limits are always the present file's, and so is the gyro's bias,
     # which the fallback and the attitude filter must agree on.
     if fitted := model.satellite:

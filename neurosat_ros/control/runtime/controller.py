@@ -146,6 +146,9 @@ class Controller:
     @property
     def health(self) -> Floats | None:
         """Each wheel's delivered over commanded torque, if this controller estimates it."""
-        if self._batch is None or (health := self.law.health(self.state)) is None:
-            return None
-        return np.array(health).reshape(*self._batch, -1)
+        return None if self._batch is None else self.health_in(self._stepper.state.network)
+
+    def health_in(self, state: Any) -> Floats | None:
+        """`health`, from a state of its cycle's network."""
+        health = self.law.health(state.law)
+        return None if health is None else np.array(health)

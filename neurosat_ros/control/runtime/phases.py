@@ -50,7 +50,8 @@ class Proposer:
     def health(self) -> Floats | None:
         """Each wheel's delivered over commanded torque, if the law's own filter estimates it."""
         state = self._stepper.state
-        return None if state.fresh[0] else self.controller.law.health(state.law)
+        health = self.controller.health_in(state)
+        return None if health is None or state.fresh[0] else health
 
     def advance(self) -> Floats:
         """The torque, which is a view."""

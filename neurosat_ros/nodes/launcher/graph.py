@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from neurosat_ros.control.models.loading import load_fallback, model_for
+from neurosat_ros.control.models.loading import load_fallback, model_for, require_adaptable
 from neurosat_ros.errors import REFUSED, UserError, explain
 from neurosat_ros.files import check_unused
 from neurosat_ros.learning.library import ensure_model
@@ -91,11 +91,13 @@ class Graph:
         if options.plant == "sim":
             ensure_model(options.controller, craft, period)
         try:
-            model_for(options.controller, craft, period)
+            model = model_for(options.controller, craft, period)
         except UserError:
             if options.learn or options.mode != "pid" or options.controller != "neural":
                 raise
             return False  # it would only have stood by
+        if options.learn:
+            require_adaptable(model)
         return True
 
     def environment(self) -> dict[str, str]:
