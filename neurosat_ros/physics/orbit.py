@@ -3,20 +3,22 @@
 UT1 is taken to be UTC, and the pole not to wander: together at most 430 m on the ground.
 """
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import erfa
 import numpy as np
 
-from neurosat_ros.arrays import Floats, times
+from neurosat_ros.arrays import Array, Floats, dot, repeat, times
+from neurosat_ros.compiler.loop import Loop
 from neurosat_ros.errors import UserError
+from neurosat_ros.physics.body import runge_kutta
+from neurosat_ros.physics.geomagnetism import field_at, gauss_coefficients
 from neurosat_ros.spec.element_set import ElementSet, propagator
 from neurosat_ros.spec.epoch import J2000, J2000_DAY
 from neurosat_ros.spec.orbit import EARTH_GRAVITY, EARTH_RADIUS, J2, Orbit
 
 TT_AHEAD = 69.184 / erfa.DAYSEC  # days, of UTC since 2017; the Sun moves 0.04 arcsec in a leap second
-TOLERANCE = 1e-12  # relative, of a step of the integrator: millimetres a day
-IGRF_END = datetime(2030, 1, 1)  # the field is held from then on
+LONGEST_STEP = 2.0  # s, of the integrator; a low orbit is then right to millimetres a day
 
 
 def _days(epoch: datetime, seconds: Floats) -> Floats:
@@ -39,17 +41,8 @@ def sun_position(epoch: datetime, seconds: Floats) -> Floats:
 
 def magnetic_field(epoch: datetime, seconds: Floats, position: Floats) -> Floats:
     """IGRF-14 in tesla, at positions and along axes that turn with the Earth."""
-    import ppigrf  # it brings pandas, which takes half a second
-
-    radius = np.linalg.norm(position, axis=-1)
-    up = position / radius[:, None]
-    colatitude, longitude = np.arccos(up[:, 2]), np.arctan2(up[:, 1], up[:, 0])
-    east = np.stack([-np.sin(longitude), np.cos(longitude), 0 * longitude], axis=-1)
-    day = min(epoch.replace(tzinfo=None) + timedelta(seconds=round(seconds.mean())), IGRF_END)
-    parts = ppigrf.igrf_gc(radius / 1e3, np.degrees(colatitude), np.degrees(longitude), day)
-    return np.asarray(
-        1e-9 * sum(part.T * axis for part, axis in zip(parts, (up, np.cross(east, up), east), strict=True))
-    )
+    year = J2000.year + _days(epoch, seconds).mean() / erfa.DJY
+    return field_at(gauss_coefficients(year), position)
 
 
 def from_elements(elements: ElementSet, epoch: datetime, seconds: Floats) -> Floats:
@@ -66,22 +59,29 @@ def from_elements(elements: ElementSet, epoch: datetime, seconds: Floats) -> Flo
     return 1e3 * np.hstack([times(turn, position), times(turn, velocity)])
 
 
-def _slope(_: float, state: Floats, j2: float) -> list[float]:
-    x, y, z, *velocity = state.tolist()
-    square = x * x + y * y + z * z
-    pull, bulge = -EARTH_GRAVITY / square**1.5, 1.5 * j2 * EARTH_RADIUS**2 / square
-    inward = pull * (1 + bulge * (1 - 5 * z * z / square))
-    return [*velocity, inward * x, inward * y, (inward + 2 * pull * bulge) * z]
+def _orbit_step(j2: Array, _: None, state: Array, given: tuple[Array, Array]) -> tuple[Array, Array]:
+    """A state is the position and the velocity."""
+
+    def slope(state: Array, _: float) -> Array:
+        position = state[..., :3]
+        closeness = 1 / dot(position, position)[..., None]
+        pull = -EARTH_GRAVITY * closeness * np.sqrt(closeness)
+        bulge = 1.5 * j2 * EARTH_RADIUS**2 * closeness
+        gravity = pull * (1 + bulge * (np.array([1, 1, 3]) - 5 * position[..., 2:] ** 2 * closeness)) * position
+        return np.concatenate([state[..., 3:], gravity], axis=-1)
+
+    step, count = given
+    state = repeat(count, lambda state: runge_kutta(slope, state, step), state)
+    return state, state
 
 
 def propagate(start: Floats, seconds: Floats, oblate: bool) -> Floats:
     """(times, 6): two-body motion, with J2 about the z axis if `oblate`, from the state `start` at `seconds[0]`."""
-    from scipy.integrate import solve_ivp
-
-    found = solve_ivp(
-        _slope, seconds[[0, -1]], start, "DOP853", seconds, args=(J2 * oblate,), rtol=TOLERANCE, atol=1e-9
-    )
-    return np.asarray(found.y.T)
+    spans = np.diff(seconds, prepend=seconds[0])[:, None, None]
+    counts = np.ceil(np.abs(spans) / LONGEST_STEP)
+    given = spans / np.maximum(counts, 1), counts
+    loop = Loop(_orbit_step, (), np.array([J2 * oblate]), None, start[None], (spans[0], counts[0]))
+    return loop.run(given)[:, 0]
 
 
 class Trajectory:

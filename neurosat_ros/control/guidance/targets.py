@@ -1,17 +1,16 @@
 """The attitude that points an axis at a direction, a place or a star, with its rate and acceleration."""
 
 import numpy as np
-from scipy.interpolate import CubicSpline
-from scipy.spatial.transform import Rotation
 
-from neurosat_ros.arrays import Floats
+from neurosat_ros.arrays import Array, Floats
+from neurosat_ros.physics.interpolation import MARGIN, Curve, Local
 from neurosat_ros.physics.quaternions import inverse, product, unit
 from neurosat_ros.physics.sky import Sky
 from neurosat_ros.physics.surroundings import Surroundings
 from neurosat_ros.spec.pointing import Aim, Point, Star, Station
 
-GRID = 1.0  # s; an overhead pass, the quickest of targets, takes about a minute
-MARGIN = 16  # steps beyond each end, so that a target does not depend on which times are asked for together
+FINE_GRID = 1.0  # s; an overhead pass takes about a minute, and a secondary axis can swing round as fast
+COARSE_GRID = 10.0  # s; any other target turns about once an orbit
 
 
 def _direction(aim: Aim, sky: Sky, seconds: Floats, around: Surroundings) -> Floats:
@@ -29,6 +28,16 @@ def _triad(first: Floats, second: Floats) -> Floats:
     return np.stack([first, across, np.cross(across, first)], axis=-1)
 
 
+def _quaternions(matrices: Floats) -> Floats:
+    """Of rotation matrices, by Shepperd's method: each row of 4 q q' is along q, and the longest is the surest."""
+    trace = np.trace(matrices, axis1=1, axis2=2)
+    outer = np.empty((len(matrices), 4, 4))
+    outer[:, :3, :3] = matrices + matrices.swapaxes(1, 2) + (1 - trace)[:, None, None] * np.eye(3)
+    outer[:, 3, :3] = outer[:, :3, 3] = (matrices - matrices.swapaxes(1, 2))[:, [2, 0, 1], [1, 2, 0]]
+    outer[:, 3, 3] = 1 + trace
+    return unit(outer[np.arange(len(outer)), np.diagonal(outer, axis1=1, axis2=2).argmax(axis=1)])
+
+
 def _attitudes(point: Point, sky: Sky, seconds: Floats) -> Floats:
     around = sky.at(seconds)
     if point.secondary:
@@ -37,17 +46,21 @@ def _attitudes(point: Point, sky: Sky, seconds: Floats) -> Floats:
         axis = np.eye(3)[1 if abs(point.axis[1]) < 0.9 else 2]
         inertial = point.at == "sun" or isinstance(point.at, Star)
         towards = np.array([0.0, 0, -1]) if inertial else np.cross(around.velocity, around.position)
-    matrices = _triad(_direction(point, sky, seconds, around), towards) @ _triad(np.array(point.axis), axis).T
-    attitudes = Rotation.from_matrix(matrices).as_quat()
+    attitudes = _quaternions(
+        _triad(_direction(point, sky, seconds, around), towards) @ _triad(np.array(point.axis), axis).T
+    )
     flips = np.where(np.sum(attitudes[1:] * attitudes[:-1], axis=1) < 0, -1, 1)
-    return np.asarray(attitudes * np.cumprod([1, *flips])[:, None])
+    return np.asarray(attitudes * np.cumprod(np.append(1, flips))[:, None])
+
+
+def _motion(local: Local) -> tuple[Array, Array, Array]:
+    attitude = unit(local.value)
+    rate, acceleration = (2 * product(inverse(attitude), each)[..., :3] for each in (local.slope, local.curvature))
+    return attitude, rate, acceleration
 
 
 def track(point: Point, sky: Sky, seconds: Floats) -> tuple[Floats, Floats, Floats]:
     """At rising times: the attitude, and its rate and acceleration in its own frame."""
-    grid = GRID * np.arange(seconds[0] // GRID - MARGIN, seconds[-1] // GRID + MARGIN + 2)
-    attitudes = _attitudes(point, sky, grid)
-    curve = CubicSpline(grid, attitudes)
-    motion = [2 * product(inverse(attitudes), curve(grid, order))[:, :3] for order in (1, 2)]
-    table = CubicSpline(grid, np.hstack([attitudes, *motion]))(seconds)
-    return unit(table[:, :4]), table[:, 4:7], table[:, 7:]
+    spacing = FINE_GRID if point.secondary or isinstance(point.at, Station) else COARSE_GRID
+    grid = spacing * np.arange(seconds[0] // spacing - MARGIN, seconds[-1] // spacing + MARGIN + 1)
+    return Curve(grid, _attitudes(point, sky, grid), _motion).at(seconds)
