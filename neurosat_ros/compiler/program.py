@@ -9,7 +9,7 @@ import gc
 import pickle
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from neurosat_ros.arrays import tree_map
@@ -65,7 +65,7 @@ def translate(
     results = [flatten(graph, following, like=state), flatten(graph, outputs)]
     lanes = 1 if graph.callbacks else lanes  # Python must not be called for a lane whose numbers mean nothing
     writer = Writer(graph, lanes, nodes[1:], results)
-    output_layout = Layout(tree_map(partial(lift, graph), outputs))
+    output_layout = Layout(tree_map(lambda leaf: Traced(graph, lift(graph, leaf)), outputs))
     digest = graph.digest([*results[0], *results[1]])
     return Translation(writer.text, (writer.size + WIDTH) * lanes, output_layout, digest, graph.callbacks)
 
