@@ -27,6 +27,7 @@ class Measurement(NamedTuple):
     wheel_speeds: Array  # (wheels,) rad/s
     attitude: Array | None = None  # (4,) x, y, z, w; body to inertial
     field: Array | None = None  # (3,) T
+    averaged: Array | None = None  # (1,) readings of the gyro that `rate` is the mean of, if not as the file says
 
 
 class Request(NamedTuple):
@@ -43,13 +44,15 @@ class Estimate(NamedTuple):
     """What the sensors say, as every law and safety rule is told it. Rates and speeds are finite."""
 
     rate: Array  # (3,) rad/s, less the gyro's bias
-    wheel_speeds: Array  # (wheels,) rad/s; the last good one, of a wheel that is not read
+    wheel_speeds: Array  # (wheels,) rad/s, without spikes; the last good one, of a wheel that is not read
+    speed_changes: Array  # (wheels,) rad/s, since the last sample
+    health: Array  # (wheels,) from 0, for a wheel that gives no torque or is not usable, to 1
     wheels_read: Array  # (wheels,) flags
     wheels_usable: Array  # (wheels,) flags: read, and in use
     sufficient: Array  # (1,) a flag: the gyro is read, and so are wheels that turn the body about every axis
     saturated: Array  # (1,) a flag: the gyro is at the end of its range, so the true rate may be any higher
     applied: Array  # (wheels,) N m, the command of the period that has just ended
-    measurement: Measurement  # as it came
+    measurement: Measurement  # as it came, but for the gyro's mean, which is carried forward
     attitude: Array | None = None  # (4,) in a cycle that points; NaN until it has been found
 
 

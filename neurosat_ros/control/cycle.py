@@ -19,7 +19,7 @@ from neurosat_ros.control.pointing import GainSchedule, PointingParameters, Poin
 from neurosat_ros.control.safety.arbiter import Arbiter, ArbiterParameters, ArbiterState, enter, unchecked
 from neurosat_ros.control.safety.modes import Event, after
 from neurosat_ros.control.safety.status import start_status
-from neurosat_ros.control.sensing.screening import SensingParameters, SensingState, sense, start_sensing
+from neurosat_ros.control.sensing.sense import SensingParameters, SensingState, sense, start_sensing
 
 
 class Network(Protocol):

@@ -15,6 +15,7 @@ from neurosat_ros.control.guidance.slew import Gains, Limits, Slew, plan_slew, s
 from neurosat_ros.control.model import Scales
 from neurosat_ros.control.safety.modes import State
 from neurosat_ros.control.safety.status import Commander
+from neurosat_ros.control.sensing import health
 from neurosat_ros.physics.effects.bearing import Pivot, pivot_torque
 from neurosat_ros.physics.quaternions import length, to_body, to_inertial
 from neurosat_ros.spec.satellite import Satellite
@@ -168,7 +169,7 @@ def point(
 ) -> tuple[PointingState, Estimate, Reference]:
     """Until the attitude has been found, and while the target is out of reach, the body is held at rest."""
     limits = parameters.limits
-    working = last.health * estimate.wheels_usable
+    working = health.working(estimate.health)
     bounds = faces(limits.envelope, working)
     # A bare law has no states, and drives the wheels from its first sample.
     active = (last.state == int(State.CONTROL)) | (gains.fallback is None)

@@ -11,10 +11,10 @@ from neurosat_ros.control.contract import Estimate, Law, Proposal, Reference, re
 from neurosat_ros.control.guidance.governor import Governor, govern, resting_rate
 from neurosat_ros.control.guidance.reference import Differences, differentiate, minmod, start_differences
 from neurosat_ros.control.model import Model, Reading, Scales, whole_periods
+from neurosat_ros.control.sensing.health import FAILED
 from neurosat_ros.spec.satellite import Satellite
 
 RESTING_FILTER = 0.1  # a period; noise in the resting rate would reach the law as a trend of the setpoint
-FAILED = 0.2  # of its command: guidance does not count on a wheel that delivers less
 QUIET_SLOWDOWN = 1.1  # see `Scales.slowdown`; more than where samples are averaged, as slow gains add no delay
 
 

@@ -11,7 +11,7 @@ from neurosat_ros.control.contract import Law, Measurement, Request
 from neurosat_ros.control.cycle import Cycle, CycleParameters, CycleState, PrepareParameters
 from neurosat_ros.control.model import Scales
 from neurosat_ros.control.rate_loop import Installation, RateLoop, RateParameters
-from neurosat_ros.control.sensing.screening import SensingParameters
+from neurosat_ros.control.sensing.sense import SensingParameters
 from neurosat_ros.control.system import ControlSystem
 from neurosat_ros.learning.cost import Outcome
 from neurosat_ros.simulation.rollout import Record, Rollout
@@ -86,7 +86,9 @@ class Batch:
         """Only the shapes of `weights` count."""
         scenarios = [_coarse(each.scenario) for each in episodes]
         installed = stack_trees([each.installation for each in episodes])
-        sensing = stack_trees([SensingParameters.of(each.satellite, each.period) for each in scenarios])
+        sensing = stack_trees(
+            [SensingParameters.of(each.scenario.satellite, each.scales.period, each.scales) for each in episodes]
+        )
         marked: Any = Each(sensing), Each(installed)
         parameters = CycleParameters(
             PrepareParameters(marked[0]), RateParameters(tree_map(np.copy, dict(weights)), marked[1])
@@ -101,7 +103,7 @@ class Batch:
         self._reach = np.array([[each.scales.reach * each.pace] for each in episodes])
         pointing = np.array([[each.pointing] for each in episodes])
         acceleration = np.where(pointing, np.gradient(self._setpoints, axis=0) / installed.period, np.nan)
-        bias = drawn.rate_error.mean(axis=0) - sensing.bias
+        bias = drawn.rate_error.mean(axis=0) - sensing.gyro.bias
         noise = ATTITUDE_NOISE * (drawn.rate_error[::-1] - drawn.rate_error.mean(axis=0))
         constants = (
             np.broadcast_to(pointing * x, (samples, len(x), x.shape[1])) for x in (ATTITUDE_GAIN * pointing, bias)

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.control.rate_loop import FAILED
 from neurosat_ros.control.runtime.stepper import fill
+from neurosat_ros.control.sensing.health import FAILED
 from neurosat_ros.msg import ControlStatus, WheelTorque
 from neurosat_ros.nodes.drivers.commands import AppliedCommands
 from neurosat_ros.nodes.fallback.checkpoints import CheckpointKeeper

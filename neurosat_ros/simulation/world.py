@@ -10,8 +10,9 @@ import numpy as np
 
 from neurosat_ros.arrays import Array, Each, stack_trees, times, tree_map
 from neurosat_ros.control.actuation.duty_command import DutyModel, command_duty
-from neurosat_ros.control.actuation.speed_command import SpeedLimits, Speeds, command_speeds, without_spikes
+from neurosat_ros.control.actuation.speed_command import SpeedLimits, Speeds, command_speeds
 from neurosat_ros.control.contract import Command, Measurement, Request
+from neurosat_ros.control.sensing.tachometers import read_speeds
 from neurosat_ros.physics.effects.environment import Exposure, mean_torque
 from neurosat_ros.physics.effects.wheels import accept
 from neurosat_ros.physics.faults import Faults
@@ -101,7 +102,7 @@ class Script:
         )
         speeds, zero = motion.state.wheel_speeds, np.zeros((len(scenarios), 3))
         load = Load(zero, zero if self.world.thrust else None) if self.world.exposure or self.world.thrust else None
-        self.start = WorldState(motion, Speeds(speeds, speeds) if self.world.speed_limits else None, load)
+        self.start = WorldState(motion, Speeds.at(speeds) if self.world.speed_limits else None, load)
 
     def draw(self, samples: int) -> Conditions:
         """The next so many, (samples, batch, ...)."""
@@ -158,5 +159,5 @@ def _drive(world: World, driver: Speeds | None, torque: Array, measured: Array) 
     if world.duty is None:
         driver = command_speeds(world.speed_limits, driver, torque, measured)
         return driver, driver.commanded
-    speeds = without_spikes(driver.measured, measured, world.speed_limits.tick)
-    return Speeds(speeds, speeds), command_duty(world.duty, torque, speeds)
+    wheels = read_speeds(world.speed_limits.tachometers, driver.measured, measured)
+    return Speeds(wheels.speeds, wheels), command_duty(world.duty, torque, wheels.speeds)

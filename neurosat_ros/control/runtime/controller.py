@@ -16,7 +16,7 @@ from neurosat_ros.control.pointing import GainSchedule
 from neurosat_ros.control.rate_loop import Installation, RateLoop, RateParameters, decimation_for, slowdown_for
 from neurosat_ros.control.runtime.arguments import Shape, batch_of, numbers
 from neurosat_ros.control.runtime.stepper import Stepper
-from neurosat_ros.control.sensing.screening import SensingParameters
+from neurosat_ros.control.sensing.sense import SensingParameters
 from neurosat_ros.control.system import ControlSystem
 from neurosat_ros.spec.satellite import Satellite
 

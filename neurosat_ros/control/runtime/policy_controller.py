@@ -14,7 +14,7 @@ from neurosat_ros.control.policies.network import Network
 from neurosat_ros.control.policies.observation import Units
 from neurosat_ros.control.policies.policy_loop import PolicyLoop, PolicyParameters
 from neurosat_ros.control.runtime.controller import Controller
-from neurosat_ros.control.sensing.screening import SensingParameters
+from neurosat_ros.control.sensing.sense import SensingParameters
 from neurosat_ros.control.system import ControlSystem
 from neurosat_ros.spec.satellite import Satellite
 

@@ -95,9 +95,8 @@ class Arbiter:
         # Choose a command, and keep it within the limits.
         offset = HANDOVER * last.offset * ~displaced
         command = np.where(commanding, _blend(parameters, verdict, pid), pid + offset)
-        command = np.where(spinning_down, _braking(parameters.rules, monitor), command)
-        health = self.pid.law(parameters.pid).health(pid_state.law)
-        command = _limit(parameters, monitor, assessment, reference, command, health)
+        command = np.where(spinning_down, _braking(parameters.rules, situation.speeds), command)
+        command = _limit(parameters, monitor, assessment, reference, command, estimate.health)
 
         state = ArbiterState(
             monitor=monitor,
@@ -119,7 +118,7 @@ class Arbiter:
             cause=cause,
             culprit=monitor.culprit,
             limited=fallback.limited,
-            health=assessment.situation.working,
+            health=estimate.health,
         )
         coils, thrusters = tree_map(lambda shares: controlling * shares, (reference.coils, reference.thrusters))
         torque = np.where(controlling, command * units.torque, 0)
@@ -135,8 +134,8 @@ def _blend(parameters: ArbiterParameters, verdict: Verdict, pid: Array) -> Array
     return np.where(parameters.mode == int(Commander.HYBRID), pid + correction, verdict.command)
 
 
-def _braking(rules: Rules, monitor: Monitor) -> Array:
-    braking = -SPIN_DOWN / rules.time_scale * monitor.speeds
+def _braking(rules: Rules, speeds: Array) -> Array:
+    braking = -SPIN_DOWN / rules.time_scale * speeds
     return braking / np.maximum(largest(np.abs(braking)), 1)
 
 
@@ -152,12 +151,12 @@ def _limit(
     eased = command * np.minimum(largest(ceiling) / np.maximum(largest(np.abs(command)), 1e-9), 1)
     command = np.where(assessment.cause == int(Cause.TESTING), eased, command)
     on_its_way = pending(monitor.history)
-    low, high = speed_bounds(units.model.top, monitor.speeds, on_its_way, parameters.rules.braked)
+    low, high = speed_bounds(units.model.top, assessment.situation.speeds, on_its_way, parameters.rules.braked)
     bounds = np.maximum(low, -ceiling), np.minimum(high, ceiling)
     command = clip(command, *bounds)
     if parameters.rate_effect is None:
         return command
-    effect = parameters.rate_effect * clip(health, 0, 1)[..., None, :]
+    effect = parameters.rate_effect * health[..., None, :]
     limit = units.governor.rate_limit
     error = within_rate_limit(reference.rate, limit) - monitor.rate
     command, limit = allow_for_failure(command, units.model.spare, error, effect, monitor.rate, on_its_way, limit)
@@ -182,7 +181,7 @@ def unchecked(estimate: Estimate, reference: Reference, proposal: Proposal) -> D
         cause=_first_cause(reference.cause, proposal.ringing * int(Cause.RINGING)),
         culprit=zero + NO_CULPRIT,
         limited=proposal.limited,
-        health=1.0 * estimate.wheels_usable,
+        health=estimate.health,
     )
     return Decision(Command(proposal.torque, reference.coils, reference.thrusters), status)
 

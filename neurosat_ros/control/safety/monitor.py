@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, any_of, choose, clip, dot, norm, times, tree_map
+from neurosat_ros.arrays import Array, any_of, choose, dot, norm, times, tree_map
 from neurosat_ros.control.contract import Estimate, Reference, readable
 from neurosat_ros.control.guidance.governor import within_rate_limit
 from neurosat_ros.control.model import Scales, gyroscopic
@@ -14,10 +14,10 @@ from neurosat_ros.control.safety.gyro_check import GyroCheck, GyroEvidence, chec
 from neurosat_ros.control.safety.modes import Event, State, after
 from neurosat_ros.control.safety.runaway import Evidence, RunawayRule, Watch, start_watch, watch
 from neurosat_ros.control.safety.status import NO_CULPRIT, Cause
-from neurosat_ros.control.safety.trust import Situation, watch_wheels
+from neurosat_ros.control.safety.trust import Situation
+from neurosat_ros.control.sensing.health import working
 from neurosat_ros.spec.satellite import Satellite
 
-SPIKE = 1.5  # ticks; no wheel changes faster, so the rest is a false reading
 FRICTION = 0.1  # of full torque: a smaller command may show nothing in a sound wheel
 GYROSCOPIC_TOLERANCE = 0.5  # of the gyroscopic torque, which rests on the file's inertia
 UNCANCELLED_TOLERANCE = 0.1  # of the body's own part of it, which counts even where the wheels' cancels it
@@ -55,9 +55,7 @@ class Monitor(NamedTuple):
     state: Array  # (1,) a `State`
     culprit: Array  # (1,) of the runaway that stopped it, or NO_CULPRIT
     rate: Array  # (3,) rad/s; the last good one
-    speeds: Array  # (wheels,) ticks, without spikes
-    read: Array  # (wheels,) flags, of the last sample
-    working: Array  # (wheels,) see `watch_wheels`
+    sufficient: Array  # (1,) of the last sample; see `Estimate`
     history: history.History
     gyro: GyroCheck
     runaway: Watch
@@ -85,9 +83,7 @@ def start_monitor(latency: float, batch: int, wheels: int) -> Monitor:
         state=np.full((batch, 1), float(State.STANDBY)),
         culprit=np.full((batch, 1), float(NO_CULPRIT)),
         rate=np.zeros((batch, 3)),
-        speeds=np.zeros((batch, wheels)),
-        read=np.zeros((batch, wheels), bool),
-        working=np.ones((batch, wheels)),
+        sufficient=np.zeros((batch, 1), bool),
         history=history.start_history(history.horizon(latency), batch, wheels),
         gyro=start_gyro_check(batch),
         runaway=start_watch(batch, wheels),
@@ -133,16 +129,13 @@ def assess(
     asked = readable(reference.rate)
     seeing = estimate.sufficient & asked
     rate = choose(estimate.sufficient, estimate.rate, last.rate)
-    read = estimate.wheels_read & estimate.sufficient
-    steadily = read & last.read
-    measured = estimate.wheel_speeds / units.tick
-    delivered = steadily * clip(measured - last.speeds, -SPIKE, SPIKE)
-    speeds = np.where(read & ~last.read, measured, last.speeds + delivered)
+    steadily = estimate.sufficient & last.sufficient
+    speeds = estimate.wheel_speeds / units.tick
+    delivered = steadily * estimate.speed_changes / units.tick
     recent = history.remember(last.history, estimate.applied / units.torque, rules.span)
-    steady = history.steady(recent, FRICTION) * steadily
-    working = watch_wheels(last.working, steady, delivered)
+    steady = history.steady(recent, FRICTION) * (steadily & estimate.wheels_read)
 
-    telling = any_of(steadily) & ~estimate.saturated
+    telling = steadily & ~estimate.saturated
     unforced, tolerance = _unforced(units, rate, speeds, reference.known_torque)
     error = np.where(seeing, within_rate_limit(reference.rate, units.governor.rate_limit) - rate, 0)
     motion = Motion(telling, telling * (rate - last.rate), delivered, unforced, tolerance, error)
@@ -161,7 +154,7 @@ def assess(
         tolerance=tolerance,
         error=times(units.to_axes, error) * ~frozen,
         delivered=delivered,
-        braking=np.sign(steady) * (steady * last.speeds < 0),
+        braking=np.sign(steady) * (steady * (speeds - delivered) < 0),
         too_fast=norm(rate) > units.governor.rate_limit,
     )
     runaway, finding = watch(rules.runaway, last.runaway, evidence)
@@ -174,6 +167,6 @@ def assess(
     assessment = Assessment(
         cause=cause_in(state, culprit, if_blind, in_control=(runaway.timer > 0) * int(Cause.TESTING)),
         ceiling=finding.ceiling * (estimate.wheels_usable & (state == int(State.CONTROL))),
-        situation=Situation(evidence.error, speeds, working * estimate.wheels_usable, rules.noise, rules.time_scale),
+        situation=Situation(evidence.error, speeds, working(estimate.health), rules.noise, rules.time_scale),
     )
-    return Monitor(state, culprit, rate, speeds, read, working, recent, gyro, runaway), assessment
+    return Monitor(state, culprit, rate, estimate.sufficient, recent, gyro, runaway), assessment

@@ -27,8 +27,6 @@ SOON = 10  # clean spells
 LONGEST_SPELL = 20_000  # periods
 AGREEMENT = 0.3  # of full torque, between network and PID, through the clean spell of one that was losing
 DISCORD_FILTER = 0.2  # a period
-WHEEL_LEARNING = 0.3  # of a period's evidence on whether a wheel works
-WHEEL_RECOVERY = 1e-3  # a period, without evidence
 
 
 class Trust(NamedTuple):
@@ -56,12 +54,6 @@ def start_trust(batch: int) -> Trust:
         spell=zero + CLEAN_SPELL / 2,
         cause=zero,
     )
-
-
-def watch_wheels(working: Array, steady: Array, delivered: Array) -> Array:
-    """From 0 to 1. It rises while a wheel delivers over half of its `steady` command, and falls while it does not."""
-    evidence = steady * (2 * delivered - steady) / (steady**2 + 0.01)
-    return clip(working + WHEEL_LEARNING * evidence + WHEEL_RECOVERY, 0.0, 1.0)
 
 
 class Situation(NamedTuple):

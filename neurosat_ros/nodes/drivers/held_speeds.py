@@ -3,7 +3,7 @@
 import numpy as np
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.control.sensing.screening import OVERSPEED
+from neurosat_ros.control.sensing.tachometers import OVERSPEED
 from neurosat_ros.spec.satellite import Satellite
 
 MOVED = 0.05  # of max_speed: more than a speed loop's error, so something else has changed the speed
