@@ -52,8 +52,8 @@ int __wrap_##name(TEN) { \
     return commander; \
 }
 #define TEN void *a, void *b, void *c, void *d, void *e, void *f, void *g, void *h, void *i, void *j
-TIMED(neurosat_step)
-TIMED(neurosat_pointing_step)
+TIMED(neurosat_update)
+TIMED(neurosat_pointing_update)
 
 static void try(int (*test)(void), uint32_t state)
 {
@@ -80,7 +80,7 @@ def run_on_the_board(files: dict[str, str]) -> list[int]:
         for name, text in (files | {"board.c": BOARD}).items():
             Path(folder, name).write_text(text)
         linking = ["-nostartfiles", "--specs=nano.specs", "-Wl,--section-start=.vectors=0,--entry=reset"]
-        linking += [f"-Wl,--wrap={prefix}_step" for prefix in PREFIXES]
+        linking += [f"-Wl,--wrap={prefix}_update" for prefix in PREFIXES]
         sources = ["board.c", "neurosat.c", "neurosat_self_test.c"]
         subprocess.run([COMPILER, *FLAGS.split(), *linking, *sources, "-lm", "-o", "board"], cwd=folder, check=True)
         emulator = "qemu-system-arm -M mps2-an386 -nographic -nic none -semihosting -icount shift=0 -kernel board"

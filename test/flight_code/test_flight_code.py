@@ -60,7 +60,11 @@ def test_it_has_no_global_state_and_needs_only_the_maths_library(neural):
     assert not re.search(r" [bBdDC] ", symbols)
     maths = "(sqrt|fabs|floor|rint|exp|expm1|log|log1p|a?sin|a?cos|a?tan|atan2|pow|fmod|hypot)f"
     assert not re.search(rf" U (?!{maths}\n)", symbols)
-    assert re.findall("#include (.*)", (neural / "neurosat.c").read_text()) == ['"neurosat.h"', "<math.h>"]
+    assert re.findall("#include (.*)", (neural / "neurosat.c").read_text()) == [
+        '"neurosat.h"',
+        "<math.h>",
+        "<stdint.h>",
+    ]
 
 
 def test_bad_input_gives_zero_torque_and_stop_holds_until_armed(pid):
