@@ -1,6 +1,7 @@
 """A flight and a Monte Carlo, for a script or a notebook."""
 
 from collections.abc import Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,7 @@ from neurosat_ros.spec.scenario import Scenario, load_scenario
 from neurosat_ros.telemetry.flight import Flight, state_table
 
 if TYPE_CHECKING:
-    from neurosat_ros.studies.monte_carlo.requirements.study import Flyer
+    from neurosat_ros.studies.monte_carlo.requirements.study import VerificationJob
 
 Source = str | Path
 
@@ -52,20 +53,20 @@ def simulate(
     return ClosedLoop(plan, controller, Options.read({"mode": mode}).mode).fly()
 
 
-def prepare_verification(plan: Scenario, sources: dict[str, str], episodes: int, seed: int, mode: str) -> "Flyer":
+def verification_job(plan: Scenario, sources: dict[str, str], episodes: int, seed: int, mode: str) -> "VerificationJob":
     """`sources` are the controllers' names or files, by label."""
-    from neurosat_ros.studies.monte_carlo.requirements.flights import Crew
-    from neurosat_ros.studies.monte_carlo.requirements.study import Flyer, Verification
+    from neurosat_ros.studies.monte_carlo.requirements.flights import FlightSoftware
+    from neurosat_ros.studies.monte_carlo.requirements.study import Verification, VerificationJob
 
     given = {"scenario": plan, "episodes": episodes, "seed": seed, "mode": mode, "controllers": {}}
     study = validate(Verification, given, "the Monte Carlo")
-    study.check()
     if not sources:
         raise UserError("name at least one controller")
     for source in sources.values():
         ensure_model(source, plan.satellite, plan.period)
-    crews = {label: Crew.of(source, plan, study.mode) for label, source in sources.items()}
-    return Flyer(study.replace(controllers={label: crew.network.digest for label, crew in crews.items()}), crews)
+    software = {label: FlightSoftware.of(source, plan, study.mode) for label, source in sources.items()}
+    digests = {label: each.controller.digest for label, each in software.items()}
+    return VerificationJob(study.replace(controllers=digests), software)
 
 
 def monte_carlo(
@@ -76,19 +77,28 @@ def monte_carlo(
     seed: int = 0,
     mode: str = "neural",
     by_episode: bool = False,
+    jobs: int | None = 1,
     **changes: Any,
 ) -> pl.DataFrame:
-    """Fly as `neurosat bench --scenario` does, on one core.
+    """Fly as `neurosat bench --scenario` does, in so many processes; with `jobs=None`, in one for each core.
 
     Returns a row for each requirement and controller; or for each episode and controller, if that is asked for or the
     scenario has no requirements.
     """
-    from neurosat_ros.studies.monte_carlo.requirements.results import Results
-    from neurosat_ros.studies.monte_carlo.runner import labelled
+    from neurosat_ros.studies.monte_carlo.requirements.results import Results, verdict_table
+    from neurosat_ros.studies.monte_carlo.runner import start_workers
+    from neurosat_ros.studies.monte_carlo.study import labelled
 
+    if jobs is not None and not (isinstance(jobs, Integral) and jobs >= 1):
+        raise UserError(f"jobs must be a number of processes, or None for one on each core, not {jobs!r}")
     named = [controller] if isinstance(controller, str | Path) else controller
     plan = _resolved(scenario, satellite, changes)
-    flyer = prepare_verification(plan, labelled([*map(str, named)]), episodes, seed, mode)
-    results, by_episode = Results(flyer.study), by_episode or not plan.requirements
-    rows = [table for piece in flyer.study.pieces() if len(table := results.add(flyer.packed(piece))) and by_episode]
-    return pl.concat(rows) if by_episode else results.verdicts()
+    job = verification_job(plan, labelled([str(each) for each in named]), episodes, seed, mode).begun()
+    results = Results(job.study)
+    with start_workers(job, jobs) as workers:
+        pieces = workers.fly_in_order(job)
+        if by_episode or not plan.requirements:
+            return pl.concat(piece.table for piece in pieces)
+        for piece in pieces:
+            results.add(piece)
+    return verdict_table(results.verdicts())

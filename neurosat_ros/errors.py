@@ -1,8 +1,9 @@
-"""The one exception that is the user's to mend, and how a process reports it."""
+"""The errors that end a command, and how it reports them."""
 
 import os
 import sys
 import sysconfig
+import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib import import_module
@@ -11,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 
 REFUSED = 2  # the exit status of a command or node that could not start
+FAILED = 3  # that of a command which failed through no fault of its input; Python's own 1 is a missed requirement
 _EXTRAS = {
     "torch": "train",
     "onnx": "onnx",
@@ -23,6 +25,14 @@ _EXTRAS = {
 
 class UserError(ValueError):
     """Bad input. The message names the cause, and is shown without a traceback."""
+
+
+class Failure(RuntimeError):
+    """A worker or a cluster has failed. The message says which, in one line."""
+
+
+def first_line(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".strip().splitlines()[0].rstrip(": ")
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
@@ -77,4 +87,15 @@ def run_main(module: str) -> None:
 
 
 def neurosat() -> None:
-    run_main("neurosat_ros.cli.main")
+    try:
+        run_main("neurosat_ros.cli.main")
+    except Exception as error:
+        if os.environ.get("NEUROSAT_TRACEBACK"):
+            traceback.print_exc()
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        ours = (
+            f"a fault in neurosat_ros, not in your input: {first_line(error)} ({place.filename}, line {place.lineno})"
+        )
+        cause = str(error) if isinstance(error, Failure) else ours
+        print(f"error: {cause}; NEUROSAT_TRACEBACK=1 shows more", file=sys.stderr, flush=True)
+        sys.exit(FAILED)

@@ -20,6 +20,13 @@ from neurosat_ros.spec.scenario import Scenario
 ROOT = Path(__file__).parents[1]
 NEUROSAT = [sys.executable, "-m", "neurosat_ros"]
 IDEAL = {"lag": 0, "delay": 0, "speed_noise": 0, "coulomb_friction": 0, "viscous_friction": 0}
+PROPORTIONAL_LAW = """
+from neurosat_ros.control.methods.axis_law import AxisLaw
+
+class Proportional(AxisLaw):
+    def act(self, signals, memory):
+        return 0.25 * signals.error, memory
+"""
 
 
 def craft(name="6u", layout=None, wheel=None, **changes):

@@ -1,30 +1,29 @@
 """`neurosat bench` and `neurosat episode`."""
 
-import os
 import signal
 import time
-from collections import Counter
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.table import Table
 
 from neurosat_ros.cli.common import SeedOption, SiOption, console, read_period
 from neurosat_ros.errors import UserError, suggest
-from neurosat_ros.files import write_output, write_result
+from neurosat_ros.files import write_output
 from neurosat_ros.progress import progress_bar
 from neurosat_ros.spec.base import validate
 from neurosat_ros.spec.campaign import Campaign, load_campaign
 from neurosat_ros.spec.options import Options
 from neurosat_ros.spec.satellite import load_satellite
 from neurosat_ros.spec.scenario import Scenario
-from neurosat_ros.spec.shown import SI, USUAL, Shown
+from neurosat_ros.spec.shown import SI, USUAL
 
 if TYPE_CHECKING:
-    from neurosat_ros.studies.monte_carlo.campaigns.study import Flyer, Study
+    from neurosat_ros.studies.monte_carlo.campaigns.study import CampaignJob
+    from neurosat_ros.studies.monte_carlo.folder import StudyFolder
+    from neurosat_ros.studies.monte_carlo.study import Job
 
 Names = Annotated[list[str] | None, typer.Option(help="Repeat the option, or separate names by commas.")]
 DEFAULT_CONTROLLERS = ["pid", "feedback-linearization", "self-tuning", "neural"]
@@ -41,40 +40,12 @@ def _campaign(source: str, suites: list[str], periods: int | None) -> Campaign:
     return validate(Campaign, {"periods": periods or campaign.periods, "suites": chosen}, "--duration, in periods")
 
 
-def _publish(folder: Path, study: "Study", title: str, shown: Shown) -> None:
-    from neurosat_ros.studies.monte_carlo.campaigns import report
-    from neurosat_ros.studies.monte_carlo.runner import as_text, episode_text, gather
-
-    tally = gather(folder, study)
-    if not tally.cells:
-        return
-    summary = tally.summary()
-    figures = write_result(folder / "summary.csv", as_text(summary.drop(r"^.*_episodes$")).write_csv().encode())
-    page = write_result(folder / "report.html", report.page(title, study, tally, summary, shown).encode())
-    layout, suite, _ = key = max(
-        (key for key in tally.cells if key[2] == [*study.controllers][-1]), key=lambda key: tally.cells[key].worst
-    )
-    worst = write_result(folder / "worst.yaml", episode_text(study, layout, suite, tally.cells[key].worst[2]).encode())
-    narrow = console.width < 140
-    for heading, part in report.groups(summary):
-        rows = [report.titles(shown), *(report.cells(row, shown) for row in part.iter_rows(named=True))]
-        head, *body = zip(*rows, strict=True) if narrow and len(part) <= 4 else rows
-        table = Table(*head, title=heading, title_justify="left", box=None)
-        for row in body:
-            table.add_row(*row)
-        console.print(table, "")
-    if report.has_few(summary):
-        console.print(f"* From fewer than {report.FEW} episodes.")
-    console.print(f"Report:  {page}\nFigures: {figures}, {folder / 'episodes.csv'}")
-    console.print(f"The worst episode of {key[2]}, as a scenario: {worst}")
-
-
-def _campaign_flyer(sources: dict[str, str], given: dict[str, Any], episodes: int, seed: int) -> "Flyer":
+def _campaign_job(sources: dict[str, str], given: dict[str, Any], episodes: int, seed: int) -> "CampaignJob":
     from neurosat_ros.control.model import Scales
     from neurosat_ros.control.models.loading import model_for
     from neurosat_ros.learning.library import ensure_model
-    from neurosat_ros.studies.monte_carlo.campaigns.study import Flyer, Study
-    from neurosat_ros.studies.monte_carlo.runner import labelled
+    from neurosat_ros.studies.monte_carlo.campaigns.study import CampaignJob, CampaignStudy
+    from neurosat_ros.studies.monte_carlo.study import labelled
 
     seconds, length = read_period(given["period"]), Options.read({"duration": given["duration"]}).duration
     layouts = labelled(given["wheels"]) if given["wheels"] else {"own layout": ""}
@@ -88,7 +59,7 @@ def _campaign_flyer(sources: dict[str, str], given: dict[str, Any], episodes: in
     periods = (
         round(length / seconds / max(Scales.of(craft, seconds).pace for craft in crafts.values())) if length else None
     )
-    study = Study(
+    study = CampaignStudy(
         satellites=crafts,
         campaign=_campaign(given["campaign"] or "standard", [*labelled(given["suite"] or []).values()], periods),
         period=seconds,
@@ -96,13 +67,11 @@ def _campaign_flyer(sources: dict[str, str], given: dict[str, Any], episodes: in
         seed=seed,
         controllers={label: " ".join(each[label].digest for each in models.values()) for label in sources},
     )
-    if not any(study.pieces()):
-        raise UserError("nothing to fly: a wheel dies in every suite, and no layout has one to spare")
-    return Flyer(study, models)
+    return CampaignJob(study, models)
 
 
 def _scenario(source: str, given: dict[str, Any]) -> Scenario:
-    from neurosat_ros.studies.monte_carlo.runner import labelled
+    from neurosat_ros.studies.monte_carlo.study import labelled
 
     layouts = list(labelled(given["wheels"] or []).values())
     if given["suite"] or given["campaign"] or len(layouts) > 1:
@@ -111,17 +80,13 @@ def _scenario(source: str, given: dict[str, Any]) -> Scenario:
     return Options.read(timing | {"scenario": source, "wheels": "".join(layouts)}).load_scenario()
 
 
-def _fly(folder: Path, flyer: Any, jobs: int | None, scheduler: str | None) -> None:
-    from neurosat_ros.studies.monte_carlo import runner as bench
+def _fly(folder: "StudyFolder", job: "Job", processes: int | None, scheduler: str | None) -> None:
+    from neurosat_ros.studies.monte_carlo.runner import start_workers
 
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    sizes = Counter(piece.size for piece in flyer.study.pieces())
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    count = min(jobs or cores, sizes.total())
-    with bench.workers(count, scheduler) as (executor, width), progress_bar(console) as progress:
-        bench.open_folder(folder, flyer.study)
-        task = progress.add_task("Flying", total=sum(size * many for size, many in sizes.items()))
-        bench.fly_study(folder, flyer, executor, width, lambda count: progress.advance(task, count))
+    with start_workers(job, processes, scheduler) as workers, progress_bar(console) as progress:
+        task = progress.add_task("Flying", total=sum(batch.size for batch in job.study.batches()))
+        folder.complete(job, workers, lambda episodes: progress.advance(task, episodes))
 
 
 def bench(
@@ -147,53 +112,67 @@ def bench(
 ) -> None:
     """Compare controllers on the same dispersed episodes.
 
-    With --scenario, the exit status is 1 if the last-named controller misses a requirement.
+    With --scenario, the exit status is 1 if the last-named controller misses a requirement. It is 2 for input that is
+    refused, and 3 if this package or the cluster fails.
     """
     from neurosat_ros.control.models.registry import OURS
-    from neurosat_ros.studies.monte_carlo.runner import STUDY, finished_pieces, labelled, of_earlier_release, read_study
+    from neurosat_ros.studies.monte_carlo.folder import StudyFolder
+    from neurosat_ros.studies.monte_carlo.study import labelled
 
     given = {"satellite": satellite, "wheels": wheels, "suite": suite, "campaign": campaign}
     given |= {"period": period, "duration": duration}
-    sources, shown = labelled(controller or (ON_SCENARIOS if scenario else DEFAULT_CONTROLLERS)), SI if si else USUAL
-    folder = out or Path("runs") / time.strftime("bench-%Y%m%d-%H%M%S")
-    flyer: Any
+    sources = labelled(controller or (ON_SCENARIOS if scenario else DEFAULT_CONTROLLERS))
+    shown = SI if si else USUAL
+    folder = StudyFolder(out or Path("runs") / time.strftime("bench-%Y%m%d-%H%M%S"))
+    job: Any
     if scenario:
-        from neurosat_ros.api import prepare_verification
+        from neurosat_ros.api import verification_job
 
-        flyer = prepare_verification(plan := _scenario(scenario, given), sources, episodes, seed, mode.lower())
+        plan = _scenario(scenario, given)
+        job = verification_job(plan, sources, episodes, seed, mode.lower())
         title = f"Requirements of {plan.name or Path(scenario).stem}"
     elif mode != "neural":
         raise UserError("--mode needs --scenario: in a campaign every controller flies alone")
     else:
-        flyer, title = _campaign_flyer(sources, given, episodes, seed), f"Controllers on {Path(satellite or '6u').stem}"
+        job = _campaign_job(sources, given, episodes, seed)
+        title = f"Controllers on {Path(satellite or '6u').stem}"
 
-    def publish(whole: bool, as_flown: bool = True) -> bool:
-        named = title + " (unfinished)" * (not whole)
-        if scenario:
-            from neurosat_ros.cli import verify
+    def publish(job: Any, of_this_release: bool = True) -> bool:
+        """Returns whether no requirement is missed."""
+        from neurosat_ros.cli import compare
 
-            return verify.publish(folder, flyer, sources, named, shown, whole and as_flown)
-        _publish(folder, flyer.study, named, shown)
-        return True
+        finished = folder.finished(job.study)
+        if not any(finished):
+            return False
+        named = title if all(finished) else f"{title} (unfinished)"
+        # An earlier release's page has what cannot be measured again, such as its controllers' margins.
+        page = "report.html" if of_this_release or not (folder.path / "report.html").exists() else "report-again.html"
+        if not scenario:
+            compare.publish(folder, job.study, named, shown, page)
+            return True
+        from neurosat_ros.cli import verify
 
-    if earlier := of_earlier_release(folder, flyer.study, {label for label in sources if sources[label] in OURS}):
-        flyer, whole = (
-            replace(flyer, study=earlier),
-            len([*finished_pieces(folder, earlier)]) == len([*earlier.pieces()]),
+        last = list(sources.values())[-1]
+        return verify.publish(folder, job, last, named, shown, all(finished) and of_this_release, page)
+
+    if earlier := folder.of_earlier_release(job.study, [label for label in sources if sources[label] in OURS]):
+        console.print(
+            f"{folder.path} was flown by an earlier release. Nothing is flown anew, so these figures are of the "
+            "controllers as they were then."
         )
-        console.print(f"{folder} was flown by an earlier release, with its weights and suites. Nothing is flown anew.")
-        met = publish(whole, as_flown=False)
-        if not whole:
-            raise UserError(f"{folder}: cannot be finished with today's weights; choose another folder to fly it all")
+        met = publish(replace(job, study=earlier), of_this_release=False)
+        if not all(folder.finished(earlier)):
+            raise UserError(f"{folder.path}: cannot be finished by this release; choose another folder to fly it all")
         raise typer.Exit(0 if met else MISSED)
+    job = job.begun()
+    job = replace(job, study=folder.match(job.study))
     try:
-        _fly(folder, flyer, jobs, scheduler)
+        _fly(folder, job, jobs, scheduler)
     except KeyboardInterrupt:
-        if (folder / STUDY).exists() and read_study(folder).plain() == flyer.study.plain():
-            publish(whole=False)
-            console.print(f"Interrupted. The same command with --out {folder} goes on from here.")
+        publish(job)
+        console.print(f"Interrupted. The same command with --out {folder.path} goes on from here.")
         raise
-    if not publish(whole=True):
+    if not publish(job):
         raise typer.Exit(MISSED)
 
 
@@ -204,17 +183,18 @@ def episode(
     wheels: Annotated[str, typer.Option(help="The layout, if the study has several.")] = "",
 ) -> None:
     """Write one episode of a study as a scenario, to fly it again."""
-    from neurosat_ros.studies.monte_carlo.campaigns.study import Study
-    from neurosat_ros.studies.monte_carlo.runner import episode_text, read_study, scenario_text
+    from neurosat_ros.studies.monte_carlo.campaigns.study import CampaignStudy
+    from neurosat_ros.studies.monte_carlo.folder import StudyFolder
 
-    stored = read_study(study)
-    if len(which) != 1 + isinstance(stored, Study) or not which[-1].isdecimal():
-        raise UserError(f"give {'the suite and ' * isinstance(stored, Study)}the episode's number, counted from 0")
-    if not isinstance(stored, Study):
-        text = scenario_text(stored, int(which[0]))
+    stored = StudyFolder(study).read()
+    has_suites = isinstance(stored, CampaignStudy)
+    if len(which) != 1 + has_suites or not which[-1].isdecimal():
+        raise UserError(f"give {'the suite and ' * has_suites}the episode's number, counted from 0")
+    if not isinstance(stored, CampaignStudy):
+        text = stored.episode_file(int(which[0]))
     elif not wheels and len(stored.satellites) > 1:
         raise UserError(f"the study has several layouts; give --wheels, one of {', '.join(stored.satellites)}")
     else:
-        text = episode_text(stored, wheels or next(iter(stored.satellites)), which[0], int(which[1]))
+        text = stored.episode_file(wheels or next(iter(stored.satellites)), which[0], int(which[1]))
     write_output(out, text.encode(), "scenario")
     console.print(f"Wrote {out}")

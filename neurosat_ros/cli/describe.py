@@ -14,6 +14,7 @@ from neurosat_ros.control.actuation.envelope import about_axes
 from neurosat_ros.errors import UserError, suggest
 from neurosat_ros.spec.base import Block
 from neurosat_ros.spec.campaign import Campaign, load_campaign
+from neurosat_ros.spec.idealised import ideal_in_a_line
 from neurosat_ros.spec.kinds import KINDS, find, presets_by_name
 from neurosat_ros.spec.orbit import EARTH_RADIUS
 from neurosat_ros.spec.presets import locate, preset_names
@@ -133,6 +134,7 @@ def _describe_scenario(scenario: Scenario, shown: Shown) -> list[str]:
         *filter(None, [scenario.stale_orbit]),
         *_describe_requirements(scenario, shown),
         *_describe_satellite(scenario.satellite, shown),
+        ideal_in_a_line(scenario),
     ]
 
 
@@ -175,7 +177,8 @@ def check(
     elif kind == "layout":
         lines = ["A wheel layout. On the 6u preset:", *_describe_satellite(load_satellite("6u", file), shown)]
     else:
-        lines = _describe_satellite(load_satellite(file, wheels), shown)
+        craft = load_satellite(file, wheels)
+        lines = [*_describe_satellite(craft, shown), ideal_in_a_line(craft)]
     console.print("\n".join(lines))
 
 

@@ -1,24 +1,29 @@
 """`neurosat bench --scenario`: its files, and what it prints."""
 
 import shlex
-from pathlib import Path
 
-import polars as pl
 from rich.table import Table
 
 from neurosat_ros.cli.common import console
-from neurosat_ros.files import write_result
+from neurosat_ros.control.models.c_library import FlightCode
+from neurosat_ros.spec.idealised import ideal_in_a_line
 from neurosat_ros.spec.shown import Shown
+from neurosat_ros.studies.monte_carlo.folder import StudyFolder
 from neurosat_ros.studies.monte_carlo.requirements import words
 from neurosat_ros.studies.monte_carlo.requirements.margins import measure_margins
-from neurosat_ros.studies.monte_carlo.requirements.page import page
-from neurosat_ros.studies.monte_carlo.requirements.results import Results
-from neurosat_ros.studies.monte_carlo.requirements.study import Flyer
-from neurosat_ros.studies.monte_carlo.runner import as_text, finished_pieces, scenario_text
+from neurosat_ros.studies.monte_carlo.requirements.nominal import needs_sky
+from neurosat_ros.studies.monte_carlo.requirements.page import Findings, page
+from neurosat_ros.studies.monte_carlo.requirements.response import measure_response
+from neurosat_ros.studies.monte_carlo.requirements.results import Results, verdict_table
+from neurosat_ros.studies.monte_carlo.requirements.study import VerificationJob
+
+_SHORT_COLUMNS = ["name", "controller", "value", "limit", "met"]  # of requirements.csv
 
 
 def _show(titles: list[str], rows: list[list[str]]) -> None:
     """Never wrapped, so that a row can be searched for and pasted."""
+    if not rows:
+        return
     table = Table(*titles, box=None, pad_edge=False)
     for row in rows:
         table.add_row(*row)
@@ -27,30 +32,40 @@ def _show(titles: list[str], rows: list[list[str]]) -> None:
     console.width = width
 
 
-def publish(folder: Path, flyer: Flyer, sources: dict[str, str], title: str, shown: Shown, with_margins: bool) -> bool:
-    """Returns whether the last controller meets all requirements."""
-    study, results = flyer.study, Results(flyer.study)
-    if not any(finished_pieces(folder, study)):
-        return False
-    pieces = enumerate(results.add(path.read_bytes()) for path in finished_pieces(folder, study))
-    rows = (as_text(piece).write_csv(include_header=not n).encode() for n, piece in pieces)
-    episodes = write_result(folder / "episodes.csv", rows)
-    verdicts, last, needs = results.verdicts(), results.labels[-1], study.scenario.requirements
-    figures = write_result(folder / "requirements.csv", as_text(verdicts[:, :5]).write_csv().encode())
-    write_result(folder / "summary.csv", as_text(verdicts).write_csv().encode())
-    number = results.worst[last][1]
-    worst = write_result(folder / "worst.yaml", scenario_text(study, number).encode())
-    margins = {label: measure_margins(study.scenario, crew) for label, crew in flyer.crews.items() if with_margins}
-    flown = ["--controller", sources[last], "--mode", flyer.crews[last].mode]
-    again = [shlex.join(["neurosat", "simulate", str(worst), *flown, "--picture", "worst.png"])]
-    report = write_result(folder / "report.html", page(title, results, margins, again, shown).encode())
-    if needs:
-        _show(words.VERDICT_TITLES, words.verdict_rows(verdicts, needs, shown))
-    if margins:
-        _show(
-            ["controller", "gain margin", "delay margin"], [[key, *words.margin_cells(x)] for key, x in margins.items()]
-        )
-    console.print(*words.cautions(needs, results.episodes), words.conclusion(verdicts, last), sep="\n")
+def _findings(job: VerificationJob, results: Results, measure_loop: bool) -> Findings:
+    scenario = job.study.scenario
+    # The loop is measured with no orbit, and flight code cannot be told to do without its sun sensors or cones.
+    loops = {
+        label: software
+        for label, software in job.software.items()
+        if measure_loop and not (isinstance(software.controller, FlightCode) and needs_sky(scenario.satellite))
+    }
+    margins = {label: measure_margins(scenario, software) for label, software in loops.items()}
+    responses = {label: measure_response(scenario, software) for label, software in loops.items()}
+    return Findings(job, results, results.verdicts(), margins, responses)
+
+
+def publish(
+    folder: StudyFolder, job: VerificationJob, source: str, title: str, shown: Shown, measure_loop: bool, page_name: str
+) -> bool:
+    """`source` is the last-named controller. Returns whether it misses no requirement."""
+    study = job.study
+    results = Results(study)
+    episodes = folder.write_csv("episodes.csv", map(results.add, folder.pieces(study)))
+    findings = _findings(job, results, measure_loop)
+    summary = verdict_table(findings.verdicts)
+    figures = folder.write_csv("requirements.csv", [summary.select(_SHORT_COLUMNS)])
+    folder.write_csv("summary.csv", [summary])
+    label = findings.label
+    number = results.worst[label].episode
+    worst = folder.write_text("worst.yaml", study.episode_file(number))
+    flown = ["--controller", source, "--mode", job.software[label].mode]
+    again = shlex.join(["neurosat", "simulate", str(worst), *flown, "--picture", "worst.png"])
+    report = folder.write_text(page_name, page(title, findings, again, shown))
+
+    _show(words.VERDICT_TITLES, [words.verdict_cells(verdict, shown) for verdict in findings.verdicts])
+    _show(words.MARGIN_TITLES, findings.margin_rows())
+    console.print(*findings.cautions, ideal_in_a_line(study.scenario), findings.conclusion, sep="\n")
     console.print(f"Report:  {report}\nFigures: {figures}, {episodes}")
-    console.print(f"The worst episode of {last}, number {number}: {again[0]}")
-    return bool(verdicts.filter(pl.col("controller") == last)["met"].all())
+    console.print(f"The worst episode of {label}, number {number}: {again}")
+    return all(verdict.met for verdict in findings.own_verdicts)

@@ -2,14 +2,23 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
 
 from neurosat_ros.spec import units as u
 from neurosat_ros.spec.base import Block, Direction, NonNegative, Positive
 from neurosat_ros.spec.shorthands import number
 
-ERROR_UNITS = {"attitude": "rad", "rate": "rad/s", "wheel_speed": "rad/s"}
+ERROR_UNITS = {
+    "attitude": "rad",
+    "knowledge": "rad",
+    "keep_out": "rad",
+    "rate": "rad/s",
+    "wheel_speed": "rad/s",
+    "momentum": "N m s",
+}
 _AXES = {"x": [1, 0, 0], "y": [0, 1, 0], "z": [0, 0, 1]}
+_BOUNDS = ("wheel_speed", "momentum", "keep_out")  # limits of the hardware, which hold at every instant
+SMALLEST_LIMIT = 1e-12
 
 Share = Annotated[u.Number, Field(ge=0)]
 
@@ -18,27 +27,37 @@ class Requirement(Block):
     """The size of an index of an error stays within `limit` with that probability, as in ECSS-E-ST-60-10C."""
 
     name: str
-    error: Literal["attitude", "rate", "wheel_speed"]
+    error: Literal["attitude", "rate", "knowledge", "keep_out", "wheel_speed", "momentum"]
     index: Literal["ape", "mpe", "rpe", "settling"] = "ape"
-    limit: Positive[float]  # in the error's unit; of settling, s
-    probability: Annotated[u.Number, Field(gt=0)] = 0.95
+    limit: NonNegative[float]  # in the error's unit; of settling, s; of keep_out, zero
+    probability: Annotated[u.Number, Field(gt=0)] = 0.95  # of keep_out, 1 unless given
     # What the probability is over: all instants of all episodes, each episode's worst, or the worst episode's.
     interpretation: Literal["mixed", "ensemble", "temporal"] | None = None
     window: Positive[u.Time] | None = None  # of mpe and rpe
     band: Positive[float] | None = None  # of settling, in the error's unit
-    axis: Direction | None = None  # of the body; the whole vector's length unless given
+    axis: Direction | None = None  # of the body: only the part about it counts
+    across: Direction | None = None  # of the body: the part about it does not count
+    cone: str | None = None  # of keep_out: the name of one of the satellite's; all of them unless given
     after: NonNegative[u.Time] = 0.0
     before: Positive[u.Time] | None = None
 
     @classmethod
     def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
         data |= {key: str(data[key]).lower() for key in ("error", "index", "interpretation") if key in data}
+        if data.get("error") == "keep_out":
+            data = {"limit": 0, "probability": 1} | data
         if unit := ERROR_UNITS.get(data.get("error", "")):
             units = {"limit": "s" if data.get("index") == "settling" else unit, "band": unit}
             data |= {key: number(data, key, own) for key, own in units.items() if key in data}
         return data
 
-    @field_validator("axis", mode="before")
+    @model_serializer(mode="wrap")
+    def _with_probability(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A `keep_out` that was written without its 95% would be read back with 100%."""
+        data: dict[str, Any] = serialise(self)
+        return data | {"probability": self.probability} if self.error == "keep_out" else data
+
+    @field_validator("axis", "across", mode="before")
     @classmethod
     def _by_letter(cls, axis: Any) -> Any:
         if isinstance(axis, str | int) and str(axis).lower() not in _AXES:
@@ -52,10 +71,23 @@ class Requirement(Block):
                 raise ValueError(f"the index {self.index} {'needs' if needed else 'takes no'} '{key}'")
         if self.probability > 1:
             raise ValueError(f"probability must be at most 1; write `{self.probability:g} %` if it is that")
-        if self.error == "wheel_speed" and (self.index != "ape" or self.axis):
-            raise ValueError("wheel_speed is that of the fastest wheel, and takes no index or axis")
+        if self.axis and self.across:
+            raise ValueError("give `axis` or `across`, not both")
         if self.before is not None and self.before <= self.after:
             raise ValueError("`before` must be later than `after`")
+        return self
+
+    @model_validator(mode="after")
+    def _suits_its_error(self) -> "Requirement":
+        plain = self.index == "ape" and not self.axis and not self.across
+        if self.error == "wheel_speed" and not plain:
+            raise ValueError("wheel_speed is that of the fastest wheel, and takes no index or axis")
+        if self.error == "keep_out" and (self.limit or not plain):
+            raise ValueError("keep_out takes no limit, index or axis: the satellite's cone gives its axis and angle")
+        if self.error != "keep_out" and self.cone is not None:
+            raise ValueError("only `error: keep_out` takes a cone")
+        if self.error != "keep_out" and self.limit < SMALLEST_LIMIT:
+            raise ValueError("limit: must be positive")
         return self
 
     @property
@@ -64,16 +96,15 @@ class Requirement(Block):
 
     @property
     def over(self) -> str:
-        """The interpretation. A settling time is one number an episode, and a wheel's limit holds at every instant."""
+        """The interpretation. A settling time is one number an episode."""
         if self.index == "settling":
             return "ensemble"
-        return self.interpretation or ("ensemble" if self.error == "wheel_speed" else "mixed")
+        return self.interpretation or ("ensemble" if self.error in _BOUNDS else "mixed")
 
-    def within(self, start: float, end: float) -> "Requirement | None":
-        """Narrowed to that time, if enough of it is left."""
-        after, before = max(self.after, start), min(self.before or end, end)
-        fits = before > after and before - after >= (self.window or 0)
-        return self.model_copy(update={"after": after, "before": before}) if fits else None
+    @property
+    def in_every_episode(self) -> bool:
+        """Whether one episode that fails is a miss."""
+        return self.over == "temporal" or self.probability == 1
 
 
 class Dispersions(Block):

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, get_args
 
 from pydantic import BeforeValidator, ValidationInfo
 
@@ -68,3 +68,12 @@ Dipole = Annotated[float, BeforeValidator(_In("A m^2"))]
 FluxDensity = Annotated[float, BeforeValidator(_In("T"))]
 NoiseDensity = Annotated[float, BeforeValidator(_In("rad/s^0.5"))]
 WalkDensity = Annotated[float, BeforeValidator(_In("rad/s^1.5"))]
+
+
+def unit_of(annotation: object) -> str | None:
+    """The SI unit of the quantity within a field's type, however deep; None if there is none."""
+    if isinstance(annotation, BeforeValidator):
+        reader = annotation.func
+        units: dict[object, str] = {to_period: "s", _frequency: "Hz", _angle: "rad", _phase: "rad"}
+        return reader.unit if isinstance(reader, _In) else units.get(reader)
+    return next(filter(None, map(unit_of, get_args(annotation))), None)

@@ -8,10 +8,13 @@ from itertools import repeat
 
 from matplotlib.figure import Figure
 
+FEW = 10  # episodes; a figure from fewer is marked
 _STYLE = """body{font:15px/1.45 system-ui,sans-serif;max-width:72em;margin:2em auto;padding:0 1em;color:#222}
 table{border-collapse:collapse;font-variant-numeric:tabular-nums}td,th{padding:.25em .7em;text-align:right}
-.text{text-align:left}tr{border-bottom:1px solid #ddd}img{max-width:100%}h2{margin-top:1.6em}div{overflow-x:auto}
-.lead{font-size:1.3em;font-weight:600}.met{background:#e8f5e9}.missed{background:#fdecea}.caution{color:#8a4b00}
+table{margin:.8em 0}.text{text-align:left}tr{border-bottom:1px solid #ddd}img{max-width:100%}
+h2{margin-top:1.6em}div{overflow-x:auto}
+.lead{font-size:1.3em;font-weight:600}.met{background:#e8f5e9}.missed{background:#fdecea}.open{background:#fff8e1}
+.caution{color:#8a4b00}
 pre{background:#f4f4f4;padding:.7em;white-space:pre-wrap}"""
 
 
@@ -22,6 +25,10 @@ def start(title: str) -> str:
 
 def heading(text: str) -> str:
     return f"<h2>{escape(text)}</h2>"
+
+
+def paragraph(text: str, kind: str = "") -> str:
+    return f'<p class="{kind}">{escape(text)}</p>'
 
 
 def table(titles: Sequence[str], rows: Sequence[Sequence[str]], texts: int = 1, classes: Sequence[str] = ()) -> str:

@@ -89,7 +89,7 @@ def test_an_interrupted_study_keeps_its_work_and_goes_on(tmp_path):
     ]
     restore = lambda: signal.signal(signal.SIGINT, signal.default_int_handler)  # noqa: E731
     run = subprocess.Popen([*NEUROSAT, *words], cwd=tmp_path, preexec_fn=restore)
-    first = tmp_path / "study/pieces/0.parquet"
+    first = tmp_path / "study/pieces/0.safetensors"
     while not first.exists() and run.poll() is None:
         time.sleep(0.01)
     run.send_signal(signal.SIGINT)

@@ -8,7 +8,7 @@ import polars as pl
 from neurosat_ros.control.models.model_file import ModelFile
 from neurosat_ros.spec.campaign import Campaign
 from neurosat_ros.spec.satellite import Satellite
-from neurosat_ros.studies.monte_carlo.campaigns.study import Flyer, Study
+from neurosat_ros.studies.monte_carlo.campaigns.study import CampaignJob, CampaignStudy
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,11 @@ def compare(
     count: int = 100,
 ) -> Comparison:
     """`count` episodes of each suite. A study's random numbers are never those of training."""
-    study = Study(
+    study = CampaignStudy(
         satellites={"own": satellite}, campaign=campaign, period=period, episodes=count, seed=seed, controllers={}
     )
-    table = pl.concat(map(Flyer(study, {"own": {"before": before, "after": after}}), study.pieces()))
+    job = CampaignJob(study, {"own": {"before": before, "after": after}})
+    table = pl.concat(job.fly(batch).table for batch in study.batches())
     figures = [pl.col("rms", "settled", "chatter").mean(), pl.col("lost").sum()]
     sides = [table.filter(controller=label).select(figures).fill_null(float("nan")) for label in ("before", "after")]
     gains = table.filter(controller="before")["settled"] - table.filter(controller="after")["settled"]

@@ -70,12 +70,17 @@ def _keep(record: Record) -> tuple[Array, Array]:
     return record.truth.rate, record.command.torque
 
 
+def bare_rollout(controller: Controller, scenarios: Sequence[Scenario]) -> Rollout:
+    return Rollout(controller.system, scenarios, _keep)
+
+
 def measure(controller: Controller, scenarios: Sequence[Scenario], scales: Scales) -> dict[str, Floats]:
     """FIGURES and `lost`, for each episode. The controller flies alone, with no fallback to hide its failures.
 
     An episode whose numbers cease to be finite is lost, and its errors are NaN.
     """
-    rollout, limits = Rollout(controller.system, scenarios, _keep), scenarios[0].satellite.per_wheel("max_torque")
+    rollout = bare_rollout(controller, scenarios)
+    limits = scenarios[0].satellite.per_wheel("max_torque")
     conditions = rollout.script.draw(samples := Timing(scenarios[0]).last_index)
     (rates, torques), setpoints = rollout.run(conditions), conditions.request.rate
     shares = torques / limits

@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from neurosat_ros.spec.shown import Shown
 from neurosat_ros.studies.monte_carlo import html
 from neurosat_ros.studies.monte_carlo.campaigns.metrics import BAND, LOST, LOST_SHARE, SETTLING_PERIODS
-from neurosat_ros.studies.monte_carlo.campaigns.study import Study
+from neurosat_ros.studies.monte_carlo.campaigns.study import CampaignStudy
 from neurosat_ros.studies.monte_carlo.campaigns.tally import ERROR_BINS, Tally
-from neurosat_ros.studies.monte_carlo.requirements.words import FEW
+from neurosat_ros.studies.monte_carlo.html import FEW
 
 _NOTES = f"""Figures are means over episodes, with 95% confidence intervals. Every controller flew the same episodes,
 alone, with no fallback. Errors are of the true rate. <b>Settled</b> leaves out at least {SETTLING_PERIODS} periods
@@ -87,7 +87,7 @@ def _picture(part: pl.DataFrame, tally: Tally, shown: Shown) -> str:
     return html.embedded(figure, "The spread of settled error, and means by controller")
 
 
-def page(title: str, study: Study, tally: Tally, summary: pl.DataFrame, shown: Shown) -> str:
+def page(title: str, study: CampaignStudy, tally: Tally, summary: pl.DataFrame, shown: Shown) -> str:
     parts = [html.start(title), f"<p>Period {study.period:g} s, seed {study.seed}. {_NOTES}</p>"]
     for heading, part in groups(summary):
         rows = [[*cells(row, shown), str(row["worst_episode"])] for row in part.iter_rows(named=True)]

@@ -1,7 +1,7 @@
 """Running totals of a study. Their size does not depend on the number of episodes."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,12 @@ ERROR_BINS = np.logspace(-9, 2, 441)  # rad/s
 _Z = 1.959964  # 95% of a normal distribution
 
 
+class _Worst(NamedTuple):
+    lost: int
+    settled: float
+    episode: int
+
+
 class _Cell:
     """One controller in one suite and layout."""
 
@@ -19,7 +25,9 @@ class _Cell:
         self.moments = np.zeros((3, len(FIGURES)))  # count, sum and sum of squares
         self.paired = np.zeros((3, 3))  # products of 1, its settled error, and the first controller's
         self.histogram = np.zeros(len(ERROR_BINS) - 1, int)
-        self.episodes, self.lost, self.worst = 0, 0, (-1, -1.0, 0)
+        self.episodes = 0
+        self.lost = 0
+        self.worst = _Worst(-1, -1.0, 0)
 
     def add(self, table: pl.DataFrame, reference: pl.Series) -> None:
         values, settled = table[list(FIGURES)].to_numpy().astype(float), table["settled"].to_numpy().astype(float)
@@ -32,7 +40,7 @@ class _Cell:
         self.paired += pairs @ pairs.T
         self.histogram += np.histogram(np.clip(settled[known], ERROR_BINS[0], ERROR_BINS[-1]), ERROR_BINS)[0]
         self.episodes, self.lost = self.episodes + len(table), self.lost + int(table["lost"].sum())
-        self.worst = max(self.worst, *table["lost", "settled", "episode"].fill_null(0).iter_rows())
+        self.worst = _Worst(*max(self.worst, *table[_Worst._fields].fill_null(0).iter_rows()))
 
     def row(self) -> dict[str, Any]:
         from scipy import stats  # slow to import, and workers never come here
@@ -49,17 +57,30 @@ class _Cell:
         counts = zip([*FIGURES, "settled_ratio"], [*count, self.paired[0, 0]], strict=True)
         row |= {f"{figure}_episodes": int(number) for figure, number in counts}
         low, high = stats.binomtest(self.lost, self.episodes).proportion_ci()
-        return row | {"lost": self.lost, "lost_share_low": low, "lost_share_high": high, "worst_episode": self.worst[2]}
+        return row | {
+            "lost": self.lost,
+            "lost_share_low": low,
+            "lost_share_high": high,
+            "worst_episode": self.worst.episode,
+        }
 
 
 class Tally:
     def __init__(self) -> None:
         self.cells: dict[tuple[str, str, str], _Cell] = defaultdict(_Cell)
 
-    def add(self, piece: pl.DataFrame) -> None:
-        parts = piece.partition_by("controller", maintain_order=True)
+    def add(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Those of one piece, which it returns."""
+        parts = rows.partition_by("controller", maintain_order=True)
         for part in parts:
             self.cells[part["layout", "suite", "controller"].row(0)].add(part, parts[0]["settled"])
+        return rows
+
+    def worst_episode(self, label: str) -> tuple[str, str, int]:
+        """That controller's: its layout, suite and number."""
+        own = {(layout, suite): cell.worst for (layout, suite, name), cell in self.cells.items() if name == label}
+        place = max(own, key=lambda key: own[key])
+        return *place, own[place].episode
 
     def summary(self) -> pl.DataFrame:
         """Means with the half-width of their 95% intervals; the lost share has an exact binomial interval."""

@@ -1,1 +1,1 @@
-"""Does a satellite meet its requirements? A scenario flown many times, with its figures dispersed."""
+"""Whether a scenario meets its requirements, over dispersed episodes."""

@@ -1,70 +1,165 @@
 """A batch of episodes through the compiled rollout, as they would fly: with the limits and the fallback."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from neurosat_ros.arrays import Floats
+from neurosat_ros.arrays import Array, Floats, tree_map
 from neurosat_ros.control.contract import readable
 from neurosat_ros.control.guidance.slew import seen_from
 from neurosat_ros.control.models.c_library import FlightCode
 from neurosat_ros.control.models.loading import make_controller, model_for
 from neurosat_ros.control.models.model_file import ModelFile
-from neurosat_ros.control.safety.status import COMMANDERS
+from neurosat_ros.control.safety.status import COMMANDERS, Cause, Commander
+from neurosat_ros.errors import UserError
+from neurosat_ros.physics.quaternions import inverse, product, rotation_vector
+from neurosat_ros.physics.signals import Nanos
 from neurosat_ros.simulation.rollout import Record, Rollout
+from neurosat_ros.simulation.schedule import Schedule
+from neurosat_ros.simulation.world import Conditions
 from neurosat_ros.spec.options import Mode
 from neurosat_ros.spec.scenario import Scenario
+from neurosat_ros.studies.monte_carlo.requirements.instants import Instants
+from neurosat_ros.studies.monte_carlo.study import program_digest
 
-SAMPLES_AT_ONCE = 20_000  # of all episodes together, so that a stretch stays in the processor's cache
-
-
-class Traces(NamedTuple):
-    """Each is (parts, episodes, samples), of the true state."""
-
-    rate_error: Floats  # rad/s
-    speeds: Floats  # rad/s
-    torque: Floats  # N m, as commanded
-    fallback: NDArray[np.bool_]  # (episodes, samples); the mode's own controller is out of command
-    attitude_error: Floats | None = None  # rad, a rotation vector; of a scenario that points; 0 under a rate
+INSTANTS_AT_ONCE = 30_000  # of all episodes together, so that a part of the flight stays in the processor's cache
+LEAST_INSTANTS_AT_ONCE = 400  # of each episode; with fewer, the work between two parts would dominate
 
 
-def _keep(record: Record) -> Any:
-    truth, target = record.truth, record.request
-    rest = truth.wheel_speeds, record.command.torque, record.status.commander
-    if target.attitude is None:
-        return target.rate - truth.rate, *rest
-    turn, moving, _ = seen_from(truth.attitude, truth.rate, target._replace(acceleration=target.rate))
-    pointing = readable(target.attitude)
-    return np.where(pointing, moving, target.rate) - truth.rate, *rest, np.where(pointing, turn, 0)
+class Observed(NamedTuple):
+    """What is kept of each instant. An error is the target less the true state, in the body frame."""
+
+    rate_error: Array  # (3,) rad/s
+    wheel_speeds: Array  # (wheels,) rad/s, true
+    torque: Array  # (wheels,) N m, as commanded; this and the next two are of the samples alone
+    commander: Array  # (1,) a `Commander`
+    cause: Array  # (1,)
+    attitude_error: Array | None = None  # (3,) rad, a rotation vector; where there are targets; 0 under a rate
+    knowledge_error: Array | None = None  # (3,) rad: the estimate less the truth, at the samples; NaN with no estimate
+    attitude: Array | None = None  # (4,) true
 
 
 @dataclass(frozen=True)
-class Crew:
-    network: ModelFile
-    pid: ModelFile
+class _Observer:
+    """From a `Record` to what is `Observed`. Its fields are the parts that few requirements need."""
+
+    knowledge: bool
+    attitude: bool
+
+    def __call__(self, record: Record) -> Observed:
+        truth, request, status = record.truth, record.request, record.status
+        rate_error = request.rate - truth.rate
+        attitude_error = knowledge_error = None
+        if request.attitude is not None:
+            turn, target_rate, _ = seen_from(truth.attitude, truth.rate, request._replace(acceleration=request.rate))
+            pointing = readable(request.attitude)
+            rate_error = np.where(pointing, target_rate - truth.rate, rate_error)
+            attitude_error = np.where(pointing, turn, 0)
+        if self.knowledge:
+            if record.attitude is None:
+                raise UserError("this controller does not tell its estimate, so its knowledge cannot be judged")
+            knowledge_error = rotation_vector(product(inverse(truth.attitude), record.attitude))
+        return Observed(
+            rate_error=rate_error,
+            wheel_speeds=truth.wheel_speeds,
+            torque=record.command.torque,
+            commander=status.commander,
+            cause=status.cause,
+            attitude_error=attitude_error,
+            knowledge_error=knowledge_error,
+            attitude=truth.attitude if self.attitude else None,
+        )
+
+
+class Trace(NamedTuple):
+    """A part of a batch's flight. It begins at a sample."""
+
+    first: int  # the number of its first instant
+    times: Nanos  # (instants,)
+    observed: Observed  # each is (components, episodes, instants), or (components, episodes, samples)
+    out_of_command: Array  # (episodes, samples) flags: the fallback has the wheels, or nobody
+    fallback: Array  # (episodes, samples) flags: the fallback has them, though nobody asked for that
+
+
+def _between_samples(conditions: Conditions, times: Nanos, per_period: int, schedule: Schedule) -> Conditions:
+    """With a row for each instant. `times` has one more, at which the last row ends."""
+
+    def held(array: Floats) -> Floats:
+        shared = array.strides[1] == 0  # by all episodes, so that one copy will do
+        return np.repeat(array[:, :1] if shared else array, per_period, axis=0)
+
+    rows: Conditions = tree_map(held, conditions._replace(request=None, until=None))  # type: ignore[arg-type]
+    return rows._replace(
+        request=tree_map(lambda array: array.swapaxes(0, 1), schedule.at(times[None, :-1])),
+        until=times[1:, None, None],
+        sampled=(np.arange(len(times) - 1) % per_period == 0)[:, None, None],
+    )
+
+
+@dataclass(frozen=True)
+class FlightSoftware:
+    """A controller with its fallback, and who of them is to command."""
+
+    controller: ModelFile
+    fallback: ModelFile
     mode: Mode
 
     @classmethod
-    def of(cls, source: str, scenario: Scenario, mode: Mode) -> "Crew":
+    def of(cls, source: str, scenario: Scenario, mode: Mode) -> "FlightSoftware":
         model = model_for(source, scenario.satellite, scenario.period)
         if model.method == "pid":
             return cls(model, model, "pid")
         mode = model.mode if isinstance(model, FlightCode) else mode
         return cls(model, model_for("pid", scenario.satellite, scenario.period), mode)
 
-    def fly(self, scenarios: Sequence[Scenario], samples: int) -> Traces:
+    @property
+    def idle(self) -> bool:
+        """Whether the mode gives the wheels to the fallback, so that the controller never flies."""
+        return self.mode == "pid" and self.controller.method != "pid" and not isinstance(self.controller, FlightCode)
+
+    def _rollout(self, scenarios: Sequence[Scenario]) -> Rollout:
         craft, period = scenarios[0].satellite, scenarios[0].period
-        alone = self.mode == "pid" and not isinstance(self.network, FlightCode)
-        pid = make_controller(self.pid, craft, period)
-        network = pid if alone else make_controller(self.network, craft, period)
-        system = network.system.supervised(pid.system, craft, self.mode)
-        rollout, most = Rollout(system, scenarios, _keep), max(SAMPLES_AT_ONCE // len(scenarios), 200)
-        widths = [3, len(craft.wheels), len(craft.wheels), 1] + [3] * scenarios[0].points
-        traces = [np.empty((width, len(scenarios), samples)) for width in widths]
-        for first in range(0, samples, most):
-            for trace, part in zip(traces, rollout.fly(min(most, samples - first)), strict=False):
-                trace[..., first : first + most] = part.T
-        return Traces(traces[0], traces[1], traces[2], traces[3][0] != COMMANDERS.index(self.mode), *traces[4:])
+        fallback = make_controller(self.fallback, craft, period)
+        controller = fallback if self.idle else make_controller(self.controller, craft, period)
+        system = controller.system.supervised(fallback.system, craft, self.mode)
+        judged = {need.error for need in scenarios[0].requirements}
+        return Rollout(system, scenarios, _Observer(knowledge="knowledge" in judged, attitude="keep_out" in judged))
+
+    def program(self, scenarios: Sequence[Scenario], instants: Instants) -> str:
+        """See `program_digest`."""
+        rollout = self._rollout(scenarios)
+        next(self._fly(rollout, instants, samples_at_once=1))
+        return program_digest([rollout], with_parameters=not isinstance(self.controller, FlightCode))
+
+    def fly(self, scenarios: Sequence[Scenario], instants: Instants) -> Iterator[Trace]:
+        """The scenarios share their setpoints."""
+        at_once = max(INSTANTS_AT_ONCE // len(scenarios), LEAST_INSTANTS_AT_ONCE)
+        return self._fly(self._rollout(scenarios), instants, max(at_once // instants.per_period, 1))
+
+    def _fly(self, rollout: Rollout, instants: Instants, samples_at_once: int) -> Iterator[Trace]:
+        per_period = instants.per_period
+        schedule = Schedule([instants.scenario], rollout.script.outer_loop)
+        for sample in range(0, instants.samples, samples_at_once):
+            samples = min(samples_at_once, instants.samples - sample)
+            first = sample * per_period
+            times = instants.times(first, first + samples * per_period + 1)
+            conditions = rollout.script.draw(samples)
+            if per_period > 1:
+                conditions = _between_samples(conditions, times, per_period, schedule)
+            count = min(len(times) - 1, instants.count - first)
+            yield self._trace(first, times[:count], rollout.run(conditions), per_period)
+
+    def _trace(self, first: int, times: Nanos, rows: Observed, per_period: int) -> Trace:
+        of_samples = ("torque", "commander", "cause", "knowledge_error")
+        arrays: dict[str, Any] = {
+            name: np.ascontiguousarray(array[: len(times) : per_period if name in of_samples else 1].T)
+            for name, array in rows._asdict().items()
+            if array is not None
+        }
+        observed = Observed(**arrays)
+        commander = observed.commander[0]
+        out_of_command = commander != COMMANDERS.index(self.mode)
+        asked_for = observed.cause[0] == Cause.SPIN_DOWN
+        return Trace(first, times, observed, out_of_command, out_of_command & (commander == Commander.PID) & ~asked_for)
