@@ -10,9 +10,9 @@ enters linearly is solved for at each trial: inverse(I), and in each stretch a s
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +46,10 @@ PEAKS_TRIED = 3
 FIRST_DAMPING, FIRST_SHARE = 0.04, 0.1  # a broad resonance draws the fit in from further away
 MOST_DAMPING = 0.2  # beyond it nothing rings, and any lag would pass for a mode
 LEAST_SHARE, MOST_SHARE = 0.005, 0.9  # of the inertia
-ALIKE = 0.8  # ratio of two frequencies, and cosine of two shapes; beyond both, one mode only patches the other's errors
+ALIKE = 0.8  # the ratio of two modes' frequencies, and the cosine between their shapes
+AMONG_ALIASES = 0.3  # of the sampling rate; above it fall the harmonics of a loop that rings at full torque
+PATCH = 0.1  # of a like mode's strength; a weaker one only patches that one's errors
+MOST_FROM_TACHOMETERS = 0.8  # of the errors' variance; ringing makes their noise seem larger than it is
 LEAST_DELAY_GAIN = 1.2  # by which a delay must divide the squared errors; feedback of the gyro's noise gives far less
 SPLINE_LOSS = 0.24  # of the variance of white noise, midway between two samples
 SIGNIFICANT = 80.0  # fall in chi squared; the best of some hundred frequencies gains 25 from noise alone
@@ -126,7 +129,6 @@ class _Problem:
         self.times = self.step * np.arange(points)
         self._lag, self._inertia = lag, body.inertia
         noise = np.median([each.noise for each in stretches], axis=0)
-        self._gyro_variance = np.sum(noise[:3] ** 2)
         self._momentum_noise = body.axes * body.rotors * noise[3:]  # (3, wheels) N m s
         padded = [np.minimum(np.arange(points), len(each.times) - 1) for each in stretches]
         self._rates = np.array([each.rates[rows] for each, rows in zip(stretches, padded, strict=True)])
@@ -170,30 +172,33 @@ class _Problem:
         flexing = forced + np.einsum("tak,sk->sta", free, states @ weights)
         return _Explained((columns @ weights).reshape(left.shape), flexing)
 
-    def _scatter(self, ringing: Ringing) -> float:
-        """The errors' size from noise alone. The tachometers' drives the modes, so weak ones would seem to fit best."""
+    def _from_tachometers(self, ringing: Ringing) -> float:
+        """The variance that their noise leaves in the errors. It drives the modes too."""
         direct = np.linalg.solve(self._inertia, self._momentum_noise)
-        resonant = 0.0
+        variance = np.sum(direct**2) * (1 - SPLINE_LOSS * np.sin(np.pi * ringing.delay / self.step) ** 2)
         for mode in ringing.modes:
             gain = np.outer(mode.shape, mode.shape @ self._momentum_noise)
             decay = -mode.pole.real + 3 / self.times[-1]  # a stretch's first state takes up what lasts longer
-            resonant += np.sum(gain**2) * mode.frequency**2 * self.step / (4 * decay)
-        kept = 1 - SPLINE_LOSS * np.sin(np.pi * ringing.delay / self.step) ** 2
-        return float(np.sqrt(self._gyro_variance + kept * np.sum(direct**2) + resonant))
+            variance += np.sum(gain**2) * mode.frequency**2 * self.step / (4 * decay)
+        return float(variance)
 
-    def residuals(self, ringing: Ringing, driven: int = MOST_MODES) -> Floats:
-        return self.explain(ringing, driven).errors / self._scatter(ringing._replace(modes=ringing.modes[:driven]))
+    def scatter_near(self, fitted: Ringing) -> Callable[[Ringing], float]:
+        """The size that the errors are expected to have. Unless they are taken over it, weak modes seem to fit best."""
+        observed = self.cost(fitted) / self._compared.sum() + 1e-30
+        driven = min(self._from_tachometers(fitted), MOST_FROM_TACHOMETERS * observed)
+        trusted = driven / self._from_tachometers(fitted)
+        return lambda ringing: (observed - driven + trusted * self._from_tachometers(ringing)) ** 0.5
 
     def cost(self, ringing: Ringing, driven: int = MOST_MODES) -> float:
-        return float(np.sum(self.residuals(ringing, driven) ** 2))
+        return float(np.sum(self.explain(ringing, driven).errors ** 2))
 
     @property
     def band(self) -> tuple[float, float]:
         """rad/s"""
         return 2 * np.pi * FEWEST_CYCLES / self.times[-1], 2 * np.pi * FASTEST / self.step
 
-    def refine(self, start: Ringing, size: float) -> Ringing:
-        """`size` is that of a shape that doubles the response."""
+    def refine(self, start: Ringing, scatter: Callable[[Ringing], float] = lambda _: 1.0) -> Ringing:
+        size = (np.trace(self._inertia) / 3) ** -0.5  # of a shape that doubles the response
 
         def unpacked(vector: Floats) -> Ringing:
             modes = (FreeMode(np.exp(row[0]), row[1], size * row[2:]) for row in vector[1:].reshape(-1, 5))
@@ -203,9 +208,14 @@ class _Problem:
         slowest, fastest = np.log(self.band) + np.array([-0.1, 0.1])
         low = [1 - EDGE, *[slowest, 0, -np.inf, -np.inf, -np.inf] * len(start.modes)]
         high = [1 + EDGE, *[fastest, 2 * MOST_DAMPING, np.inf, np.inf, np.inf] * len(start.modes)]
-        scale = self.cost(start) ** 0.5 + 1e-30
+        scale = self.cost(start) ** 0.5 / scatter(start) + 1e-30
+
+        def residuals(vector: Floats) -> Floats:
+            trial = unpacked(vector)
+            return self.explain(trial).errors.ravel() / (scale * scatter(trial))
+
         found = least_squares(
-            lambda vector: self.residuals(unpacked(vector)).ravel() / scale,
+            residuals,
             first,
             bounds=(low, high),
             x_scale="jac",
@@ -234,6 +244,14 @@ def _liveliest(stretches: list[Stretch]) -> list[Stretch]:
     return ranked[: max(MOST_POINTS // max(len(each.times) for each in stretches), 1)]
 
 
+def _patches(mode: FreeMode, other: FreeMode, step: float) -> bool:
+    """Whether it may only stand for the other's errors, which lie along its shape: near it, or among the aliases."""
+    near = ALIKE < mode.frequency / other.frequency < 1 / ALIKE
+    weak = mode.shape @ mode.shape < PATCH * other.shape @ other.shape
+    aliased = mode.frequency > max(other.frequency, math.tau * AMONG_ALIASES / step)
+    return bool(abs(unit(mode.shape) @ unit(other.shape)) > ALIKE and ((near and weak) or aliased))
+
+
 def _is_real(problem: _Problem, ringing: Ringing, before: float, inertia: Floats) -> bool:
     """Of the last mode. A vibration from outside rings too, but the wheels do not drive it."""
     plausible = all(
@@ -242,10 +260,9 @@ def _is_real(problem: _Problem, ringing: Ringing, before: float, inertia: Floats
         and LEAST_SHARE < 1 - 1 / (1 + mode.shape @ inertia @ mode.shape) < MOST_SHARE
         for mode in ringing.modes
     )
-    for one, other in combinations(ringing.modes, 2):
-        if ALIKE < one.frequency / other.frequency < 1 / ALIKE and abs(unit(one.shape) @ unit(other.shape)) > ALIKE:
-            return False
-    residuals = problem.residuals(ringing)
+    if any(_patches(*pair, problem.step) for pair in permutations(ringing.modes, 2)):
+        return False
+    residuals = problem.explain(ringing).errors
     cost = np.sum(residuals**2)
     variance = cost / np.count_nonzero(residuals) * repeats(residuals.swapaxes(1, 2))
     undriven = problem.cost(ringing, driven=len(ringing.modes) - 1)
@@ -260,8 +277,8 @@ def find_ringing(records: Sequence[Cleaned], body: Body, lag: float, known: Ring
     """
     if not (stretches := list(_stretches(records, body))):
         return None
-    problem, size = _Problem(_liveliest(stretches), body, lag), (np.trace(body.inertia) / 3) ** -0.5
-    best = problem.refine(known or Ringing((), -body.skew, problem.step), size)
+    problem = _Problem(_liveliest(stretches), body, lag)
+    best = problem.refine(known or Ringing((), -body.skew, problem.step))
     for _ in range(MOST_MODES - len(best.modes)):
         before = problem.cost(best)
         trials = []
@@ -269,12 +286,14 @@ def find_ringing(records: Sequence[Cleaned], body: Body, lag: float, known: Ring
             mode = FreeMode(
                 frequency, FIRST_DAMPING, direction * (FIRST_SHARE / (direction @ body.inertia @ direction)) ** 0.5
             )
-            trials.append(problem.refine(best._replace(modes=(*best.modes, mode)), size))
+            trials.append(problem.refine(best._replace(modes=(*best.modes, mode))))
         if not (real := [trial for trial in trials if _is_real(problem, trial, before, body.inertia)]):
             break
         best = min(real, key=problem.cost)
-    late = problem.cost(best._replace(delay=0.0)) > LEAST_DELAY_GAIN * problem.cost(best)
-    return best if best.modes or late else None
+    scatter = problem.scatter_near(best)
+    best = problem.refine(best, scatter)
+    prompt_cost, cost = (problem.cost(each) / scatter(each) ** 2 for each in (best._replace(delay=0.0), best))
+    return best if best.modes or prompt_cost > LEAST_DELAY_GAIN * cost else None
 
 
 def without_ringing(records: Sequence[Cleaned], body: Body, lag: float, ringing: Ringing) -> list[Cleaned]:
