@@ -48,6 +48,7 @@ MOST_DAMPING = 0.2  # beyond it nothing rings, and any lag would pass for a mode
 LEAST_SHARE, MOST_SHARE = 0.005, 0.9  # of the inertia
 ALIKE = 0.8  # the ratio of two modes' frequencies, and the cosine between their shapes
 AMONG_ALIASES = 0.3  # of the sampling rate; above it fall the harmonics of a loop that rings at full torque
+MOST_LEFT_BY_TWINS = 0.5  # of the squared errors; one mode that is split in two also explains a little more
 PATCH = 0.1  # of a like mode's strength; a weaker one only patches that one's errors
 MOST_FROM_TACHOMETERS = 0.8  # of the errors' variance; ringing makes their noise seem larger than it is
 LEAST_DELAY_GAIN = 1.2  # by which a delay must divide the squared errors; feedback of the gyro's noise gives far less
@@ -244,10 +245,13 @@ def _liveliest(stretches: list[Stretch]) -> list[Stretch]:
     return ranked[: max(MOST_POINTS // max(len(each.times) for each in stretches), 1)]
 
 
-def _patches(mode: FreeMode, other: FreeMode, step: float) -> bool:
-    """Whether it may only stand for the other's errors, which lie along its shape: near it, or among the aliases."""
+def _patches(mode: FreeMode, other: FreeMode, step: float, left: float) -> bool:
+    """Whether it may only stand for the other's errors, which lie along its shape: near it, or among the aliases.
+
+    `left` is the share of one mode's squared errors that the two leave.
+    """
     near = ALIKE < mode.frequency / other.frequency < 1 / ALIKE
-    weak = mode.shape @ mode.shape < PATCH * other.shape @ other.shape
+    weak = left > MOST_LEFT_BY_TWINS or mode.shape @ mode.shape < PATCH * other.shape @ other.shape
     aliased = mode.frequency > max(other.frequency, math.tau * AMONG_ALIASES / step)
     return bool(abs(unit(mode.shape) @ unit(other.shape)) > ALIKE and ((near and weak) or aliased))
 
@@ -260,10 +264,10 @@ def _is_real(problem: _Problem, ringing: Ringing, before: float, inertia: Floats
         and LEAST_SHARE < 1 - 1 / (1 + mode.shape @ inertia @ mode.shape) < MOST_SHARE
         for mode in ringing.modes
     )
-    if any(_patches(*pair, problem.step) for pair in permutations(ringing.modes, 2)):
-        return False
     residuals = problem.explain(ringing).errors
     cost = np.sum(residuals**2)
+    if any(_patches(*pair, problem.step, cost / before) for pair in permutations(ringing.modes, 2)):
+        return False
     variance = cost / np.count_nonzero(residuals) * repeats(residuals.swapaxes(1, 2))
     undriven = problem.cost(ringing, driven=len(ringing.modes) - 1)
     gain = before - cost
