@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from rclpy.executors import Executor
 from std_msgs.msg import Empty
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
 from neurosat_ros.nodes.drivers.commands import CommandPublisher
 from neurosat_ros.nodes.drivers.readings import GyroReadings, WheelReadings, waiting_for
+from neurosat_ros.nodes.lifecycle.executor import LeanExecutor
 from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
 from neurosat_ros.nodes.lifecycle.own_watchdog import OwnWatchdog
 from neurosat_ros.nodes.link.messages import NEWEST
@@ -112,7 +112,7 @@ class Commissioning(GraphNode):
         change = (second.mean - first.mean)[wheel] / (second.time - first.time)
         return judge_silence(change * self._craft.wheels[wheel].inertia / torque[wheel])
 
-    def findings(self, executor: Executor, share: float) -> Iterator[Finding]:
+    def findings(self, executor: LeanExecutor, share: float) -> Iterator[Finding]:
         self._executor, began = executor, time.monotonic()
         while not self.ready or (self._missing(self._read()) and time.monotonic() < began + WAIT):
             self._wait(time.monotonic() + 0.05)

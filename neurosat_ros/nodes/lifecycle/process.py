@@ -108,8 +108,8 @@ def run_node(kind: type[GraphNode]) -> int:
     with running(kind, sys.argv, TEARDOWN) as (node, executor):
         gc.freeze()  # a full collection of all that was imported would take longer than a period
         while not node.ending:
-            executor.spin_some()
+            executor.spin_once()
         asked_at = time.monotonic()
         while node.lingers(time.monotonic() - asked_at):
-            executor.spin_some()
+            executor.spin_once()
     return node.exit_status
