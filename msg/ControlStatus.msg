@@ -9,6 +9,8 @@ uint8 STOPPED=3  # by `stop` or a runaway, until `arm`
 uint8 state
 
 string commander  # neural, hybrid, pid or none
+uint8 commander_number  # the same for plots: 0 none, 1 pid, 2 neural, 3 hybrid
+bool shadow  # nothing is commanded: the rest tells what would be
 
 uint8 CAUSE_NONE=0  # as the mode asks
 uint8 CAUSE_LATE=1  # the network is late or gone
@@ -31,7 +33,7 @@ float64[3] setpoint  # rad/s, body frame; NaN if there is none
 bool setpoint_limited  # it is out of reach, and the nearest rate is held
 bool scripted  # the setpoints come from a scenario, and rate_setpoint is not yours to publish
 float64[3] rate  # rad/s, body frame; NaN if stale
-bool can_point  # the outer loop runs, as it does on hardware with an Imu
+bool can_point  # the attitude is read, as it is on hardware with an Imu
 float64[4] attitude_setpoint  # x, y, z, w; NaN unless an attitude is followed
 float64 pointing_error  # rad, from the estimated attitude to that; NaN without either
 

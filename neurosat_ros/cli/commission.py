@@ -14,7 +14,7 @@ def commission(
     torque: Annotated[float, typer.Option(min=0.01, max=1, help="Of each wheel's limit, above its friction.")] = 0.15,
     **given: Any,
 ) -> None:
-    """Pulse each real wheel gently, and report a wrong sign, order, axis or unit.
+    """Pulse each real wheel and coil gently, and report a wrong sign, order, axis or unit.
 
     With --plant wheels, or --real-wheels, no gyro is needed and axes are not checked.
     """

@@ -101,7 +101,7 @@ def status(namespace: Namespace = "", network: Network = "local", wait: Wait = W
             setpoint = f"{_shown(now.attitude_setpoint, QUATERNION)}, " + (off if now.pointing_error >= 0 else "unread")
         console.print(f"State:      {State(now.state).name.lower()}")
         console.print(f"In command: {now.commander} ({now.reason})")
-        console.print(f"Mode:       {now.mode}")
+        console.print(f"Mode:       {now.mode}" + ", in shadow: nothing is commanded" * now.shadow)
         console.print(f"Setpoint:   {setpoint}" + ", out of reach" * now.setpoint_limited)
         console.print(f"Rate:       {_shown(now.rate, units.rate)}")
         wheels = zip(now.wheel_names, now.wheel_speeds, now.wheel_health, now.wheel_enabled, strict=True)

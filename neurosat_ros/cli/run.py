@@ -25,6 +25,7 @@ def run(
     setpoint_timeout: Annotated[str, _option("setpoint_timeout")] = "",
     disabled_wheels: Annotated[str, _option("disabled_wheels")] = "",
     use_sim_time: Annotated[bool, _option("use_sim_time")] = False,
+    shadow: Annotated[bool, _option("shadow")] = False,
     **given: Any,
 ) -> None:
     """Fly in the ROS graph, and leave a recording and a plot."""
@@ -32,7 +33,7 @@ def run(
     from neurosat_ros.nodes.launcher.runner import Runner
 
     given |= {"authority": authority, "setpoint_timeout": setpoint_timeout, "use_sim_time": use_sim_time}
-    given |= {"disabled_wheels": disabled_wheels}
+    given |= {"disabled_wheels": disabled_wheels, "shadow": shadow}
     filed = file_options(params_file, given["namespace"]) if params_file else {}
     graph = Graph(NodeOptions.read(filed | {name: value for name, value in given.items() if value}), warn=console.print)
     with progress_bar(console) as progress:

@@ -1,4 +1,4 @@
-"""Pulse each real wheel gently, with no loop closed, and see what its driver and the gyro report."""
+"""Pulse each real wheel and coil gently, with no loop closed, and see what its driver and the gyro report."""
 
 import time
 from collections.abc import Iterator
@@ -10,11 +10,13 @@ from std_msgs.msg import Empty
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
 from neurosat_ros.nodes.drivers.commands import CommandPublisher
+from neurosat_ros.nodes.drivers.magnetometer import FieldReadings
 from neurosat_ros.nodes.drivers.readings import GyroReadings, WheelReadings, waiting_for
 from neurosat_ros.nodes.lifecycle.executor import LeanExecutor
 from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
 from neurosat_ros.nodes.lifecycle.own_watchdog import OwnWatchdog
 from neurosat_ros.nodes.link.messages import NEWEST
+from neurosat_ros.studies.coil_commissioning import coil_accelerations, judge_coil, judge_field, pulse_seconds
 from neurosat_ros.studies.commissioning import Finding, Pulse, judge_pulse, judge_silence
 
 TICK = 0.02  # s between commands
@@ -39,6 +41,7 @@ class Commissioning(GraphNode):
         self._wheels = WheelReadings(self)
         self._real, self._in_speed = self._wheels.real, craft.driver.command == "velocity"
         self._gyro = GyroReadings(self) if self.options.plant == "hardware" else None
+        self._magnetometer = FieldReadings(self) if self._gyro and craft.magnetorquers else None
         self._commands = CommandPublisher(self, "watchdog", period=TICK)
         self._zero = np.zeros(len(craft.wheels))
         self._modelled = self._zero  # speed commands follow this, since the readings are not trusted yet
@@ -68,7 +71,7 @@ class Commissioning(GraphNode):
         if self.ending:
             raise KeyboardInterrupt
 
-    def _hold(self, torque: Floats | None, seconds: float) -> _Look:
+    def _hold(self, torque: Floats | None, seconds: float, coils: Floats | None = None) -> _Look:
         """Command a torque, or with None stay silent. Any lost reading ends the commissioning."""
         began, readings = time.monotonic(), []
         for tick in range(max(round(seconds / TICK), 1)):
@@ -76,7 +79,7 @@ class Commissioning(GraphNode):
             if missing := self._missing(readings[-1]):
                 raise UserError(f"the readings on {' and '.join(missing)} stopped or are NaN")
             if torque is not None:
-                self._commands.send(self.clock.stamp(), torque, self._modelled)
+                self._commands.send(self.clock.stamp(), torque, self._modelled, coils)
                 self._modelled = self._modelled + torque * TICK / self._craft.per_wheel("inertia")
             self._wait(began + (tick + 1) * TICK)
         return _Look((began + time.monotonic()) / 2, np.mean(readings, axis=0), np.std(readings, axis=0))
@@ -112,6 +115,40 @@ class Commissioning(GraphNode):
         change = (second.mean - first.mean)[wheel] / (second.time - first.time)
         return judge_silence(change * self._craft.wheels[wheel].inertia / torque[wheel])
 
+    def _outside_field(self, magnetometer: FieldReadings) -> Floats:
+        self._hold(self._zero, magnetometer.settling + self._settling)
+        return magnetometer.newest
+
+    def _pulse_coil(self, coil: int, magnetometer: FieldReadings) -> Finding:
+        """There and back, at its full dipole. The body's answer shows where that points."""
+        looks = [self._hold(self._zero, LOOK)]
+        accelerations = coil_accelerations(self._craft, magnetometer.newest)
+        noise = float(np.linalg.norm(looks[0].noise[-3:])) / np.sqrt(LOOK / TICK)
+        seconds = pulse_seconds(accelerations[coil], noise)
+        for way in (1, -1):
+            self._hold(self._zero, seconds, way * np.eye(len(accelerations))[coil])
+            looks.append(self._hold(self._zero, LOOK))
+        change = (looks[1].mean - (looks[0].mean + looks[2].mean) / 2)[-3:]
+        self._outside_field(magnetometer)
+        return judge_coil(coil, seconds * accelerations, change, noise)
+
+    def _coil_findings(self, magnetometer: FieldReadings) -> Iterator[Finding]:
+        field, driven = (
+            self._outside_field(magnetometer),
+            self.count_subscribers(self.resolve_topic_name(self._craft.driver.coil_topic)),
+        )
+        if np.isnan(field).all() and driven <= bool(self._watchdog):
+            yield Finding(
+                True, f"the coils are not checked: they have no driver, and no field is on {magnetometer.topic}"
+            )
+            return
+        yield (finding := judge_field(field, magnetometer.topic))
+        self._watchdog = self._watchdog or OwnWatchdog(self)
+        while not self._watchdog.watching():
+            self._hold(self._zero, LOOK)
+        for coil in range(len(self._craft.magnetorquers)) if finding.good else ():
+            yield self._pulse_coil(coil, magnetometer)
+
     def findings(self, executor: LeanExecutor, share: float) -> Iterator[Finding]:
         self._executor, began = executor, time.monotonic()
         while not self.ready or (self._missing(self._read()) and time.monotonic() < began + WAIT):
@@ -121,13 +158,16 @@ class Commissioning(GraphNode):
         turning = np.abs(self._read()[:-3]) > SPEED_USED * self._craft.per_wheel("max_speed")
         if self._craft.driver.command in ("velocity", "duty") and turning.any():
             raise UserError("bring the wheels to rest first: their commands depend on speeds that are not yet checked")
-        sound = []
+        sound, all_sound = [], True
         for wheel in np.flatnonzero(self._real):
             found = self._pulse(int(wheel), share)
             sound += [int(wheel)] * found[0].good
+            all_sound &= all(each.good for each in found)
             yield from found
         if sound and not self._in_speed:
             yield self._silence(sound[0], share)
+        if self._magnetometer and all_sound:  # they are judged by the gyro, which the wheels have now checked
+            yield from self._coil_findings(self._magnetometer)
 
     def finish(self) -> None:
         if self._commands.used:

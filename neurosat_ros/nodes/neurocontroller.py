@@ -96,7 +96,7 @@ class Neurocontroller(GraphNode):
         self.peers.own.model = "" if self._models.busy else self._models.handover.tag.name
         proposer = self._models.handover.proposer
         self.peers.own.ringing = bool(proposer.proposal.ringing[0])
-        if (health := proposer.health) is not None:
+        if (health := proposer.health) is not None and not self.options.shadow:
             self._failing = (self._failing + 1) * (health < FAILED) * self._models.enabled
 
     def finish(self) -> None:

@@ -1,27 +1,23 @@
 """The node that commands the wheels: the network's torque while that can be trusted, and otherwise its own PID's."""
 
-from typing import Any
-
-import numpy as np
-from geometry_msgs.msg import QuaternionStamped
 from std_srvs.srv import Trigger
 
+from neurosat_ros.arrays import Floats
 from neurosat_ros.control.models.loading import load_fallback
 from neurosat_ros.control.pointing import PointingParameters
 from neurosat_ros.control.runtime.phases import Supervisor
 from neurosat_ros.control.safety.modes import State
-from neurosat_ros.msg import AttitudeRate
 from neurosat_ros.nodes.fallback.checkpoints import Checkpoints
 from neurosat_ros.nodes.fallback.command_loop import CommandLoop
 from neurosat_ros.nodes.fallback.pointing import Pointing
+from neurosat_ros.nodes.fallback.setpoints import hear_setpoints
 from neurosat_ros.nodes.fallback.status import StatusPublisher
 from neurosat_ros.nodes.fallback.steering import STOPPED, Steering
 from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
 from neurosat_ros.nodes.lifecycle.own_watchdog import OwnWatchdog
-from neurosat_ros.nodes.lifecycle.placement import guided
+from neurosat_ros.nodes.lifecycle.placement import guided, reads_attitude, unloaders
 from neurosat_ros.nodes.lifecycle.process import run_node
 from neurosat_ros.nodes.lifecycle.reporter import WARN, Diagnosis
-from neurosat_ros.nodes.link.messages import NEWEST, quaternion_of, vector_of
 
 
 class PidFallback(GraphNode):
@@ -30,27 +26,25 @@ class PidFallback(GraphNode):
 
     def __init__(self) -> None:
         super().__init__()
-        craft, period, real = self.scenario.satellite, self.scenario.period, self.options.plant != "sim"
+        craft, period, plant = self.scenario.satellite, self.scenario.period, self.options.plant
+        real = plant != "sim"
         pid = load_fallback(self.options.controller, craft, period).system
         system = pid.supervised(pid, craft, "pid")
         if points := guided(self.scenario, self.options.plant):
-            # Coils and thrusters are simulated, so on hardware nothing unloads.
-            unloaders = (False, False) if self.options.plant == "hardware" else self.scenario.unloaders
-            system = system.pointing([PointingParameters.of(craft, period, *unloaders)])
-        self._supervisor = Supervisor(system)
+            system = system.pointing([PointingParameters.of(craft, period, *unloaders(self.scenario, plant))])
+        self._supervisor = Supervisor(system, counted=plant == "hardware")
         self._steering = Steering(self._supervisor, at_rest=self.scenario.manual and not real)
         self._pointing = Pointing(self, self._supervisor) if points else None
-        if self._pointing:
+        if reads_attitude(self.scenario, plant) and self._pointing:
             from neurosat_ros.nodes.fallback.markers import Markers
 
             self._markers = Markers(self, self._pointing)
         self._loop = CommandLoop(self, self._steering, self._pointing, self._on_commanded)
         self._status = StatusPublisher(self, self._steering, self._loop.feed, self._pointing, self._loop.interlock)
         self._checkpoints = Checkpoints(self, self._steering, self._loop.interlock, self._stop)
-        self._watchdog = OwnWatchdog(self) if real and not self.placement.run else None
+        self._watchdog = OwnWatchdog(self) if real and not (self.placement.run or self.options.shadow) else None
         if self.scenario.manual:
-            self.create_subscription(AttitudeRate, "rate_setpoint", self._on_setpoint, NEWEST)
-            self.create_subscription(QuaternionStamped, "attitude_setpoint", self._on_attitude, NEWEST)
+            hear_setpoints(self, self._follow, lambda what: self.reporter.log(WARN, f"ignoring {what}"))
         self.create_service(Trigger, "stop", self._on_stop)
         self.create_service(Trigger, "arm", self._on_arm)
         self.parameters.validate = lambda options: options.enabled_wheels(craft)
@@ -67,6 +61,8 @@ class PidFallback(GraphNode):
             self.refuse_twin()
             ready = self.discovered and (not self._watchdog or self._watchdog.watching()) and not self.peers.deaf()
             self._loop.commands.refuse_rivals(unnamed=ready)
+            if ready and self.options.plant == "hardware" and self.scenario.satellite.thrusters:
+                self.reporter.log(WARN, "the file's thrusters have no driver, and are not used")
         if ready:
             self._checkpoints.restore()
             self._status.changed()
@@ -80,20 +76,8 @@ class PidFallback(GraphNode):
         self._loop.interlock.enabled[:] = self._status.enabled
         self._checkpoints.write()
 
-    def _on_attitude(self, message: QuaternionStamped, info: Any) -> None:
-        attitude = quaternion_of(message.quaternion)
-        if not self._pointing:
-            self.reporter.log(
-                WARN, "ignoring attitude_setpoint: only an Imu gives the attitude, so set driver.rate: imu"
-            )
-        elif np.isnan(attitude).any():
-            self.reporter.log(WARN, "ignoring an attitude_setpoint that is zero or not finite")
-        else:
-            self._steering.ask(np.zeros(3), info["source_timestamp"], self.clock.seconds(), attitude)
-
-    def _on_setpoint(self, message: AttitudeRate, info: Any) -> None:
-        if not self._steering.ask(vector_of(message), info["source_timestamp"], self.clock.seconds()):
-            self.reporter.log(WARN, "ignoring a setpoint that is not finite")
+    def _follow(self, rate: Floats, attitude: Floats, sent: int) -> None:
+        self._steering.ask(rate, sent, self.clock.seconds(), attitude)
 
     def _stop(self) -> None:
         self._steering.stop()

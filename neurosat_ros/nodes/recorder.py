@@ -14,12 +14,13 @@ from neurosat_ros.errors import UserError, explain
 from neurosat_ros.files import check_unused
 from neurosat_ros.msg import Checkpoint, ControlSample, TrueState
 from neurosat_ros.nodes.fallback.checkpoints import CheckpointKeeper
+from neurosat_ros.nodes.fallback.setpoints import SETPOINT_TOPICS
 from neurosat_ros.nodes.lifecycle.graph_node import LINGER, GraphNode
 from neurosat_ros.nodes.lifecycle.placement import INCOMPLETE, new_record_folder
 from neurosat_ros.nodes.lifecycle.process import run_node
 from neurosat_ros.nodes.lifecycle.reporter import ERROR, OK, Diagnosis
 from neurosat_ros.nodes.link.clock import STEADY
-from neurosat_ros.nodes.link.missed_setpoints import SETPOINT_TOPICS, MissedSetpoints
+from neurosat_ros.nodes.link.missed_setpoints import MissedSetpoints
 from neurosat_ros.nodes.link.pacing import RECORDER_REPORTS
 from neurosat_ros.nodes.link.recorded_topics import recorded_topics
 from neurosat_ros.telemetry.bag_writer import OPTIONS, BagWriter, begin_recording

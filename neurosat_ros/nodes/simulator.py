@@ -17,6 +17,7 @@ from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
 from neurosat_ros.nodes.lifecycle.placement import guided
 from neurosat_ros.nodes.lifecycle.process import run_node
 from neurosat_ros.nodes.lifecycle.reporter import OK, WARN, Diagnosis
+from neurosat_ros.nodes.lifecycle.viewer import Viewer
 from neurosat_ros.nodes.link.messages import RELIABLE
 from neurosat_ros.nodes.link.pacing import LockStep, RealTime
 from neurosat_ros.nodes.link.state_publisher import StatePublisher
@@ -41,6 +42,7 @@ class SimulatorNode(GraphNode):
         )  # the stamp that coils and thrusters last answered
         if not self._unloaded:
             self.create_subscription(Unloading, "unloading", self._on_unloading, RELIABLE)
+        self._viewer = Viewer(self)
         self.peers.on_beat = self._check_pace
         self._answered = self._shown = self._missed = 0
         self._latencies: deque[float] = deque(maxlen=100)  # s from a rate sample to its command
@@ -125,7 +127,7 @@ class SimulatorNode(GraphNode):
             self._sample(measured, self._epoch + times, states.at(0))
 
     def chores(self) -> None:
-        if not self.stamp and self.peers.all_ready:
+        if not self.stamp and self.peers.all_ready and self._viewer.ready():
             self._begin()
         if self.stamp and not self.ending:
             self._refuse_driver()

@@ -1,8 +1,10 @@
-"""The node that zeroes the torque when the commands stop, as a driver may hold the last one for ever."""
+"""The node that zeroes the torque and the coils when the commands stop, as a driver may hold the last one for ever."""
 
 import numpy as np
+from std_msgs.msg import Float64MultiArray
 
 from neurosat_ros.arrays import Floats
+from neurosat_ros.errors import UserError
 from neurosat_ros.msg import WheelTorque
 from neurosat_ros.nodes.drivers.commands import ZERO_GAP, ZEROS, CommandPublisher
 from neurosat_ros.nodes.drivers.readings import WheelReadings
@@ -24,6 +26,8 @@ class Watchdog(GraphNode):
 
     def __init__(self) -> None:
         super().__init__()
+        if self.options.shadow:
+            raise UserError("in shadow nothing is commanded, so there is nothing for a watchdog to do")
         craft, period = self.scenario.satellite, self.scenario.period
         timeout = craft.driver.stale_after(period)
         patience = np.clip(SOUND_GAP * period, EARLY * timeout, timeout) + self.placement.grace
@@ -32,7 +36,10 @@ class Watchdog(GraphNode):
         self._deadline = Deadline(self, patience, self.clock.source, self._fire)
         self._repeats = self.create_timer(ZERO_GAP, self._send_zero, clock=STEADY, autostart=False)
         self.create_subscription(WheelTorque, "wheel_torque", self._on_command, SENSOR)
-        self._driven = self._silent = False  # the last command had torque; none has come in time since
+        if craft.magnetorquers and self.options.plant == "hardware":
+            self.create_subscription(Float64MultiArray, craft.driver.coil_topic, self._on_coils, SENSOR)
+        self._coils_on = False
+        self._driven = self._silent = False  # the last command had torque or a dipole; none has come in time since
         self._alarmed = False  # they stopped with a torque in force
         self._bereft = False
         self._zeros_left, self._heard_at = 0, 0.0
@@ -46,9 +53,14 @@ class Watchdog(GraphNode):
     def _on_command(self, message: WheelTorque) -> None:
         if message.header.frame_id not in (WATCHDOG, SIMULATED):
             self.stamp, self._heard_at = stamp_of(message), self.clock.seconds()
-            self._driven, self._silent, self._alarmed, self._zeros_left = any(message.torque), False, False, 0
+            self._driven = any(message.torque) or self._coils_on
+            self._silent, self._alarmed, self._zeros_left = False, False, 0
             self._commands.forget_speeds()
             self._deadline.start()
+
+    def _on_coils(self, message: Float64MultiArray) -> None:
+        self._coils_on = any(message.data)
+        self._driven |= self._coils_on
 
     def _fire(self) -> None:
         """Again and again while the silence lasts: a restarted controller may reach the driver before this node."""

@@ -130,6 +130,9 @@ class NodeOptions(Options):
     )
     disabled_wheels: str = Field("", description="The joints that are out of use and get no torque, between commas.")
     spin_down: bool = Field(False, description="Whether to bring the wheels to rest, in place of holding the setpoint.")
+    shadow: bool = Field(
+        False, description="With plant hardware: command nothing, and publish what would be commanded on shadow_torque."
+    )
     use_sim_time: bool = Field(False, description="With plant hardware: take the time from /clock.")
 
     @classmethod
@@ -143,6 +146,8 @@ class NodeOptions(Options):
             raise UserError(f"scenario '{self.scenario}' has no setpoints; fly an open loop with `neurosat simulate`")
         if self.plant == "hardware" and not scenario.manual:
             raise UserError("plant hardware is armed only by a setpoint that you publish: use scenario manual")
+        if self.shadow and self.plant != "hardware":
+            raise UserError("shadow watches a bench or a bag that another controller flies: give plant hardware")
         self.real_joints(scenario.satellite)
         self.enabled_wheels(scenario.satellite)
         return scenario

@@ -175,7 +175,9 @@ class Driver(Block):
     states_topic: RosName = "wheel_states"
     rate: Literal["attitude_rate", "imu"] = "attitude_rate"
     rate_topic: RosName = "rate"
-    mounting: Quaternion = UNTURNED  # takes the gyro's vectors to the body's
+    field_topic: RosName = "imu/mag"  # of a MagneticField, for a satellite with magnetorquers
+    coil_topic: RosName = "coil_commands"  # of a Float64MultiArray, A m^2 for each of those
+    mounting: Quaternion = UNTURNED  # takes the gyro's and the magnetometer's vectors to the body's
     timeout: Positive[u.Time] | None = None  # after which a reading or a command is stale
     resume: bool = False  # real wheels go on by themselves after a restart or a long silence
     holds_last_command: bool | None = None  # only a note: every real driver gets a watchdog

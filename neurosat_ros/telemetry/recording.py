@@ -61,8 +61,8 @@ def _handovers(statuses: list[tuple[int, dict[str, str]]], away: list[Outage], t
     return [next(alike) for _, alike in spells]
 
 
-def _collect(folder: Path) -> dict[str, list[tuple[int, Any]]]:
-    topics = ("true_state", "sample", "rate_setpoint", "wheel_torque", "unloading", "diagnostics")
+def _collect(folder: Path, commands: str) -> dict[str, list[tuple[int, Any]]]:
+    topics = ("true_state", "sample", "rate_setpoint", commands, "unloading", "diagnostics")
     rows: dict[str, list[tuple[int, Any]]] = defaultdict(list)
     for topic, _, m in read_messages(folder, lambda connection: connection.topic.rpartition("/")[2] in topics):
         name = topic.rpartition("/")[2]
@@ -81,8 +81,8 @@ def _collect(folder: Path) -> dict[str, list[tuple[int, Any]]]:
                 rows[f"sent {key}"].append((stamp_of(m), getattr(m, key)))
         elif name == "rate_setpoint" and np.isfinite([m.x, m.y, m.z]).all():
             rows[name].append((stamp_of(m), (m.x, m.y, m.z)))
-        elif name == "wheel_torque":
-            rows["zeroed" if m.header.frame_id == WATCHDOG else name].append((stamp_of(m), m.torque))
+        elif name == commands:
+            rows["zeroed" if m.header.frame_id == WATCHDOG else "wheel_torque"].append((stamp_of(m), m.torque))
         elif name == "diagnostics":
             rows[name] += [(stamp_of(m), {pair.key: pair.value for pair in status.values}) for status in m.status]
     return rows
@@ -100,7 +100,8 @@ def read_configuration(folder: Path) -> tuple[Scenario, dict[str, Any]]:
 def read_flight(path: Path) -> Flight:
     """A simulated body is given as it truly moved, and a real one as it was measured."""
     folder = bag_folder(path)
-    (scenario, options), rows = read_configuration(folder), _collect(folder)
+    scenario, options = read_configuration(folder)
+    rows = _collect(folder, "shadow_torque" if options.get("shadow") else "wheel_torque")
     wheels = len(scenario.truth.wheels)
     sampled, samples = _series(rows["sample"], 6 + wheels)
     times, states = _series(rows["true_state"], 13 + wheels)

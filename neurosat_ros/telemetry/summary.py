@@ -72,6 +72,7 @@ def plot_recording(
     flight, craft = replace(flight, table=table, controller=options["controller"]), flight.scenario.satellite
     named = craft.name or f"{craft.mass:g} kg, {len(craft.wheels)} wheels"
     title = f"{named}, {1 / flight.scenario.period:.3g} Hz: {flight.called(options['mode'])}"
+    title += ", in shadow" * bool(options.get("shadow"))
     out = out or spare_name(folder / "plot.png", "picture")
     save(draw_flight(flight, title, shown), out)
     return flight, out
@@ -79,5 +80,13 @@ def plot_recording(
 
 def close_recording(folder: Path) -> list[str]:
     """Draw a finished run, and say how it went and where it is."""
+    from neurosat_ros.telemetry.recording import read_configuration
+
     flight, picture = plot_recording(folder)
-    return [*summarise(flight), f"Recording: {folder}", f"Plot:      {picture}"]
+    shadow = ["In shadow: nothing was commanded, and the torques are those that would have been."]
+    return [
+        *shadow * bool(read_configuration(folder)[1].get("shadow")),
+        *summarise(flight),
+        f"Recording: {folder}",
+        f"Plot:      {picture}",
+    ]

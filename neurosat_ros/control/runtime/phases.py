@@ -19,9 +19,12 @@ from neurosat_ros.spec.options import Mode
 class Preparer:
     """`prepare`. Write to the views `measurement`, `request` and `last`, call `advance`, and read `prepared`."""
 
-    def __init__(self, system: ControlSystem) -> None:
+    def __init__(self, system: ControlSystem, counted: bool = False) -> None:
+        """With `counted`, each measurement says how many of the gyro's readings it is the mean of."""
         first = system.start(1)
         measurement, request = system.example_inputs()
+        if counted:
+            measurement = measurement._replace(averaged=np.ones((1, 1)))
         last = Decision(Command(first.last.command.torque), first.last.status)
         stepper = Stepper(prepare, (), system.parameters.prepare, first.prepare, (measurement, request, last))
         self.measurement: Measurement = stepper.inputs[0]
@@ -63,8 +66,8 @@ class Proposer:
 class Supervisor:
     """`prepare` and `decide`, of a supervised system. For each sample, write it to `preparer` and call the two."""
 
-    def __init__(self, system: ControlSystem) -> None:
-        self.preparer = Preparer(system)
+    def __init__(self, system: ControlSystem, counted: bool = False) -> None:
+        self.preparer = Preparer(system, counted)
         first = system.start(1)
         unset = np.zeros((1, 1), bool)
         inputs = self.preparer.example, Proposal(first.last.command.torque, unset, unset, unset)

@@ -1,4 +1,4 @@
-"""Send commands to the wheels in the form that their driver takes, and learn which were sent."""
+"""Send commands to the wheels and coils in the form that their driver takes, and learn which were sent."""
 
 import time
 from collections import deque
@@ -22,16 +22,20 @@ ZEROS, ZERO_GAP = 5, 0.02  # the last command is sent this many times, s apart: 
 
 
 class CommandPublisher:
-    """A simulation marks its commands, and never publishes on a driver's own topic."""
+    """A simulation marks its commands, and never publishes on a driver's own topic. Nor does a run in shadow."""
 
     def __init__(self, node: GraphNode, *listeners: str, period: float | None = None) -> None:
         craft, period = node.scenario.satellite, period or node.scenario.period
         self._node, self._kind = node, craft.driver.command
-        self.real = np.isin(craft.joint_names, node.options.real_joints(craft))
+        shadow = node.options.shadow
+        self.real = np.isin(craft.joint_names, [] if shadow else node.options.real_joints(craft))
         self._frame = WATCHDOG if node.role == WATCHDOG else "" if self.real.any() else SIMULATED
         self._zero = np.zeros(len(craft.wheels))
-        self._torques = node.peers.publisher(WheelTorque, "wheel_torque", *listeners)
-        self._array = None
+        self._torques = node.peers.publisher(WheelTorque, "shadow_torque" if shadow else "wheel_torque", *listeners)
+        self._array = self._coils = None
+        self._dipoles = np.array([coil.max_dipole for coil in craft.magnetorquers])
+        if craft.magnetorquers and node.options.plant == "hardware" and not shadow:
+            self._coils = node.peers.publisher(Float64MultiArray, craft.driver.coil_topic)
         if self.real.any() and self._kind != "wheel_torque":
             self._array = node.peers.publisher(Float64MultiArray, craft.driver.command_topic)
         self._speeds, self._held = SpeedCommand(craft, period), HeldSpeeds(craft, period)
@@ -39,7 +43,7 @@ class CommandPublisher:
         self.used = self._released = False
 
     def refuse_rivals(self, unnamed: bool) -> None:
-        for publisher in filter(None, (self._torques, self._array)):
+        for publisher in filter(None, (self._torques, self._array, self._coils)):
             names = self._node.other_publishers(publisher.topic_name, unnamed)
             if rivals := {name for name in names if WATCHDOG not in name}:
                 raise UserError(
@@ -68,8 +72,11 @@ class CommandPublisher:
             self._held.driven(self._speeds.step(torque, believed))
         return self._held.command
 
-    def send(self, stamp: int, torque: Floats | None, wheel_speeds: Floats) -> None:
-        """A `torque` of None means that nobody is in control: zero torque, or each wheel's present speed."""
+    def send(self, stamp: int, torque: Floats | None, wheel_speeds: Floats, coils: Floats | None = None) -> None:
+        """A `torque` of None means that nobody is in control: zero torque, or each wheel's present speed.
+
+        `coils` are shares of each one's dipole, and None turns them off.
+        """
         self.used, values = True, self._zero if torque is None else torque
         self._torques.publish(torque_message(stamp, values, self._frame))
         if self._array:
@@ -79,6 +86,9 @@ class CommandPublisher:
                 values = command_duty(self._duty, values, self._held.believed(wheel_speeds))
             if np.isfinite(values[self.real]).all():  # there is no speed to hold before one has been read
                 self._array.publish(Float64MultiArray(data=values[self.real].tolist()))
+        if self._coils:
+            dipoles = self._dipoles * (0 if coils is None else coils)
+            self._coils.publish(Float64MultiArray(data=dipoles.tolist()))
 
     def send_zeros(self, stamp: int, wheel_speeds: Floats) -> None:
         for repeat in range(ZEROS):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from neurosat_ros.arrays import Floats
-from neurosat_ros.control.sensing.tachometers import OVERSPEED
+from neurosat_ros.control.sensing.tachometers import OVERSPEED, TachometerLimits, read_speeds, start_speeds
 from neurosat_ros.spec.satellite import Satellite
 
 MOVED = 0.05  # of max_speed: more than a speed loop's error, so something else has changed the speed
@@ -18,17 +18,15 @@ class HeldSpeeds:
     """The speed is latched, since a command that followed the readings would follow their noise and friction too."""
 
     def __init__(self, satellite: Satellite, period: float) -> None:
-        self._satellite, each = satellite, satellite.per_wheel
-        self._max_speed = each("max_speed")
-        self._largest_step = MOVED * self._max_speed + 2 * period * each("max_torque") / each("inertia")
-        self.command = self._previous = np.full(len(satellite.wheels), np.nan)
+        self._max_speed = satellite.per_wheel("max_speed")
+        self._limits, self._read = TachometerLimits.of(satellite, period), start_speeds(1, len(satellite.wheels))
+        self.command = np.full(len(satellite.wheels), np.nan)
         self._latched = np.zeros(len(satellite.wheels), bool)
 
     def believed(self, measured: Floats) -> Floats:
-        """Once a period. NaN in place of a spike."""
-        speeds = plausible(self._satellite, measured)
-        spike, self._previous = np.abs(speeds - self._previous) > self._largest_step, speeds
-        return np.where(spike, np.nan, speeds)
+        """Once a period. Without a spike, and NaN for a wheel that is not read."""
+        self._read = read_speeds(self._limits, self._read, measured)
+        return np.where(self._read.read, self._read.speeds, np.nan)[0]
 
     def driven(self, command: Floats) -> None:
         self.command, self._latched = command, np.zeros_like(self._latched)

@@ -14,13 +14,14 @@ from neurosat_ros.nodes.drivers.encoder import MOST_READINGS, Encoder
 from neurosat_ros.nodes.drivers.spikes import without_spikes
 from neurosat_ros.nodes.fallback.steering import NO_ATTITUDE
 from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
-from neurosat_ros.nodes.link.messages import SENSOR, quaternion_of, vector_of
+from neurosat_ros.nodes.link.messages import SENSOR, quaternion_of
 from neurosat_ros.physics.quaternions import inverse, product, to_inertial, turned
 from neurosat_ros.telemetry.schemas import SIMULATED, stamp_of
 
 SLOPE_SPAN = 0.7  # periods of readings that a wheel's slope is taken over
 STEEPEST = 1.5  # times what full torque gives: a steeper slope is a spike
 NO_DATA = -1.0  # as the first element of an Imu's covariance
+NO_RATE = np.full(3, np.nan)
 UNSET = (0.0, 0.0, 0.0, 1.0)  # the orientation of an Imu whose driver has never set it
 
 
@@ -87,58 +88,67 @@ class WheelReadings:
 
 
 class GyroReadings:
-    """The rate in the body frame, averaged over each period.
-
-    A mean of n readings lags the last by (n - 1) / 2 of them. The change from the mean before makes that up, so
-    averaging adds no delay to the loop.
-    """
+    """The rate in the body frame, averaged over each period. The cycle makes up for the delay of that mean."""
 
     def __init__(self, node: GraphNode) -> None:
-        driver, self._clock = node.scenario.satellite.driver, node.clock
-        self.topic, self._stale_after = (
-            node.resolve_topic_name(driver.rate_topic),
-            driver.stale_after(node.scenario.period),
-        )
+        craft, period, self._clock = node.scenario.satellite, node.scenario.period, node.clock
+        driver = craft.driver
+        self.topic, self._stale_after = node.resolve_topic_name(driver.rate_topic), driver.stale_after(period)
         self._mounting = to_inertial(np.array(driver.mounting), np.eye(3))
-        self._heard, self._taken, self._stamp = -np.inf, -np.inf, 0
-        self._window: deque[Floats] = deque(maxlen=MOST_READINGS)
-        self._rate = self._mean = np.full(3, np.nan)
-        craft = node.scenario.satellite
+        self._unmounting = inverse(np.array(driver.mounting))
         fastest = craft.per_wheel("max_torque").sum() / np.linalg.eigvalsh(craft.inertia)[0]  # rad/s^2
-        self._largest_change = fastest * node.scenario.period
-        self._count = 0  # of the readings in that mean
-        self._unmounting, self._orientation, self._oriented = inverse(np.array(driver.mounting)), NO_ATTITUDE, -np.inf
-        self._orients = False  # the sensor has shown that it knows its orientation
-        self._read_at = -np.inf  # of the last reading that had data
-        node.create_subscription(
-            Imu if driver.rate == "imu" else AttitudeRate, driver.rate_topic, self._on_rate, SENSOR
-        )
+        self._largest_change = fastest * period
 
-    def _on_rate(self, message: Any) -> None:
-        stamp, imu = stamp_of(message), isinstance(message, Imu)
-        if stamp == 0 or stamp != self._stamp:
-            self._stamp, self._heard = stamp, self._clock.seconds()
-            empty = imu and message.angular_velocity_covariance[0] == NO_DATA
-            self._window.append(
-                np.full(3, np.nan) if empty else vector_of(message.angular_velocity if imu else message)
-            )
-            if imu and message.orientation_covariance[0] != NO_DATA:
+        self._window: deque[tuple[float, float, float]] = deque(maxlen=MOST_READINGS)  # the readings that have data
+        self._stamp = 0
+        self._heard = self._read_at = self._taken = -math.inf  # any message; one that had data; the last mean
+        self._rate = NO_RATE
+        self.count = 0  # of the readings in that mean; 0 if it only repeats the last
+        self._orientation, self._oriented = NO_ATTITUDE, -math.inf
+        self._given: tuple[float, ...] = ()  # that orientation, as it came
+        self._orients = False  # the sensor has shown that it knows its orientation
+        kind, callback = (Imu, self._on_imu) if driver.rate == "imu" else (AttitudeRate, self._on_rate)
+        node.create_subscription(kind, driver.rate_topic, callback, SENSOR)
+
+    def _is_new(self, message: Any) -> bool:
+        stamp = stamp_of(message)
+        if 0 != stamp == self._stamp:
+            return False
+        self._stamp, self._heard = stamp, self._clock.seconds()
+        return True
+
+    def _add(self, rate: Any) -> None:
+        reading = rate.x, rate.y, rate.z
+        if math.isfinite(sum(reading)):
+            self._window.append(reading)
+            self._read_at = self._heard
+
+    def _on_rate(self, message: AttitudeRate) -> None:
+        if self._is_new(message):
+            self._add(message)
+
+    def _on_imu(self, message: Imu) -> None:
+        if self._is_new(message):
+            if message.angular_velocity_covariance[0] != NO_DATA:
+                self._add(message.angular_velocity)
+            if message.orientation_covariance[0] != NO_DATA:
                 self._on_orientation(message)
 
     def _on_orientation(self, message: Imu) -> None:
         """An Imu that works out its orientation less often than it sends repeats the last, which is then no news."""
-        given, orientation = message.orientation, quaternion_of(message.orientation)
-        if np.isnan(orientation[0]):
+        turn = message.orientation
+        given = turn.x, turn.y, turn.z, turn.w
+        if self._given in (given, (-turn.x, -turn.y, -turn.z, -turn.w)):
             return
-        if not self._orients:
-            unset = (given.x, given.y, given.z, given.w) == UNSET
-            self._orients = not unset or bool(message.orientation_covariance.any())
-        if self._orients and not any((orientation == sign * self._orientation).all() for sign in (1, -1)):
+        if given == UNSET and not (self._orients or message.orientation_covariance.any()):
+            return
+        if np.isfinite((orientation := quaternion_of(turn))[0]):
+            self._given, self._orients = given, True
             self._orientation, self._oriented = orientation, self._heard
 
     def forget_orientation(self) -> None:
         """The next is news even if it repeats the last, which nobody has made use of."""
-        self._orientation, self._oriented = NO_ATTITUDE, -np.inf
+        self._given, self._oriented = (), -math.inf
 
     def age(self) -> float:
         """After `take`: seconds since the last reading that had data."""
@@ -156,18 +166,15 @@ class GyroReadings:
 
     def take(self) -> Floats:
         """Once a period. NaN if the newest reading is stale, or if none of this period's had data."""
-        now = self._clock.seconds()
-        if self._window:
-            good = [reading for reading in self._window if np.isfinite(reading).all()]
-            self._read_at = self._heard if good else self._read_at
-            good = without_spikes(good, self._largest_change)
-            good = good if now - self._taken < self._stale_after else good[-1:]  # the rest are from long ago
-            mean, count = np.mean(good or self._window, axis=0), len(good)
-            lead = (count - 1) / (count + self._count) if count and self._count else 0.0
-            self._rate = (mean + lead * (mean - self._mean) if lead else mean) @ self._mounting
-            self._mean, self._count = mean, count
-            self._window.clear()
-        if now - self._heard >= self._stale_after:
-            self._rate, self._count = np.full(3, np.nan), 0
+        now, readings = self._clock.seconds(), list(self._window)
+        self._window.clear()
+        if now - self._taken >= self._stale_after:
+            del readings[:-1]  # they are from long ago
+        readings = without_spikes(readings, self._largest_change)
+        self.count = len(readings)
+        if now - self._read_at >= self._stale_after or (self._heard > self._taken and not readings):
+            self._rate = NO_RATE
+        elif readings:
+            self._rate = np.array([sum(axis) / len(readings) for axis in zip(*readings, strict=True)]) @ self._mounting
         self._taken = now
         return self._rate

@@ -1,16 +1,19 @@
 """Keep a false reading out of a period's mean."""
 
+import math
+from typing import TypeVar
+
 import numpy as np
 
-from neurosat_ros.arrays import Floats
-
 SCATTER = 9.0  # median deviations, which for normal noise is six standard ones
+Reading = TypeVar("Reading", bound=tuple[float, ...])
 
 
-def without_spikes(readings: list[Floats], largest_change: float) -> list[Floats]:
+def without_spikes(readings: list[Reading], largest_change: float) -> list[Reading]:
     """Those no further from the median than their scatter and the period's `largest_change` explain."""
-    if len(readings) < 3:
+    if len(readings) < 3 or all(math.dist(each, readings[0]) <= largest_change / 2 for each in readings):
         return readings
-    offsets = np.abs(readings - np.median(readings, axis=0))
+    values = np.array(readings)
+    offsets = np.abs(values - np.median(values, axis=0))
     sound = (offsets <= SCATTER * np.median(offsets, axis=0) + largest_change).all(axis=1)
     return [reading for reading, kept in zip(readings, sound, strict=True) if kept]

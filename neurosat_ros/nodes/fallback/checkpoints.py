@@ -5,20 +5,20 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import QuaternionStamped
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile
 from std_msgs.msg import Empty
 
+from neurosat_ros.arrays import Floats
 from neurosat_ros.control.safety.modes import State
-from neurosat_ros.msg import AttitudeRate, Checkpoint
+from neurosat_ros.msg import Checkpoint
 from neurosat_ros.nodes.drivers.interlock import Interlock
+from neurosat_ros.nodes.fallback.setpoints import hear_setpoints
 from neurosat_ros.nodes.fallback.steering import NO_ATTITUDE, Memory, Steering
 from neurosat_ros.nodes.lifecycle.executor import UNHURRIED
 from neurosat_ros.nodes.lifecycle.graph_node import CHORES, GraphNode
-from neurosat_ros.nodes.lifecycle.placement import guided
 from neurosat_ros.nodes.link.clock import STEADY
-from neurosat_ros.nodes.link.messages import LATCHED, NEWEST, quaternion_of, vector_of
+from neurosat_ros.nodes.link.messages import LATCHED, NEWEST
 
 COPIES = 10  # the most nodes that keep one
 RESTARTED = "pid_fallback was restarted"
@@ -41,9 +41,7 @@ class CheckpointKeeper:
         node.create_subscription(Checkpoint, "checkpoint", self._on_checkpoint, LATCHED)
         node.create_subscription(Empty, "stop_request", self._on_stop_request, NEWEST, callback_group=UNHURRIED)
         if node.scenario.manual:
-            node.create_subscription(AttitudeRate, "rate_setpoint", self._on_setpoint, NEWEST)
-            if guided(node.scenario, node.options.plant):
-                node.create_subscription(QuaternionStamped, "attitude_setpoint", self._on_attitude, NEWEST)
+            hear_setpoints(node, self._on_setpoint)
             node.create_timer(CHORES, self._add_setpoint, clock=STEADY)  # so that a fast stream is not multiplied
 
     @property
@@ -71,13 +69,9 @@ class CheckpointKeeper:
         if self._kept:
             self._keep(self._kept)
 
-    def _on_setpoint(self, message: AttitudeRate, info: Any) -> None:
-        if self._kept and not self._kept.ended and np.isfinite(vector_of(message)).all():
-            self._setpoint, self._attitude, self._sent = vector_of(message), NO_ATTITUDE, info["source_timestamp"]
-
-    def _on_attitude(self, message: QuaternionStamped, info: Any) -> None:
-        if self._kept and not self._kept.ended and np.isfinite(attitude := quaternion_of(message.quaternion)).all():
-            self._setpoint, self._attitude, self._sent = np.zeros(3), attitude, info["source_timestamp"]
+    def _on_setpoint(self, rate: Floats, attitude: Floats, sent: int) -> None:
+        if self._kept and not self._kept.ended:
+            self._setpoint, self._attitude, self._sent = rate, attitude, sent
 
     def _add_setpoint(self) -> None:
         if self._kept and self._sent > self._kept.setpoint_sent:

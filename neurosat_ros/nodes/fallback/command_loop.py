@@ -10,11 +10,12 @@ from neurosat_ros.control.safety.modes import State
 from neurosat_ros.msg import ControlSample, Unloading
 from neurosat_ros.nodes.drivers.commands import CommandPublisher
 from neurosat_ros.nodes.drivers.interlock import Interlock
+from neurosat_ros.nodes.drivers.others_commands import OthersCommands
 from neurosat_ros.nodes.fallback.answers import NETWORK, Answers
 from neurosat_ros.nodes.fallback.pointing import Pointing
 from neurosat_ros.nodes.fallback.steering import NO_ATTITUDE, NONE, Steering
 from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
-from neurosat_ros.nodes.lifecycle.placement import relayed
+from neurosat_ros.nodes.lifecycle.placement import relayed, unloaders
 from neurosat_ros.nodes.link.messages import stamped
 from neurosat_ros.nodes.link.relay import sample_message, set_fields
 from neurosat_ros.nodes.link.samples import DriverFeed, Sample, SimulatorFeed
@@ -33,7 +34,8 @@ class CommandLoop:
         self.interlock = Interlock(craft, node.scenario.period, self.commands.real.tolist())
         self._answers = Answers(node, self.proceed)
         self._relay = node.peers.publisher(ControlSample, "sample", *FOLLOWERS) if relayed(node.scenario) else None
-        unloads = self._plant != "hardware" and any(node.scenario.unloaders)
+        unloads = any(unloaders(node.scenario, self._plant)) and not node.options.shadow
+        self._others = OthersCommands(node) if node.options.shadow else None
         self._unloading = node.peers.publisher(Unloading, "unloading", "simulator", "recorder") if unloads else None
         self._unread = Measurement(NONE, np.full(len(craft.wheels), np.nan), NO_ATTITUDE, NONE)
         self.sample = Sample(0, self._unread, None, fresh_start=True)  # the newest
@@ -69,6 +71,8 @@ class CommandLoop:
             supervisor.reset()
         if self._pointing:
             self._pointing.attend(sample)
+        if self._others:
+            supervisor.command.torque[:] = self._others.applied(sample.measurement.wheel_speeds)
         prepared = self._steering.prepare(
             sample.measurement, sample.request or self._steering.request(self._sampled_at)
         )
@@ -114,7 +118,7 @@ class CommandLoop:
         if self.interlock.applies and not self.interlock.engaged and self._steering.supervisor.state == State.CONTROL:
             self.interlock.engaged = True
             self._on_closed()  # so that the checkpoint is out before the first torque
-        if self.commands.used or self._plant == "sim" or self._steering.supervisor.state != State.STANDBY:
+        if self.commands.used or not self.commands.real.any() or self._steering.supervisor.state != State.STANDBY:
             over = self._stale or self.sample.stamp >= self._last_stamp
             self._send(self.sample.stamp, None if over else command, self.sample.measurement.wheel_speeds)
 
@@ -124,7 +128,9 @@ class CommandLoop:
             command = self._steering.supervisor.withhold()
             self.commands.send(stamp, None, wheel_speeds)
         else:
-            self.commands.send(stamp, command.torque, wheel_speeds)
+            self.commands.send(stamp, command.torque, wheel_speeds, command.coils)
+        if self.feed.magnetometer and command.coils is not None and not self._others:
+            self.feed.magnetometer.coils_commanded(on=bool(command.coils.any()))
         if self._unloading:
             self._unloading.publish(stamped(set_fields(Unloading(), command), stamp))
 

@@ -14,6 +14,7 @@ from neurosat_ros.nodes.drivers.readings import waiting_for
 from neurosat_ros.nodes.fallback.pointing import Pointing
 from neurosat_ros.nodes.fallback.steering import Steering
 from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
+from neurosat_ros.nodes.lifecycle.placement import reads_attitude
 from neurosat_ros.nodes.lifecycle.reporter import ERROR, OK, REPEAT, WARN, Diagnosis
 from neurosat_ros.nodes.link.messages import LATCHED, rate_message, stamped
 from neurosat_ros.nodes.link.samples import Feed, Sample
@@ -101,12 +102,13 @@ class StatusPublisher:
         message.attitude_setpoint = (
             self._pointing.target if sample.request and self._pointing else self._steering.attitude
         )
-        message.can_point = self._pointing is not None
+        message.commander_number, message.shadow = COMMANDERS.index(status.commander), node.options.shadow
+        message.can_point = reads_attitude(node.scenario, node.options.plant)
         message.pointing_error = self._pointing.error if self._pointing else float("nan")
         self._statuses.publish(stamped(message, sample.stamp))
         if content[-1:] != self._published[-1:]:
             self._setpoints.publish(rate_message(sample.stamp, self._steering.setpoint))
-        self._published, self._due = content, time.monotonic() + REPEAT
+        self._published, self._due = content, time.monotonic() + (0 if node.options.plot else REPEAT)
 
     def diagnose(self) -> Diagnosis:
         node, status, missing = self._node, self._status, self._feed.missing()
@@ -117,9 +119,12 @@ class StatusPublisher:
         if level == OK and (self._steering.stopped_as or self._interlock.notice):
             level = WARN
         who = "zero torque" if status.commander == "none" else f"{status.commander} in command"
+        who = f"in shadow, {who}" if node.options.shadow else who
         if missing and status.state != State.STOPPED:
             return Diagnosis(ERROR if armed else WARN, waiting_for(missing, node.options.network), values)
         hindrance = self._pointing.hindrance if self._pointing else ""
+        if self._feed.magnetometer and (trouble := self._feed.magnetometer.trouble):
+            hindrance = f"{hindrance}; " * bool(hindrance) + f"{trouble}, so the coils are idle"
         if status.state == State.CONTROL and (self._steering.timed_out or status.limited or hindrance):
             why = hindrance or (_LIMITED if status.limited else _TIMED_OUT)
             return Diagnosis(WARN, f"{who}: " + f"{status.reason}; " * (level != OK) + why, values)

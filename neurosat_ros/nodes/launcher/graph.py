@@ -67,7 +67,7 @@ class Graph:
             "neurocontroller": not self._has_network(),
             "recorder": not options.records,
             "learner": not options.learn,
-            "watchdog": options.plant == "sim",
+            "watchdog": options.plant == "sim" or options.shadow,
         }
         self.roles = [role for role in ROLES if not absent.get(role)]
         self.record = options.record_folder or new_record_folder(options.namespace) if options.records else None

@@ -13,7 +13,7 @@ import numpy as np
 from neurosat_ros.api import simulate
 from neurosat_ros.arrays import Floats
 from neurosat_ros.control.safety.status import COMMANDERS
-from neurosat_ros.nodes.lifecycle.placement import guided, relayed
+from neurosat_ros.nodes.lifecycle.placement import SHADOW_TOPICS, reads_attitude, relayed
 from neurosat_ros.spec.options import NodeOptions
 from neurosat_ros.spec.presets import CONFIG
 from neurosat_ros.spec.scenario import Scenario
@@ -75,6 +75,8 @@ def _limits(values: Floats) -> list[float]:
 def _topics(options: NodeOptions, scenario: Scenario, remaps: dict[str, str]) -> list[list[str]]:
     prefix = f"/{options.namespace.strip('/')}".rstrip("/")
 
+    remaps = (SHADOW_TOPICS if options.shadow else {}) | remaps
+
     def fields(topic: str, *names: str) -> list[str]:
         topic = remaps.get(topic) or remaps.get(f"{prefix}/{topic}") or topic
         return [f"{topic if topic.startswith('/') else f'{prefix}/{topic}'}/{name}" for name in names]
@@ -88,8 +90,13 @@ def _topics(options: NodeOptions, scenario: Scenario, remaps: dict[str, str]) ->
     else:
         rates = fields("rate", *"xyz") + fields("rate_setpoint", *"xyz")
         speeds = fields("wheel_states", *each("velocity"))
-    topics = [rates, speeds, fields("wheel_torque", *each("torque")), fields("status", "commander_number")]
-    if scenario.points or (scenario.manual and guided(scenario, options.plant)):
+    topics = [
+        rates,
+        speeds,
+        fields("shadow_torque" if options.shadow else "wheel_torque", *each("torque")),
+        fields("status", "commander_number"),
+    ]
+    if scenario.points or (scenario.manual and reads_attitude(scenario, options.plant)):
         topics.append(fields("status", "pointing_error"))
     return topics
 

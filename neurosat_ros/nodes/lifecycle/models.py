@@ -1,7 +1,6 @@
 """The neurocontroller's models: load one away from the answering path, hand over to it, and note each that flew."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
-from pathlib import Path
 from typing import NamedTuple
 
 from rcl_interfaces.msg import SetParametersResult
@@ -27,8 +26,8 @@ class Models:
 
     def __init__(self, node: GraphNode) -> None:
         self._node, self._craft, self._period = node, node.scenario.satellite, node.scenario.period
-        folder, resumed = node.placement.record or node.options.record, node.placement.resumed
-        self._log = ModelLog(Path(folder).expanduser()) if folder else None
+        folder, resumed = node.record_folder, node.placement.resumed
+        self._log = ModelLog(folder) if folder else None
         name = str((resumed and self._log and self._log.in_force()) or node.options.controller)
         source = Source(name, model_for(name, self._craft, self._period))
         controller = make_controller(source.model, self._craft, self._period)

@@ -24,6 +24,7 @@ class OwnWatchdog:
             "/clock",
             driver.command_topic,
             driver.states_topic,
+            driver.coil_topic,
         )
         remaps = {"__node": f"{node.get_name()}_{WATCHDOG}", "__ns": node.get_namespace()}
         remaps |= {topic: node.resolve_topic_name(topic) for topic in topics}

@@ -13,6 +13,8 @@ from neurosat_ros.spec.scenario import Scenario
 VARIABLE = "NEUROSAT_PLACEMENT"
 FLYING = "flying, t ="  # begins the line on which a node tells its launcher the time of the run
 AWAITING_RQT = "waiting for rqt"  # the line on which it asks for the plots
+# In shadow the nodes talk on these, as a bag that is played may hold the usual ones.
+SHADOW_TOPICS = {"sample": "shadow_sample", "neural_torque": "shadow_neural_torque"}
 INCOMPLETE = 3  # the exit status of a recorder that could not write everything
 
 
@@ -41,10 +43,19 @@ def relayed(scenario: Scenario) -> bool:
 
 
 def guided(scenario: Scenario, plant: str = "sim") -> bool:
-    """Whether pid_fallback runs the outer loop. In a manual run it does wherever the attitude can be read."""
+    """Whether pid_fallback runs the outer loop. In a manual run it does if there is an attitude, or coils."""
     if plant == "hardware":
-        return scenario.satellite.driver.rate == "imu"
+        return reads_attitude(scenario, plant) or bool(scenario.satellite.magnetorquers)
     return scenario.manual or scenario.needs_outer_loop or any(entry.spin_down for entry in scenario.schedule)
+
+
+def reads_attitude(scenario: Scenario, plant: str) -> bool:
+    return scenario.satellite.driver.rate == "imu" if plant == "hardware" else guided(scenario)
+
+
+def unloaders(scenario: Scenario, plant: str) -> tuple[bool, bool]:
+    """Whether coils may unload the wheels, and whether thrusters may. Real thrusters have no driver."""
+    return (bool(scenario.satellite.magnetorquers), False) if plant == "hardware" else scenario.unloaders
 
 
 def parameter_arguments(options: NodeOptions) -> list[str]:

@@ -20,6 +20,7 @@ from neurosat_ros.msg import Heartbeat
 from neurosat_ros.nodes import network
 from neurosat_ros.nodes.lifecycle.executor import LeanExecutor
 from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
+from neurosat_ros.nodes.lifecycle.placement import SHADOW_TOPICS
 from neurosat_ros.spec.options import NodeOptions
 from neurosat_ros.spec.parameter_file import nearest_option, read_parameter_file
 
@@ -38,7 +39,7 @@ def _check_rclpy() -> None:
 
 
 def _early_options(role: str, arguments: list[str]) -> NodeOptions:
-    """The network and the namespace must be known before ROS can be asked for the parameters."""
+    """The network and the names must be known before ROS can be asked for the parameters."""
     parser = argparse.ArgumentParser(role, usage="%(prog)s --ros-args [--params-file FILE] [-p NAME:=VALUE] ...")
     parser.add_argument("-p", "--param", "--params-file", action="append", default=[], dest="sources")
     parser.add_argument("-r", "--remap", action="append", default=[])
@@ -51,7 +52,7 @@ def _early_options(role: str, arguments: list[str]) -> NodeOptions:
         if assigned and (nearest := nearest_option(name)):
             raise UserError(f"unknown parameter '{name}'; did you mean '{nearest}'?")
         given |= {name: value.strip("'\"")} if assigned else read_parameter_file(Path(source), [node])
-    return NodeOptions.read({key: given[key] for key in ("network", "namespace") if key in given})
+    return NodeOptions.read({key: given[key] for key in ("network", "namespace", "shadow") if key in given})
 
 
 @contextmanager
@@ -70,9 +71,10 @@ def running(kind: type[N], arguments: list[str], teardown: int = 0) -> Iterator[
     _check_rclpy()
     early = _early_options(kind.role, arguments)
     network.enter(early.network)
-    namespace = ["--ros-args", "-r", f"__ns:=/{early.namespace.strip('/')}"]  # an earlier rule wins
+    remaps = {"__ns": f"/{early.namespace.strip('/')}"} | (SHADOW_TOPICS if early.shadow else {})
+    rules = [word for name, new in remaps.items() for word in ("-r", f"{name}:={new}")]  # an earlier rule wins
     try:
-        rclpy.init(args=arguments + namespace, signal_handler_options=SignalHandlerOptions.NO)
+        rclpy.init(args=[*arguments, "--ros-args", *rules], signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
         raise UserError(str(error).partition(", at ")[0]) from None
     try:

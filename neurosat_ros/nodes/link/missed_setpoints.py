@@ -10,7 +10,6 @@ from rclpy.serialization import serialize_message
 from neurosat_ros.msg import Checkpoint
 from neurosat_ros.nodes.link.messages import DEPTH, rate_message, set_quaternion, stamped
 
-SETPOINT_TOPICS = ("rate_setpoint", "attitude_setpoint")
 LATEST_ARRIVAL = 0.4  # s after its checkpoint, by which a setpoint that is on its way has come
 
 

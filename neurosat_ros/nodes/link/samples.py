@@ -9,6 +9,7 @@ from sensor_msgs.msg import JointState
 
 from neurosat_ros.control.contract import Measurement, Request
 from neurosat_ros.msg import AttitudeRate, ControlSample, PointingSample
+from neurosat_ros.nodes.drivers.magnetometer import FieldReadings
 from neurosat_ros.nodes.drivers.readings import GyroReadings, WheelReadings
 from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
 from neurosat_ros.nodes.lifecycle.placement import guided, relayed
@@ -32,6 +33,7 @@ class Feed:
 
     def __init__(self, node: GraphNode, on_sample: Callable[[], None]) -> None:
         self.samples: deque[Sample] = deque(maxlen=NEWEST.depth)
+        self.magnetometer: FieldReadings | None = None  # a real one
         self._on_sample, self._longest_gap, self._last = on_sample, LONGEST_GAP * node.scenario.period * 1e9, 0
 
     def _offer(self, stamp: int, measurement: Measurement, request: Request | None, relayed: Any = None) -> None:
@@ -105,6 +107,7 @@ class DriverFeed(Feed):
     def __init__(self, node: GraphNode, on_sample: Callable[[], None]) -> None:
         super().__init__(node, on_sample)
         self._gyro, self._wheels, self._clock = GyroReadings(node), WheelReadings(node), node.clock
+        self.magnetometer = FieldReadings(node) if node.scenario.satellite.magnetorquers else None
         self._shortest_gap = node.scenario.period / 2 * 1e9
         self._needs_all = node.scenario.satellite.driver.command == "velocity"  # an unknown speed cannot be held
         node.create_timer(node.scenario.period, self._sample, clock=node.clock.source)
@@ -127,7 +130,10 @@ class DriverFeed(Feed):
             attitude = self._gyro.take_attitude()
             if abs(stamp - self._last) >= self._longest_gap:  # the attitude filter starts afresh
                 self._gyro.forget_orientation()
-            self._offer(stamp, Measurement(rate, speeds * np.nan if unusable else speeds, attitude), None)
+            field = self.magnetometer.take(rate) if self.magnetometer else None
+            speeds = speeds * np.nan if unusable else speeds
+            measurement = Measurement(rate, speeds, attitude=attitude, field=field, averaged=self._gyro.count)
+            self._offer(stamp, measurement, None)
 
 
 def follower_feed(node: GraphNode, on_sample: Callable[[], None], qos: Any = NEWEST) -> Feed:
