@@ -25,6 +25,15 @@ uint8 CAUSE_TESTING=9  # the body turns against the wheels, so they ease off
 uint8 CAUSE_SPIN_DOWN=10
 uint8 CAUSE_OUT_OF_REACH=11  # the wheels cannot hold the momentum at the target attitude
 uint8 CAUSE_RINGING=12  # the law in command has lowered its gains
+uint8 CAUSE_DETUMBLE=13
+uint8 CAUSE_NO_ATTITUDE=14  # it is not found, and the body is held at rest
+uint8 CAUSE_SEARCHING=15  # likewise, and the body turns for its sensors to see
+uint8 CAUSE_SUN_ALONE=16  # likewise, and the body points by the Sun
+uint8 CAUSE_NO_SKY=17  # the keep-out cones cannot be placed
+uint8 CAUSE_GOING_AROUND=18  # a keep-out cone
+uint8 CAUSE_NO_ROUTE=19  # around one
+uint8 CAUSE_TARGET_INSIDE=20  # one
+uint8 CAUSE_INSIDE_CONE=21
 uint8 cause
 string reason  # the cause in words, with the wheel, axis or topic at fault
 

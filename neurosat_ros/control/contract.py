@@ -28,6 +28,12 @@ class Measurement(NamedTuple):
     attitude: Array | None = None  # (4,) x, y, z, w; body to inertial
     field: Array | None = None  # (3,) T
     averaged: Array | None = None  # (1,) readings of the gyro that `rate` is the mean of, if not as the file says
+    sun_directions: Array | None = None  # (3 * fine sun sensors,) a unit vector from each in turn
+    sun_cosines: Array | None = None  # (photodiodes,)
+    # What the flight computer works out from the time and the orbit, in the inertial frame.
+    model_sun: Array | None = None  # (3,) a unit vector towards the Sun, also in eclipse
+    model_field: Array | None = None  # (3,) T
+    position: Array | None = None  # (3,) m, from the Earth's centre
 
 
 class Request(NamedTuple):
@@ -38,6 +44,8 @@ class Request(NamedTuple):
     attitude: Array | None = None  # (4,) of either sign; NaN while a rate alone is asked
     known_torque: Array | None = None  # (3,) N m on the body from outside, as far as it is known in advance
     spin_down: Array | None = None  # (1,) a flag: bring the wheels to rest, and let the body take their momentum
+    detumble: Array | None = None  # (1,) a flag: slow the body by the coils alone
+    free_axis: Array | None = None  # (3,) a unit vector of the body, if the roll of `attitude` about it is free
 
 
 class Estimate(NamedTuple):
@@ -66,6 +74,10 @@ class Reference(NamedTuple):
     coils: Array | None = None  # (coils,) shares of each one's dipole
     thrusters: Array | None = None  # (thrusters,) shares of each one's force
     cause: Array | None = None  # (1,) a `Cause`, if this is not what was asked
+    cone: Array | None = None  # (1,) the number of the keep-out cone, if the cause is about one
+    detumble: Array | None = None  # (1,) see `Request`
+    target: Array | None = None  # (4,) the attitude that was asked, with the roll that was chosen for it
+    target_rate: Array | None = None  # (3,) rad/s, in its frame
 
 
 class Proposal(NamedTuple):
@@ -91,7 +103,7 @@ class Status(NamedTuple):
     state: Array  # (1,) a `State`
     commander: Array  # (1,) a `Commander`
     cause: Array  # (1,) a `Cause`
-    culprit: Array  # (1,) of a runaway, or -1; see `runaway.Finding`
+    culprit: Array  # (1,) of a runaway (see `runaway.Finding`), or a keep-out cone's number, or -1
     limited: Array  # (1,) a flag: the setpoint is out of reach
     health: Array  # (wheels,) from 0, for a wheel that gives no torque or no reading, to 1
 

@@ -90,6 +90,8 @@ class Outcome(NamedTuple):
     command: Command
     status: Status
     attitude: Array | None = None  # (4,) see `Estimate`
+    target: Array | None = None  # (4,) see `Reference`
+    target_rate: Array | None = None  # (3,) likewise
 
 
 class CycleState(NamedTuple):
@@ -105,7 +107,9 @@ def _start_outcome(parameters: PrepareParameters, batch: int) -> Outcome:
     if not parameters.pointing:
         return Outcome(Command(torque), status)
     idle = idle_unloaders(parameters.pointing.unloading, batch)
-    return Outcome(Command(torque, idle.coils, idle.thrusters), status, np.full((batch, 4), np.nan))
+    unknown = np.full((batch, 4), np.nan)
+    outcome = Outcome(Command(torque, idle.coils, idle.thrusters), status, unknown)
+    return outcome._replace(target=unknown, target_rate=unknown[:, :3]) if parameters.pointing.aim.roll else outcome
 
 
 @dataclass(frozen=True)
@@ -138,7 +142,8 @@ class Cycle:
             assert proposal
             decision = unchecked(prepared.estimate, prepared.reference, proposal)
 
-        outcome = Outcome(decision.command, decision.status, prepared.estimate.attitude)
+        estimate, reference = prepared
+        outcome = Outcome(decision.command, decision.status, estimate.attitude, reference.target, reference.target_rate)
         return CycleState(prepare_state, network_state, arbiter_state, outcome), outcome
 
 

@@ -1,23 +1,31 @@
-"""The stages of `prepare` that pointing adds: the attitude filter, the slew, and unloading."""
+"""The stages of `prepare` that pointing adds: the attitude filter, aiming, the slew, and unloading."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, choose, times, tree_map, when
+from neurosat_ros.arrays import Array, choose, cross, times
+from neurosat_ros.control.actuation.detumbling import BDot, FieldTrend, detumble, follow_field, start_trend
 from neurosat_ros.control.actuation.envelope import Envelope, Faces, faces, load
-from neurosat_ros.control.actuation.unloading import Unloading, UnloadingParameters, start_unloading, unload
+from neurosat_ros.control.actuation.unloading import Unloaders, Unloading, UnloadingParameters, start_unloading, unload
 from neurosat_ros.control.contract import Estimate, Reference, Request, Status, readable
-from neurosat_ros.control.estimation import attitude as mekf
+from neurosat_ros.control.estimation.attitude.filter import (
+    FilterParameters,
+    FilterState,
+    as_attitude,
+    filter_attitude,
+    start_filter,
+)
 from neurosat_ros.control.estimation.momentum import filter_momentum
+from neurosat_ros.control.guidance.aiming import AimParameters, AimState, Target, aim, roll_target, start_aim
 from neurosat_ros.control.guidance.reference import Differences, differentiate, start_differences
-from neurosat_ros.control.guidance.slew import Gains, Limits, Slew, plan_slew, seen_from, start_slew
+from neurosat_ros.control.guidance.slew import Braking, Gains, Limits, Slew, plan_slew, start_slew
 from neurosat_ros.control.model import Scales
 from neurosat_ros.control.safety.modes import State
-from neurosat_ros.control.safety.status import Commander
+from neurosat_ros.control.safety.status import Cause, Commander
 from neurosat_ros.control.sensing import health
 from neurosat_ros.physics.effects.bearing import Pivot, pivot_torque
-from neurosat_ros.physics.quaternions import length, to_body, to_inertial
+from neurosat_ros.physics.quaternions import to_body, to_inertial
 from neurosat_ros.spec.satellite import Satellite
 
 NO_RATE_LIMIT = 1e3  # rad/s; finite, as it is squared
@@ -34,10 +42,12 @@ class GainSchedule(NamedTuple):
 
 
 class PointingParameters(NamedTuple):
-    sensors: mekf.Sensors
+    filter: FilterParameters
+    aim: AimParameters
     limits: Limits
     rotors: Array  # (3, wheels) N m s for a rad/s of each wheel
     unloading: UnloadingParameters
+    b_dot: BDot | None
     pivot: Pivot | None
 
     @classmethod
@@ -52,17 +62,21 @@ class PointingParameters(NamedTuple):
             max_rate=np.array([min(satellite.rate_limit, NO_RATE_LIMIT)]),
             period=np.array([period]),
         )
+        tracker_guess = TRACKER_GUESS * Scales.of(satellite, period).reach * period
         return cls(
-            sensors=mekf.Sensors.of(satellite, period, TRACKER_GUESS * Scales.of(satellite, period).reach * period),
+            filter=FilterParameters.of(satellite, period, tracker_guess),
+            aim=AimParameters.of(satellite, period),
             limits=limits,
             rotors=satellite.axes * satellite.per_wheel("inertia"),
             unloading=UnloadingParameters.of(satellite, coils, thrusters),
+            b_dot=BDot.of(satellite, period) if coils and satellite.magnetorquers else None,
             pivot=Pivot.of(satellite),
         )
 
 
 class PointingState(NamedTuple):
-    filter: mekf.Estimate
+    filter: FilterState
+    aim: AimState
     momentum: Array  # (3,) N m s, of body and wheels, smoothed
     started: Array  # (1,) a flag: the sensors have been read
     differences: Differences  # of the target's rate
@@ -70,27 +84,18 @@ class PointingState(NamedTuple):
     slew: Slew
     slewing: Array  # (1,) a flag: the last reference came from `slew`
     unloading: Unloading
+    field_trend: FieldTrend | None
     known_torque: Array  # (3,) N m, of the period that has begun
 
-    @property
-    def rate(self) -> Array:
-        """rad/s: the gyro's last good reading, less the bias as learnt."""
-        return self.filter.gyro - self.filter.bias
 
-    @property
-    def located(self) -> Array:
-        """A flag: the attitude has been found."""
-        return self.filter.readings > 0.5
+def gyro_bias(parameters: PointingParameters, state: PointingState) -> Array:
+    """rad/s, as learnt: beyond what the file states."""
+    return state.filter.belief.turn_bias / parameters.limits.period
 
 
-class Target(NamedTuple):
-    """A request, with all of it finite."""
-
-    attitude: Array  # (4,)
-    rate: Array  # (3,) rad/s, in its own frame
-    acceleration: Array  # (3,) rad/s^2, likewise
-    asked: Array  # (1,) a flag: there is a request
-    pointing: Array  # (1,) a flag: it has an attitude
+def _rate(parameters: PointingParameters, state: PointingState) -> Array:
+    """rad/s: the gyro's last good reading, less that bias."""
+    return state.filter.gyro.reading - gyro_bias(parameters, state)
 
 
 def start_pointing(parameters: PointingParameters, batch: int) -> PointingState:
@@ -98,7 +103,8 @@ def start_pointing(parameters: PointingParameters, batch: int) -> PointingState:
     zero = np.zeros((batch, 3))
     unset = np.zeros((batch, 1), bool)
     return PointingState(
-        filter=mekf.start_estimate(tree_map(lambda each: each + 0 * unset, parameters.sensors)),
+        filter=start_filter(parameters.filter, batch),
+        aim=start_aim(parameters.aim, batch),
         momentum=zero,
         started=unset,
         differences=start_differences(zero),
@@ -106,30 +112,15 @@ def start_pointing(parameters: PointingParameters, batch: int) -> PointingState:
         slew=start_slew(zero),
         slewing=unset,
         unloading=start_unloading(parameters.unloading, batch),
+        field_trend=parameters.b_dot and start_trend(batch),
         known_torque=zero,
     )
 
 
-def _unit_quaternion(quaternion: Array) -> tuple[Array, Array]:
-    """And the flag that it is an attitude. Drivers send zeros for an orientation that they lack."""
-    size = length(np.where(readable(quaternion), quaternion, 0))
-    return np.where(size > 0.5, quaternion / size, np.eye(4)[3]), size > 0.5
-
-
-def _filter_attitude(sensors: mekf.Sensors, state: PointingState, estimate: Estimate) -> PointingState:
-    filtered = state.filter._replace(gyro=np.where(state.started, state.filter.gyro, estimate.rate))
-    filtered = mekf.predict(sensors, filtered, estimate.rate, estimate.sufficient)
-    filtered = filtered._replace(lost=filtered.lost | estimate.saturated | ~state.started)
-    if estimate.measurement.attitude is not None:
-        attitude, sighted = _unit_quaternion(estimate.measurement.attitude)
-        filtered = when(sighted, lambda before: mekf.correct(sensors, before, attitude), filtered)
-    return state._replace(filter=filtered)
-
-
 def _track_momentum(parameters: PointingParameters, state: PointingState, estimate: Estimate) -> PointingState:
-    limits = parameters.limits
-    measured = times(limits.free, times(limits.inertia, state.rate) + times(parameters.rotors, estimate.wheel_speeds))
-    turn = limits.period * state.rate
+    limits, rate = parameters.limits, _rate(parameters, state)
+    measured = times(limits.free, times(limits.inertia, rate) + times(parameters.rotors, estimate.wheel_speeds))
+    turn = limits.period * rate
     impulse = limits.period * state.known_torque
     momentum = filter_momentum(state.momentum, measured, turn, impulse, limits.free, state.started)
     return state._replace(momentum=momentum, started=state.started | estimate.sufficient)
@@ -138,7 +129,7 @@ def _track_momentum(parameters: PointingParameters, state: PointingState, estima
 def _read_request(limits: Limits, state: PointingState, request: Request) -> tuple[PointingState, Target]:
     asked = readable(request.rate)
     rate = np.where(asked, request.rate, 0)
-    attitude, pointing = _unit_quaternion(np.zeros(4) * asked if request.attitude is None else request.attitude)
+    attitude, pointing = as_attitude(np.zeros(4) * asked if request.attitude is None else request.attitude)
     trend, differences = differentiate(state.differences, rate)
     acceleration = trend.acceleration / limits.period
     if request.acceleration is not None:
@@ -147,8 +138,8 @@ def _read_request(limits: Limits, state: PointingState, request: Request) -> tup
 
 
 def _check_reach(limits: Limits, state: PointingState, target: Target, all_wheels: Faces) -> PointingState:
-    at_target = to_body(target.attitude, to_inertial(state.filter.attitude, state.momentum))
-    momentum = np.where(target.pointing & state.located, at_target, state.momentum)
+    at_target = to_body(target.attitude, to_inertial(state.filter.belief.attitude, state.momentum))
+    momentum = np.where(target.pointing & state.filter.found, at_target, state.momentum)
     fullness = load(limits.envelope, all_wheels.momentum, momentum)
     return state._replace(out_of_reach=fullness > np.where(state.out_of_reach, RECOVERED, OVERFULL))
 
@@ -159,6 +150,19 @@ def _gains_in_command(gains: GainSchedule, last: Status) -> Gains:
     return choose(last.commander == int(Commander.NEURAL), gains.network, gains.fallback)
 
 
+def _with_coils_alone(
+    parameters: PointingParameters, state: PointingState, unloaders: Unloaders, field: Array | None, alone: Array
+) -> tuple[PointingState, Unloaders]:
+    """Where the flag `alone` is set, the coils detumble by the magnetometer."""
+    coils = parameters.unloading.coils
+    if not (coils and parameters.b_dot and state.field_trend) or field is None:
+        return state, unloaders
+    trend = follow_field(parameters.b_dot, state.field_trend, np.where(readable(field), field, 0))
+    shares = detumble(parameters.b_dot, coils, trend)
+    detumbling = Unloaders(cross(times(coils.dipoles, shares), trend.field), coils=shares)
+    return state._replace(field_trend=trend), choose(alone, detumbling, unloaders)
+
+
 def point(
     parameters: PointingParameters,
     gains: GainSchedule,
@@ -167,27 +171,41 @@ def point(
     request: Request,
     last: Status,
 ) -> tuple[PointingState, Estimate, Reference]:
-    """Until the attitude has been found, and while the target is out of reach, the body is held at rest."""
-    limits = parameters.limits
+    """While the target is out of reach, or there is nothing to aim by, the body is held at rest."""
+    limits, measurement = parameters.limits, estimate.measurement
     working = health.working(estimate.health)
     bounds = faces(limits.envelope, working)
+    slew_gains = _gains_in_command(gains, last)
     # A bare law has no states, and drives the wheels from its first sample.
     active = (last.state == int(State.CONTROL)) | (gains.fallback is None)
+    detumbling = np.zeros(1, bool) if request.detumble is None else request.detumble
 
-    state = _filter_attitude(parameters.sensors, state, estimate)
-    state = _track_momentum(parameters, state, estimate)
+    # Estimate.
+    known = filter_attitude(
+        parameters.filter, state.filter, estimate.rate, estimate.sufficient, estimate.saturated, measurement
+    )
+    state = _track_momentum(parameters, state._replace(filter=known), estimate)
+    rate = _rate(parameters, state)
+
+    # Aim.
     state, target = _read_request(limits, state, request)
+    target = target._replace(pointing=target.pointing & ~detumbling)
+    aiming, target = roll_target(parameters.aim, state.aim, target, request.free_axis, measurement)
     state = _check_reach(limits, state, target, faces(limits.envelope, 1 + 0 * working))
+    able = target.pointing & target.asked & estimate.sufficient & ~state.out_of_reach
+    braking = Braking.of(limits, slew_gains, bounds, rate)
+    aiming, aimed = aim(parameters.aim, aiming, target, known, rate, measurement, braking, able)
 
-    slewing = target.pointing & target.asked & state.located & estimate.sufficient & ~state.out_of_reach
-    seen = seen_from(state.filter.attitude, state.rate, Request(target.rate, target.acceleration, target.attitude))
-    final_rate = np.where(target.pointing, slewing * seen.rate, target.rate)
+    # Slew.
+    slewing = able & aimed.possible
+    final_rate = np.where(target.pointing, slewing * aimed.relative.rate, target.rate)
     final_momentum = state.momentum - times(limits.inertia, final_rate)  # of the wheels
     stored = times(limits.free, final_momentum - times(parameters.rotors, (1 - working) * estimate.wheel_speeds))
-    slew = choose(state.slewing & active, state.slew, start_slew(state.rate))
-    slew, acceleration = plan_slew(limits, _gains_in_command(gains, last), slew, bounds, seen, state.rate, stored)
+    slew = choose(state.slewing & active, state.slew, start_slew(rate))
+    slew, acceleration = plan_slew(limits, slew_gains, slew, bounds, aimed.relative, rate, stored)
 
-    may_unload = active & target.asked & estimate.sufficient
+    # Unload, or detumble.
+    may_unload = active & target.asked & estimate.sufficient & ~detumbling
     if request.spin_down is not None:
         may_unload = may_unload & ~request.spin_down
     unloading, unloaders = unload(
@@ -200,22 +218,32 @@ def point(
         allowed=may_unload,
         tumbling=state.out_of_reach,
     )
+    blind = ~estimate.sufficient | (last.state == int(State.BLIND))
+    coils_alone = target.asked & (detumbling | blind)
+    state, unloaders = _with_coils_alone(parameters, state, unloaders, measurement.field, coils_alone)
     known_torque = unloaders.torque
     if parameters.pivot:
-        known_torque = known_torque + state.located * pivot_torque(parameters.pivot, state.filter.attitude, state.rate)
-    state = state._replace(slew=slew, slewing=slewing, unloading=unloading, known_torque=known_torque)
+        known_torque = known_torque + known.found * pivot_torque(parameters.pivot, known.belief.attitude, rate)
+    state = state._replace(aim=aiming, slew=slew, slewing=slewing, unloading=unloading, known_torque=known_torque)
 
     stated = target.rate + np.nan if request.acceleration is None else request.acceleration
+    followed = np.where(detumbling & target.asked, estimate.rate, request.rate)  # so that no law sees an error
     reference = Reference(
-        rate=np.where(target.pointing & target.asked, np.where(slewing, slew.rate, 0), request.rate),
-        acceleration=np.where(target.pointing, np.where(slewing, acceleration, 0), stated),
+        rate=np.where(target.pointing & target.asked, np.where(slewing, slew.rate, 0), followed),
+        acceleration=np.where(target.pointing | detumbling, np.where(slewing, acceleration, 0), stated),
         known_torque=known_torque,
         spin_down=request.spin_down,
         coils=unloaders.coils,
         thrusters=unloaders.thrusters,
+        cause=np.where(detumbling, int(Cause.DETUMBLE), aimed.cause),
+        cone=aimed.cone,
+        detumble=request.detumble,
     )
-    bias = (target.pointing & ~estimate.saturated) * times(limits.free, state.filter.bias)
-    estimate = estimate._replace(
-        rate=estimate.rate - bias, attitude=np.where(state.located, state.filter.attitude, np.nan)
-    )
-    return state, estimate, reference
+    if parameters.aim.roll:
+        reference = reference._replace(
+            target=np.where(target.pointing, target.attitude, np.nan),
+            target_rate=np.where(target.asked, target.rate, np.nan),
+        )
+    bias = (target.pointing & ~estimate.saturated) * times(limits.free, gyro_bias(parameters, state))
+    attitude = np.where(known.found, known.belief.attitude, np.nan)
+    return state, estimate._replace(rate=estimate.rate - bias, attitude=attitude), reference

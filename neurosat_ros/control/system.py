@@ -16,6 +16,11 @@ from neurosat_ros.spec.options import AUTHORITY, Mode
 from neurosat_ros.spec.satellite import Satellite
 
 
+def _missing(sensors: Any, width: int) -> Any:
+    """The readings of as many sensors as that array has numbers, if it is not None."""
+    return None if sensors is None else np.full((1, width * len(sensors)), np.nan)
+
+
 @dataclass(frozen=True)
 class ControlSystem:
     """It begins as a bare law that follows rates. `supervised` and `pointing` each give one that does more."""
@@ -36,8 +41,21 @@ class ControlSystem:
         request = Request(vector, acceleration=vector, spin_down=np.zeros((1, 1), bool))
         if not prepare.pointing:
             return measurement, request._replace(known_torque=np.zeros((1, 3)))
-        field = vector if prepare.pointing.unloading.coils else None
-        return measurement._replace(attitude=quaternion, field=field), request._replace(attitude=quaternion)
+        pointing, sun = prepare.pointing, prepare.pointing.filter.sun
+        measurement = measurement._replace(
+            attitude=quaternion,
+            field=vector if pointing.unloading.coils or pointing.filter.field else None,
+            sun_directions=_missing(sun and sun.fine_noise, 3),
+            sun_cosines=_missing(sun and sun.diode_noise, 1),
+            model_sun=vector if sun or pointing.aim.roll else None,
+            model_field=vector if pointing.filter.field else None,
+            position=vector if sun or pointing.aim.roll else None,
+        )
+        return measurement, request._replace(
+            attitude=quaternion,
+            detumble=np.zeros((1, 1), bool) if pointing.unloading.coils else None,
+            free_axis=vector if pointing.aim.roll else None,
+        )
 
     def supervised(
         self, pid: "ControlSystem", satellite: Satellite, mode: Mode, authority: float = AUTHORITY

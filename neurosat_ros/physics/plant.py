@@ -14,6 +14,7 @@ from neurosat_ros.physics.craft import Craft, EffectStates, Interval
 from neurosat_ros.physics.effects.modes import hub_motion, mean_motion
 from neurosat_ros.physics.faults import Faults
 from neurosat_ros.physics.integrator import integrate
+from neurosat_ros.physics.sensors.star_tracker import Past
 from neurosat_ros.physics.signals import NEVER, nanos
 from neurosat_ros.physics.state import State, initial_state
 from neurosat_ros.physics.step_size import StepLimits, count_steps
@@ -42,6 +43,7 @@ class Motion(NamedTuple):
     effects: EffectStates
     sent: Array  # (wheels, depth) commands, newest first
     noted: Array | None  # (3, depth) rad/s, the outputs of a gyro that lags, newest first
+    past: Past | None  # for a star tracker that has a delay
     sent_at: Array  # (1,) ns
     time: Array  # (1,) ns
     row: Array  # (1,) of the timeline
@@ -67,13 +69,15 @@ def start_plant(scenarios: Sequence[Scenario], faults: Faults, rough: bool = Fal
     noted = craft.gyro.steady(state.rate) if craft.gyro else None
     zero = np.zeros((len(scenarios), 1))
     own: Any = Each(craft), Each(delays), None if rough else Each(StepLimits.of(scenarios))
-    return Plant(own[0], own[1], own[2], events), Motion(state, effects, sent, noted, zero, zero, first_rows)
+    return Plant(own[0], own[1], own[2], events), Motion(
+        state, effects, sent, noted, Past.of(scenarios, state), zero, zero, first_rows
+    )
 
 
 def send(motion: Motion, command: Array) -> Motion:
     """Once a period, at its start."""
     sent = np.concatenate([command[..., None], motion.sent[..., :-1]], axis=-1)
-    return motion._replace(sent=sent, sent_at=motion.time)
+    return motion._replace(sent=sent, past=motion.past and motion.past.after(motion.state), sent_at=motion.time)
 
 
 def follow_speeds(motion: Motion, speeds: Array) -> Motion:

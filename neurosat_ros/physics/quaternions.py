@@ -58,3 +58,11 @@ def turned(attitude: Array, turn: Array) -> Array:
 def between(attitude: Array, target: Array) -> Array:
     """The shortest turn from one to the other: a rotation vector, which is the same in both their frames."""
     return rotation_vector(product(inverse(attitude), target))
+
+
+def shortest_turn(start: Array, end: Array) -> Array:
+    """The rotation vector that takes one unit vector to another. For opposite ones it is any half turn."""
+    across = cross(start, end)
+    sine = length(across)
+    sideways = np.where(np.abs(start[..., :1]) < 0.8, cross(start, np.eye(3)[0]), cross(start, np.eye(3)[1]))
+    return unit(np.where(sine > 1e-6, across, sideways)) * np.arctan2(sine, dot(start, end)[..., None])

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from neurosat_ros.arrays import Floats, tree_map
+from neurosat_ros.control.contract import Request
 from neurosat_ros.control.models.loading import load_fallback, load_supervised
 from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.control.safety.status import COMMANDERS, reason_for
@@ -24,7 +25,11 @@ INSTANTS_AT_ONCE = 10_000
 
 def _keep(record: Record) -> Any:
     status = record.status
-    return record.truth, np.concatenate([status.commander, status.cause, status.culprit], axis=-1), record.command
+    verdict = np.concatenate([status.commander, status.cause, status.culprit], axis=-1)
+    rolled = (
+        None if record.request.free_axis is None else Request(record.request.rate, attitude=record.request.attitude)
+    )
+    return record.truth, verdict, (record.command, record.attitude, rolled)
 
 
 class ClosedLoop:
@@ -32,6 +37,7 @@ class ClosedLoop:
         """`controller` is a name, a model's path, or a loaded controller."""
         if scenario.manual:
             raise UserError("a manual scenario takes its setpoints from a ROS topic: fly it with `neurosat run`")
+        scenario.require_sky()
         craft, period = scenario.satellite, scenario.period
         self.scenario, self.name = scenario, controller if isinstance(controller, str) else controller.name
         self.handovers: list[Handover] = []
@@ -47,9 +53,10 @@ class ClosedLoop:
             self._system = controller.system.supervised(pid.system, craft, mode)
 
     def _note(self, times: Nanos, verdicts: Floats) -> None:
+        craft = self.scenario.satellite
         for row in np.flatnonzero(np.diff(verdicts, axis=0, prepend=np.nan).any(axis=1)):
             commander, cause, culprit = verdicts[row].astype(int)
-            verdict = COMMANDERS[commander], reason_for(cause, culprit, self.scenario.satellite.joint_names)
+            verdict = COMMANDERS[commander], reason_for(cause, culprit, craft.joint_names, craft.cone_names)
             if not self.handovers or self.handovers[-1][1:] != verdict:
                 self.handovers.append(Handover(times[row] / 1e9, *verdict))
 
@@ -65,15 +72,15 @@ class ClosedLoop:
                 until = np.append(times[1:], (first + samples) * timing.period)
                 conditions = tree_map(lambda array, held=held: array[held], conditions)
                 conditions = conditions._replace(until=until[:, None, None], sampled=sampled[:, None, None])
-            states, verdicts, commands = tree_map(lambda array: array[:, 0], rollout.run(conditions))
+            states, verdicts, control = tree_map(lambda array: array[:, 0], rollout.run(conditions))
             require_finite(states, times / 1e9)
             self._note(times[sampled], verdicts[sampled])
             table = state_table(self.scenario, times[rows] / 1e9, states.at(rows))
-            command = tree_map(lambda array, rows=rows: array[rows], commands)
-            request = tree_map(lambda array, rows=rows: array[rows, 0], conditions.request)
+            command, estimates, rolled = tree_map(lambda array, rows=rows: array[rows], control)
+            request = rolled or tree_map(lambda array, rows=rows: array[rows, 0], conditions.request)
             table = with_control(table, request.rate, command.torque)
             targets = request.attitude if self.scenario.points else None
-            yield with_pointing(table, self.scenario.satellite, targets, command.coils, command.thrusters)
+            yield with_pointing(table, self.scenario.satellite, targets, command.coils, command.thrusters, estimates)
 
     def fly(self) -> Flight:
         table = pl.concat(self.stretches())

@@ -23,7 +23,7 @@ class Record(NamedTuple):
 
     truth: State
     measurement: Measurement
-    request: Request
+    request: Request  # with the roll that the cycle chose, where that is free
     command: Command
     status: Status
     attitude: Array | None  # (4,) as estimated; see `Estimate`
@@ -64,10 +64,13 @@ def fly_period(cycle: Cycle, keep: Any, shared: Any, own: Any, last: Flying, now
         until = np.where(now.until < flying.world.motion.time, now.until, 0)  # the next sample brings a new copy
         flying = flying._replace(between=move(world, between, until))
     outcome = flying.control.last
+    request = now.request
+    if outcome.target is not None:
+        request = request._replace(attitude=outcome.target, rate=outcome.target_rate)
     record = Record(
         truth=motion.state,
         measurement=sense(world, motion, now),
-        request=now.request,
+        request=request,
         command=outcome.command,
         status=outcome.status,
         attitude=outcome.attitude,

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from neurosat_ros.arrays import Floats, stack_trees, tree_map
+from neurosat_ros.arrays import stack_trees, tree_map
 from neurosat_ros.control.contract import Request
 from neurosat_ros.physics.environment import sky_of
 from neurosat_ros.physics.signals import Nanos, Signal, nanos
-from neurosat_ros.spec.scenario import Scenario
+from neurosat_ros.spec.scenario import Scenario, Setpoint
 
 
 def _for_each(keys: Sequence[Hashable], find: Callable[[int], Any]) -> Any:
@@ -28,6 +28,8 @@ class Schedule:
         self._scenarios, self._outer_loop = scenarios, outer_loop
         self._rates = Signal([scenario.schedule for scenario in scenarios])
         self._spins_down = any(entry.spin_down for scenario in scenarios for entry in scenario.schedule)
+        self._detumbles = any(entry.detumble for scenario in scenarios for entry in scenario.schedule)
+        self._rolls = any(each.satellite.keep_out or each.satellite.tracker.has_exclusions for each in scenarios)
         self._skies = [
             (each.orbit, each.epoch, each.environment.j2, each.period) if each.orbit else () for each in scenarios
         ]
@@ -38,17 +40,27 @@ class Schedule:
             self._tables = {member: self._table(scenarios[member]) for member in known.values()}
 
     @staticmethod
-    def _table(scenario: Scenario) -> tuple[Nanos, Floats]:
-        """When each entry begins; and its attitude and its flag to spin down, after a row for the time before."""
-        rows = [(*(entry.attitude or [np.nan] * 4), entry.spin_down) for entry in scenario.schedule]
-        return nanos([entry.time for entry in scenario.schedule]), np.array([(*[np.nan] * 4, 0), *rows])
+    def _table(scenario: Scenario) -> tuple[Nanos, Request]:
+        """When each entry begins; and what it asks beside a rate, after a row for the time before."""
+        entries = [Setpoint(time=0), *scenario.schedule]
+        table = Request(
+            rate=None,
+            attitude=np.array([entry.attitude or [np.nan] * 4 for entry in entries]),
+            spin_down=np.array([[entry.spin_down] for entry in entries]),
+            detumble=np.array([[entry.detumble] for entry in entries]),
+            free_axis=np.array([entry.free_axis or [np.nan] * 3 for entry in entries]),
+        )
+        return nanos([entry.time for entry in scenario.schedule]), table
 
     def _target(self, member: int, times: Nanos) -> Request:
         """Its rate is zero unless it is that of a moving target."""
         scenario, (starts, table) = self._scenarios[member], self._tables[member]
         places = np.searchsorted(starts, times, "right")
-        rows, zero = table[places], np.zeros((len(times), 3))
-        target = Request(zero, acceleration=zero + 0 * rows[:, :1], attitude=rows[:, :4], spin_down=rows[:, 4:] > 0)
+        table = table._replace(
+            detumble=table.detumble if self._detumbles else None, free_axis=table.free_axis if self._rolls else None
+        )
+        rows, zero = tree_map(lambda column: column[places], table), np.zeros((len(times), 3))
+        target: Request = rows._replace(rate=zero, acceleration=zero + 0 * rows.attitude[:, :1])
         for place in np.unique(places[places > 0]) if scenario.orbit else ():
             if point := scenario.schedule[place - 1].point:
                 from neurosat_ros.control.guidance.targets import track

@@ -17,7 +17,7 @@ from neurosat_ros.physics.effects.environment import Exposure, mean_torque
 from neurosat_ros.physics.effects.wheels import accept
 from neurosat_ros.physics.faults import Faults
 from neurosat_ros.physics.plant import Motion, Plant, advance, rate_at_gyro, send, start_plant
-from neurosat_ros.physics.sensors.attitude import AttitudeError, AttitudeErrors, read_attitude_sensors
+from neurosat_ros.physics.sensors.attitude import AttitudeError, AttitudeErrors, AttitudeSensors, read_attitude_sensors
 from neurosat_ros.physics.sensors.gyro import Gyro, read_gyro
 from neurosat_ros.physics.sensors.rates import RateErrors
 from neurosat_ros.physics.sensors.tachometers import Tachometers, read_tachometers
@@ -38,6 +38,7 @@ class World(NamedTuple):
     exposure: Exposure | None  # in orbit
     dipoles: Array | None  # (3, coils) A m^2, if the outer loop drives them
     thrust: Array | None  # (6, thrusters) see `thrust_matrix`; likewise
+    attitude_sensors: AttitudeSensors | None  # with the outer loop
 
 
 class Load(NamedTuple):
@@ -89,6 +90,7 @@ class Script:
         def true(wanted: Any, find: Callable[[Scenario], Any]) -> Any:
             return Each(stack_trees([find(each) for each in scenarios])) if wanted else None
 
+        attitude_sensors: Any = Each(AttitudeSensors.of(scenarios)) if self.outer_loop else None
         self.world = World(
             plant,
             true(True, lambda each: nanos([each.period])),
@@ -99,6 +101,7 @@ class Script:
             true(first.orbit, lambda each: Exposure.of(each.truth, each.environment)),
             true(self.outer_loop and first.dated and first.truth.magnetorquers, lambda each: dipole_matrix(each.truth)),
             true(self.outer_loop and first.truth.thrusters, lambda each: thrust_matrix(each.truth)),
+            attitude_sensors,
         )
         speeds, zero = motion.state.wheel_speeds, np.zeros((len(scenarios), 3))
         load = Load(zero, zero if self.world.thrust else None) if self.world.exposure or self.world.thrust else None
@@ -121,8 +124,13 @@ class Script:
 def sense(world: World, motion: Motion, now: Conditions) -> Measurement:
     rate = read_gyro(world.gyro, rate_at_gyro(world.plant, motion), now.rate_error)
     speeds = read_tachometers(world.tachometers, motion.state.wheel_speeds, now.speed_error)
-    seen = read_attitude_sensors(motion.state, now.surroundings, now.attitude_error)
-    return Measurement(rate, speeds, seen.attitude, seen.field)
+    around = now.surroundings
+    seen = read_attitude_sensors(world.attitude_sensors, motion.state, motion.past, around, now.attitude_error)
+    measurement = Measurement(rate, speeds, **seen._asdict())
+    if around is None or world.attitude_sensors is None:
+        return measurement
+    # The controller's models of the sky are taken to be exact. Without an epoch they are zero, and go unused.
+    return measurement._replace(model_sun=around.sun, model_field=around.field, position=around.position)
 
 
 def act(world: World, state: WorldState, command: Command, measured: Array, around: Surroundings | None) -> WorldState:

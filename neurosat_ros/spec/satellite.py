@@ -278,7 +278,7 @@ class Satellite(Block):
             )
         if len(set(self.joint_names)) < len(self.wheels):
             raise ValueError("two wheels have the same name")
-        if len({cone.name for cone in self.keep_out}) < len(self.keep_out):
+        if len(set(self.cone_names)) < len(self.keep_out):
             raise ValueError("two keep_out cones have the same name")
         if self.uncertainty and len(self.uncertainty.wheels) not in (0, len(self.wheels)):
             raise ValueError(f"uncertainty.wheels: give one entry for each of the {len(self.wheels)} wheels, or none")
@@ -338,6 +338,10 @@ class Satellite(Block):
     @property
     def joint_names(self) -> list[str]:
         return [wheel.name or f"wheel_{index}" for index, wheel in enumerate(self.wheels)]
+
+    @property
+    def cone_names(self) -> list[str]:
+        return [cone.name for cone in self.keep_out]
 
     @property
     def rate_limit(self) -> float:

@@ -46,6 +46,11 @@ class Sine(Block, Generic[Q]):
         }
 
 
+# Named here, so that worker processes can find them when a scenario is sent to them.
+RateSine = Sine[u.Rate]
+TorqueSine = Sine[u.Torque]
+
+
 class Pulse(Block):
     amplitude: Triple[u.Rate]
     width: Interval
@@ -76,6 +81,11 @@ class Setpoint(Block):
                 "give one of attitude, point, rate, spin_down and detumble; only a rate takes ramp, sine and pulse"
             )
         return self
+
+    @property
+    def free_axis(self) -> tuple[float, float, float] | None:
+        """The axis that is pointed, if no secondary one fixes the roll about it."""
+        return self.point.axis if self.point and not self.point.secondary else None
 
 
 class Disturbance(Block):

@@ -11,16 +11,19 @@ import polars as pl
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
 from neurosat_ros.files import output
+from neurosat_ros.physics.bright_bodies import clearance
 from neurosat_ros.physics.environment import sky_of
 from neurosat_ros.physics.quaternions import between, to_body
 from neurosat_ros.physics.state import State
 from neurosat_ros.spec.satellite import Satellite
 from neurosat_ros.spec.scenario import Scenario
 from neurosat_ros.tables.channels import QUATERNIONS, RATES, SETPOINTS
+from neurosat_ros.telemetry.surroundings import surrounding_columns
 
 EXTREMES_IN = 50  # strides, of a thinned table
 MOTION, FIELD = ["x", "y", "z", "vx", "vy", "vz"], ["bx", "by", "bz"]
 TARGET = [f"target_{name}" for name in QUATERNIONS]
+ESTIMATE = [f"estimate_{name}" for name in QUATERNIONS]
 
 
 class Handover(NamedTuple):
@@ -75,9 +78,26 @@ class Flight:
     @property
     def pointing_error(self) -> Floats:
         """(rows,) rad, the angle from the attitude to its target; NaN where only a rate is asked."""
-        if not {*TARGET, *QUATERNIONS} <= {*self.table.columns}:
+        return self._angle_to(TARGET)
+
+    @property
+    def knowledge_error(self) -> Floats:
+        """(rows,) rad, the angle from the attitude to its estimate; NaN where there is none."""
+        return self._angle_to(ESTIMATE)
+
+    def _angle_to(self, quaternion: list[str]) -> Floats:
+        if not {*quaternion, *QUATERNIONS} <= {*self.table.columns}:
             return np.full(len(self.table), np.nan)
-        return np.asarray(np.linalg.norm(between(self.attitude, self.table[TARGET].to_numpy()), axis=1))
+        return np.asarray(np.linalg.norm(between(self.attitude, self.table[quaternion].to_numpy()), axis=1))
+
+    @property
+    def clearances(self) -> dict[str, Floats]:
+        """For each keep-out cone, (rows,) rad: how far its axis is outside it. Inside, it is negative."""
+        if not self.scenario.orbit or not {*QUATERNIONS} <= {*self.table.columns}:
+            return {}
+        cones = self.scenario.truth.keep_out
+        around = sky_of(self.scenario).at(self.time) if cones else None
+        return {cone.name: clearance(cone, self.attitude, around) for cone in cones}
 
     @property
     def stored_momentum(self) -> Floats:
@@ -107,8 +127,8 @@ def numbered(prefix: str, count: int) -> list[str]:
 def state_table(scenario: Scenario, times: Floats, states: State) -> pl.DataFrame:
     names = ["time", "qx", "qy", "qz", "qw", *RATES, *numbered("wheel", len(scenario.truth.wheels))]
     columns = [times[:, None], states.attitude, states.rate, states.wheel_speeds]
-    if scenario.orbit:
-        around = sky_of(scenario).at(times)
+    around = sky_of(scenario).at(times) if scenario.orbit else None
+    if around:
         names += MOTION + FIELD * scenario.dated
         columns += [around.position, around.velocity] + [to_body(states.attitude, around.field)] * scenario.dated
     elif scenario.truth.thrusters:
@@ -117,11 +137,17 @@ def state_table(scenario: Scenario, times: Floats, states: State) -> pl.DataFram
     if states.deflections is not None:
         names += numbered("mode", states.deflections.shape[1])
         columns += [states.deflections]
-    return pl.DataFrame(np.hstack(columns), schema=names, orient="row")
+    more_names, more_columns = surrounding_columns(scenario, times, states, around)
+    return pl.DataFrame(np.hstack(columns + more_columns), schema=names + more_names, orient="row")
 
 
 def with_pointing(
-    table: pl.DataFrame, craft: Satellite, targets: Floats | None, coils: Floats | None, thrusters: Floats | None
+    table: pl.DataFrame,
+    craft: Satellite,
+    targets: Floats | None,
+    coils: Floats | None,
+    thrusters: Floats | None,
+    estimates: Floats | None = None,
 ) -> pl.DataFrame:
     """Add those that are given. `coils` and `thrusters` are shares of each one's limit."""
     dipoles, forces = [each.max_dipole for each in craft.magnetorquers], [each.max_force for each in craft.thrusters]
@@ -129,6 +155,7 @@ def with_pointing(
         (TARGET, targets, 1),
         (numbered("dipole", len(dipoles)), coils, dipoles),
         (numbered("thrust", len(forces)), thrusters, forces),
+        (ESTIMATE, estimates, 1),
     ):
         if values is not None:
             table = table.hstack(pl.DataFrame(values * scale, schema=names, orient="row"))

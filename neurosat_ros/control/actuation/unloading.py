@@ -84,10 +84,15 @@ def integrate_excess(last: Array, excess: Array, bias: Array, period: Array) -> 
     return clip(last + INTEGRAL_GAIN * period * clip(excess, -most, most), -most, most)
 
 
+def coil_shares(coils: Coils, dipole: Array) -> Array:
+    """(coils,): the shares of each one's that give this dipole, or as much along it as they can."""
+    return _within_one(times(coils.duties, dipole))
+
+
 def drive_coils(coils: Coils, excess: Array, field: Array) -> Array:
     """(coils,): shares of each one's dipole."""
     dipole = COIL_GAIN * cross(excess, field) / (dot(field, field)[..., None] + LEAST_FIELD**2)
-    return _within_one(times(coils.duties, dipole))
+    return coil_shares(coils, dipole)
 
 
 def fire_thrusters(

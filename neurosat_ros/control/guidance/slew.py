@@ -24,6 +24,7 @@ CRUISE_RATE = 0.9  # of `max_rate`; the rest is left for overshoot
 SMOOTHING = 0.15  # a step, of the acceleration that is fed forward; the laws difference it, so more only adds chatter
 COASTING = 3.0  # steps for which an acceleration goes on after it is withdrawn; it must not pass `max_rate`
 FAINT = 0.4  # of the wheels' torque: a slower change of the reference is mostly noise, and is hardly fed forward
+SURE_BRAKING = 0.7  # of the braking that a slew counts on: what is left with a body that is much heavier than stated
 LEAST_CRUISE = 0.03  # of the momentum envelope: asked for even of full wheels, so that the error still has a say
 
 
@@ -86,6 +87,21 @@ def _cruise(limits: Limits, distances: Array, stored: Array, moving: Array, axis
     along, most = dot(moving, axis)[..., None], CRUISE_RATE * limits.max_rate
     allowed = np.sqrt(np.maximum(along**2 + most**2 - dot(moving, moving)[..., None], 0.0)) - along
     return np.minimum(np.maximum(room(envelope, CRUISE_MOMENTUM * distances, stored, -heft), least), np.abs(allowed))
+
+
+class Braking(NamedTuple):
+    """How a slew can stop the body."""
+
+    turn: Array  # (3,) rad, in which it brings the present rate to rest: the closing rate's inverse
+    share: Array  # (1,) told of this share of an angle, it is sure to stop within the whole
+    response: Array  # (1,) s by which the body is behind a target whose motion is not fed forward
+
+    @classmethod
+    def of(cls, limits: Limits, k: Gains, faces: Faces, rate: Array) -> "Braking":
+        """Gains that are tuned for time may count on more braking than the reference is given, and overshoot."""
+        response = k.step / k.gain
+        turn = rate * (_effort(limits, faces, rate) / (2 * k.brake) + response)
+        return cls(turn, SURE_BRAKING * np.minimum(k.push / k.brake, 1.0), response)
 
 
 def plan_slew(

@@ -108,9 +108,11 @@ class AttitudeController:
     @property
     def attitude(self) -> Floats:
         """As estimated."""
-        return np.array(self._stepper.state.prepare.pointing.filter.attitude)
+        return np.array(self._stepper.state.prepare.pointing.filter.belief.attitude)
 
     @property
     def gyro_bias(self) -> Floats:
         """As estimated, rad/s."""
-        return np.asarray(self._stepper.state.prepare.pointing.filter.bias + self._satellite.gyro.bias)
+        return np.asarray(
+            self._stepper.state.prepare.pointing.filter.belief.turn_bias / self.period + self._satellite.gyro.bias
+        )

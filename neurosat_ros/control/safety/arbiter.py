@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, choose, clip, largest, tree_map
+from neurosat_ros.arrays import Array, any_of, choose, clip, largest, tree_map
 from neurosat_ros.control.contract import Command, Decision, Estimate, Proposal, Reference, Status, readable
 from neurosat_ros.control.guidance.governor import within_rate_limit
 from neurosat_ros.control.model import Scales
@@ -17,7 +17,7 @@ from neurosat_ros.control.safety.history import pending
 from neurosat_ros.control.safety.limits import allow_for_failure, hold_rate, speed_bounds
 from neurosat_ros.control.safety.modes import State
 from neurosat_ros.control.safety.monitor import Assessment, Monitor, Rules, assess, cause_in, start_monitor
-from neurosat_ros.control.safety.status import COMMANDERS, NO_CULPRIT, Cause, Commander
+from neurosat_ros.control.safety.status import COMMANDERS, NO_CULPRIT, OF_A_CONE, Cause, Commander
 from neurosat_ros.control.safety.trust import Trust, Verdict, judge, start_trust
 from neurosat_ros.spec.options import Mode
 from neurosat_ros.spec.satellite import Satellite
@@ -77,6 +77,7 @@ class Arbiter:
         monitor, assessment = assess(parameters.rules, units, last.monitor, estimate, reference)
         controlling = monitor.state == int(State.CONTROL)
         spinning_down = controlling & (False if reference.spin_down is None else reference.spin_down)
+        detumbling = controlling & (False if reference.detumble is None else reference.detumble)
 
         # Run the PID.
         seen = estimate._replace(sufficient=estimate.sufficient & controlling)
@@ -84,12 +85,12 @@ class Arbiter:
         pid = np.where(readable(fallback.torque), fallback.torque / units.torque, 0)
 
         # Judge the network. An error is its own only while it is free to remove it, and `arm` gives it a new start.
-        free = controlling & (assessment.cause == int(Cause.NONE)) & ~spinning_down
+        free = controlling & (assessment.cause == int(Cause.NONE)) & ~spinning_down & ~detumbling
         situation = assessment.situation._replace(error=assessment.situation.error * free)
         trust = choose(last.monitor.state == int(State.STANDBY), tree_map(_first, start_trust(1)), last.trust)
         trust, verdict = judge(units, trust, situation, proposal, pid)
         wanted = parameters.mode != int(Commander.PID)
-        commanding = controlling & wanted & verdict.trusted & ~spinning_down
+        commanding = controlling & wanted & verdict.trusted & ~spinning_down & ~detumbling
         displaced = wanted & verdict.displaced  # the PID's integral has then followed a wrong command
 
         # Choose a command, and keep it within the limits.
@@ -97,18 +98,19 @@ class Arbiter:
         command = np.where(commanding, _blend(parameters, verdict, pid), pid + offset)
         command = np.where(spinning_down, _braking(parameters.rules, situation.speeds), command)
         command = _limit(parameters, monitor, assessment, reference, command, estimate.health)
+        command = np.where(detumbling, 0.0, command)
 
         state = ArbiterState(
             monitor=monitor,
             trust=trust,
-            pid=pid_state._replace(fresh=pid_state.fresh | displaced | spinning_down),
+            pid=pid_state._replace(fresh=pid_state.fresh | displaced | spinning_down | detumbling),
             offset=np.where(commanding, clip(command - pid, -LARGEST_OFFSET, LARGEST_OFFSET), offset),
         )
         ringing = fallback.ringing if proposal is None else np.where(commanding, proposal.ringing, fallback.ringing)
         cause = _first_cause(
             assessment.cause,
             spinning_down * int(Cause.SPIN_DOWN),
-            (wanted & ~commanding) * trust.cause,
+            (wanted & ~commanding & ~detumbling) * trust.cause,
             reference.cause,
             ringing * int(Cause.RINGING),
         )
@@ -116,11 +118,13 @@ class Arbiter:
             state=monitor.state,
             commander=np.where(commanding, parameters.mode, controlling * int(Commander.PID)),
             cause=cause,
-            culprit=monitor.culprit,
+            culprit=_culprit(reference, cause, monitor.culprit),
             limited=fallback.limited,
             health=estimate.health,
         )
-        coils, thrusters = tree_map(lambda shares: controlling * shares, (reference.coils, reference.thrusters))
+        blind = (monitor.state == int(State.BLIND)) & readable(reference.rate)  # the coils then detumble alone
+        coils = None if reference.coils is None else (controlling | blind) * reference.coils
+        thrusters = None if reference.thrusters is None else controlling * reference.thrusters
         torque = np.where(controlling, command * units.torque, 0)
         return state, Decision(Command(torque, coils, thrusters), status)
 
@@ -163,6 +167,12 @@ def _limit(
     return hold_rate(command, bounds, effect, monitor.rate, on_its_way, limit)
 
 
+def _culprit(reference: Reference, cause: Array, otherwise: Array) -> Array:
+    if reference.cone is None:
+        return otherwise
+    return np.where(any_of(cause == np.array(OF_A_CONE)), reference.cone, otherwise)
+
+
 def _first_cause(*causes: Array | None) -> Array:
     """The first that is not `Cause.NONE`."""
     found: Array = 0.0
@@ -175,15 +185,17 @@ def _first_cause(*causes: Array | None) -> Array:
 def unchecked(estimate: Estimate, reference: Reference, proposal: Proposal) -> Decision:
     """What a bare law asks for, as it asks for it."""
     zero = 0.0 * proposal.limited
+    cause = _first_cause(reference.cause, proposal.ringing * int(Cause.RINGING))
     status = Status(
         state=zero + int(State.CONTROL),
         commander=zero + int(Commander.NEURAL),
-        cause=_first_cause(reference.cause, proposal.ringing * int(Cause.RINGING)),
-        culprit=zero + NO_CULPRIT,
+        cause=cause,
+        culprit=_culprit(reference, cause, zero + NO_CULPRIT),
         limited=proposal.limited,
         health=estimate.health,
     )
-    return Decision(Command(proposal.torque, reference.coils, reference.thrusters), status)
+    torque = proposal.torque if reference.detumble is None else np.where(reference.detumble, 0.0, proposal.torque)
+    return Decision(Command(torque, reference.coils, reference.thrusters), status)
 
 
 def enter(last: ArbiterState, status: Status, state: Array) -> tuple[ArbiterState, Status]:

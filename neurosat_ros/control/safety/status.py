@@ -35,6 +35,15 @@ class Cause(IntEnum):
     SPIN_DOWN = 10
     OUT_OF_REACH = 11
     RINGING = 12
+    DETUMBLE = 13
+    NO_ATTITUDE = 14
+    SEARCHING = 15
+    SUN_ALONE = 16
+    NO_SKY = 17
+    GOING_AROUND = 18
+    NO_ROUTE = 19
+    TARGET_INSIDE = 20
+    INSIDE_CONE = 21
 
 
 REASONS = {
@@ -51,7 +60,17 @@ REASONS = {
     Cause.SPIN_DOWN: "the wheels are spun down, as asked",
     Cause.OUT_OF_REACH: "the target is out of reach: the wheels cannot hold the momentum there, so the rate is damped",
     Cause.RINGING: "the loop was ringing, so its gains are lowered",
+    Cause.DETUMBLE: "the coils alone detumble, as asked",
+    Cause.NO_ATTITUDE: "the attitude is not read or found, so the body is held at rest",
+    Cause.SEARCHING: "the attitude is not found, so the body turns slowly for its sensors to see",
+    Cause.SUN_ALONE: "the attitude is not found, so the body points by the Sun alone",
+    Cause.NO_SKY: "the keep-out cones need the Sun's direction or the position, so the body is held at rest",
+    Cause.GOING_AROUND: "the slew goes around the keep-out cone",
+    Cause.NO_ROUTE: "the body waits, as no way is found around the keep-out cone",
+    Cause.TARGET_INSIDE: "the body stops short, as the target is inside the keep-out cone",
+    Cause.INSIDE_CONE: "an axis is inside or at the edge of the keep-out cone",
 }
+OF_A_CONE = (Cause.GOING_AROUND, Cause.NO_ROUTE, Cause.TARGET_INSIDE, Cause.INSIDE_CONE)  # the culprit is its number
 
 
 def start_status(batch: int, wheels: int) -> Status:
@@ -66,7 +85,9 @@ def start_status(batch: int, wheels: int) -> Status:
     )
 
 
-def reason_for(cause: int, culprit: int, joints: Sequence[str]) -> str:
+def reason_for(cause: int, culprit: int, joints: Sequence[str], cones: Sequence[str] = ()) -> str:
+    if cause in OF_A_CONE and 0 <= culprit < len(cones):
+        return f"{REASONS[Cause(cause)]} '{cones[culprit]}'"
     if cause == Cause.FROZEN_GYRO and len(joints) > 4:
         return f"{REASONS[Cause.FROZEN_GYRO]}, or a reversed wheel cancels the others. Check with `neurosat commission`"
     if cause != Cause.RUNAWAY or culprit < 0:

@@ -1,0 +1,161 @@
+"""From the attitude that is asked for to the turn that the slew is given: the free roll, acquisition, and keep-out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from neurosat_ros.arrays import Array, any_of, choose
+from neurosat_ros.control.contract import Measurement, Request, readable
+from neurosat_ros.control.estimation.attitude.filter import FilterState, in_full_sunlight, knows_the_sun
+from neurosat_ros.control.guidance import acquisition, free_roll, keep_out
+from neurosat_ros.control.guidance.slew import Braking, Relative, seen_from
+from neurosat_ros.control.safety.status import Cause
+from neurosat_ros.physics.bright_bodies import Cones, place
+from neurosat_ros.physics.quaternions import to_body
+from neurosat_ros.spec.orbit import EARTH_RADIUS
+from neurosat_ros.spec.satellite import Satellite
+
+UNREPORTED = 5.0  # s without an attitude before the status says so: a slow tracker's first reading is no news
+ANYWHERE = np.array([2 * EARTH_RADIUS, 0, 0])  # m; stands for a position that is not known, to keep the sums finite
+
+
+class AimParameters(NamedTuple):
+    period: Array  # (1,) s
+    roll: free_roll.RollParameters | None
+    search: acquisition.SearchParameters | None
+    cones: Cones | None
+
+    @classmethod
+    def of(cls, satellite: Satellite, period: float) -> "AimParameters":
+        return cls(
+            period=np.array([period]),
+            roll=free_roll.RollParameters.of(satellite, period),
+            search=acquisition.SearchParameters.of(satellite),
+            cones=Cones.of(satellite.keep_out) if satellite.keep_out else None,
+        )
+
+
+class AimState(NamedTuple):
+    waited: Array  # (1,) s for which an attitude has been asked, and none known
+    roll: free_roll.RollState | None
+    keep_out: keep_out.KeepOutState | None
+
+
+class Target(NamedTuple):
+    """A request, with all of it finite."""
+
+    attitude: Array  # (4,)
+    rate: Array  # (3,) rad/s, in its own frame
+    acceleration: Array  # (3,) rad/s^2, likewise
+    asked: Array  # (1,) a flag: there is a request
+    pointing: Array  # (1,) a flag: it has an attitude
+
+
+class Aim(NamedTuple):
+    relative: Relative  # for the slew
+    possible: Array  # (1,) a flag: there is something to turn by. If not, the body is held at rest
+    cause: Array  # (1,) a `Cause`
+    cone: Array | None  # (1,) the number of the cone that the cause is about
+
+
+class _Sky(NamedTuple):
+    """All finite."""
+
+    sun: Array
+    position: Array
+    has_sun: Array
+    has_position: Array
+
+    @classmethod
+    def of(cls, measurement: Measurement) -> "_Sky":
+        missing = np.nan + measurement.rate
+        sun, position = (missing if each is None else each for each in (measurement.model_sun, measurement.position))
+        has_sun, has_position = readable(sun), readable(position / EARTH_RADIUS)
+        return cls(
+            np.where(has_sun, sun, np.eye(3)[0]), np.where(has_position, position, ANYWHERE), has_sun, has_position
+        )
+
+    def places(self, cones: Cones) -> Array:
+        """The flag that all that these cones need is known."""
+        return ~any_of(np.where(cones.of_earth, ~self.has_position, ~self.has_sun))
+
+
+def start_aim(parameters: AimParameters, batch: int) -> AimState:
+    return AimState(
+        waited=np.zeros((batch, 1)),
+        roll=parameters.roll and free_roll.start_roll(batch),
+        keep_out=parameters.cones and keep_out.start_keep_out(batch),
+    )
+
+
+def roll_target(
+    parameters: AimParameters, state: AimState, target: Target, free_axis: Array | None, measurement: Measurement
+) -> tuple[AimState, Target]:
+    if not (parameters.roll and state.roll) or free_axis is None:
+        return state, target
+    sky = _Sky.of(measurement)
+    axis = np.where(target.pointing & readable(free_axis) & sky.places(parameters.roll.cones), free_axis, 0.0)
+    roll, rolling = free_roll.choose_roll(
+        parameters.roll, state.roll, target.attitude, target.rate, axis, sky.sun, sky.position
+    )
+    attitude, rate, acceleration = free_roll.rolled(
+        roll, rolling, axis, target.attitude, target.rate, target.acceleration
+    )
+    return state._replace(roll=roll), target._replace(attitude=attitude, rate=rate, acceleration=acceleration)
+
+
+def _keep_out(
+    cones: Cones, last: keep_out.KeepOutState, known: FilterState, sky: _Sky, goal: Array, braking: Braking, on: Array
+) -> tuple[keep_out.KeepOutState, keep_out.Heading]:
+    """While only the Sun's direction is known, only its cones can be heeded."""
+    belief = known.belief
+    variance = np.where(known.found, belief.angle_variance, belief.variance_across(to_body(belief.attitude, sky.sun)))
+    placed = keep_out.widened(place(cones, sky.sun, sky.position), cones.of_earth, variance, braking.response)
+    unplaced = cones.of_earth & ~known.found
+    placed = placed._replace(
+        centres=np.where(unplaced[..., None], 0.0, placed.centres),
+        half_angles=np.where(unplaced, 0.0, placed.half_angles),
+    )
+    return keep_out.avoid(placed, last, belief.attitude, goal, braking, on)
+
+
+def aim(
+    parameters: AimParameters,
+    state: AimState,
+    target: Target,
+    known: FilterState,
+    rate: Array,
+    measurement: Measurement,
+    braking: Braking,
+    on: Array,
+) -> tuple[AimState, Aim]:
+    """`rate` is the body's. The flag `on` says that an attitude is asked, and that the wheels could turn to it."""
+    attitude, found, sky = known.belief.attitude, known.found, _Sky.of(measurement)
+    waited = np.where(on & ~found, state.waited + parameters.period, 0.0)
+    state, possible = state._replace(waited=waited), found
+    cause = (waited > UNREPORTED) * int(Cause.NO_ATTITUDE)
+    goal = Request(target.rate, target.acceleration, target.attitude)
+
+    if parameters.search:
+        sun_alone = ~found & sky.has_sun & knows_the_sun(known, sky.sun)
+        rolling = acquisition.roll_about_the_sun(parameters.search, waited, target.attitude, sky.sun)
+        partial = goal._replace(
+            attitude=acquisition.by_the_sun(attitude, target.attitude, sky.sun), rate=target.rate + rolling
+        )
+        searching, search_rate = acquisition.search(parameters.search, waited, in_full_sunlight(measurement))
+        goal = choose(found, goal, choose(sun_alone, partial, Request(search_rate, 0 * search_rate, attitude)))
+        possible = found | sun_alone | searching
+        cause = np.where(searching, int(Cause.SEARCHING), cause)
+        cause = np.where(sun_alone & (waited > UNREPORTED), int(Cause.SUN_ALONE), cause)
+
+    relative = seen_from(attitude, rate, goal)
+    if not (parameters.cones and state.keep_out):
+        return state, Aim(relative, possible, cause, None)
+
+    placed = sky.places(parameters.cones)
+    possible = possible & placed
+    avoiding, heading = _keep_out(parameters.cones, state.keep_out, known, sky, goal.attitude, braking, on & possible)
+    relative = Relative(heading.turn, heading.direct * relative.rate, heading.direct * relative.acceleration)
+    reported = possible & np.where(on, heading.cause > 0, heading.cause == int(Cause.INSIDE_CONE))
+    cause = np.where(on & ~placed, int(Cause.NO_SKY), np.where(reported, heading.cause, cause))
+    return state._replace(keep_out=avoiding), Aim(relative, possible, cause, heading.cone)
