@@ -26,6 +26,14 @@ suites:
     speed_noise: [0.004, 0.05]
     stored_momentum: [0, 0.55]
     size: [0.7, 8]
+  bending: # the file is silent on the modes and the gyro's filter
+    <<: *dispersed
+    gyro_noise: [0.002, 0.04]
+    unstated_modes: 2
+    gyro_lag: [0.05, 1.8]
+    imbalance: [0.0003, 0.02]
+    hold: [70, 160]
+    sine_period: [80, 400]
   failing: &failing
     <<: *dispersed
     dead_wheel: 1
@@ -78,6 +86,14 @@ suites:
     shapes: [steady]
     rate: 0
     momentum_used: 0.5
+  real_bending:
+    <<: *real
+    shapes: [steady, steps, steps, pass]
+    hold: [120, 200]
+    rate: [0.01 deg/s, 1.5 deg/s]
+    unstated_modes: 2
+    gyro_lag: [0.05, 1.8]
+    imbalance: [0.0003, 0.02]
   slow_turn:
     <<: *real
     rate: [0.01 deg/s, 0.2 deg/s]
@@ -97,6 +113,15 @@ suites:
     rate: [0.03 deg/s, 2 deg/s]
     stored_momentum: [0, 0.3]
     dead_wheel: 0.3
+  stated_modes: # at times wrongly
+    <<: *real
+    family: flexible
+    shapes: [steady, steps, pass]
+    hold: [120, 200]
+    rate: [0.01 deg/s, 1.5 deg/s]
+    frequency_scale: [0.65, 1.5]
+    damping_scale: [0.5, 2]
+    imbalance: [0.0003, 0.02]
   worse_than_stated:
     <<: *dispersed
     family: real

@@ -48,6 +48,7 @@ def train(
     campaign: CampaignOption = "",
     rounds: Annotated[int | None, typer.Option(min=1, help="Batches, generations or epochs, by the method.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, max=2**31, help="0 unless given; 40 for inverse.")] = None,
+    start: Annotated[str, typer.Option(help="A model to go on from, in place of the method's usual start.")] = "",
     resume: Annotated[bool, typer.Option(help="Go on from the checkpoint of an interrupted run.")] = True,
     paper: Annotated[
         bool, typer.Option("--paper", help="Exactly as in the paper, even where that flies badly.")
@@ -76,7 +77,7 @@ def train(
     if checkpoint.exists() and b'"curve":' not in checkpoint.read_bytes():
         raise UserError(f"{checkpoint}: not a checkpoint, and is never overwritten; choose another name or remove it")
     craft = load_satellite(satellite, wheels) if satellite else None
-    named = {"satellite": satellite, "wheels": wheels, "campaign": campaign}
+    named = {"satellite": satellite, "wheels": wheels, "campaign": campaign, "start": start}
     job = new_job(method, craft, seconds, named, rounds, seed, paper=paper, inputs=inputs, optimiser=optimiser)
     out.parent.mkdir(parents=True, exist_ok=True)  # a path that cannot be written fails now, and not after the work
     if not resume:

@@ -13,6 +13,7 @@ import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, times, tree_map
 from neurosat_ros.control.estimation.response import response_prior
+from neurosat_ros.control.structure import Structure
 from neurosat_ros.errors import UserError
 from neurosat_ros.spec.satellite import Satellite
 
@@ -22,7 +23,8 @@ FRICTION_MARGIN = 10.0  # times its breakaway friction is left to a wheel all th
 UNSTATED_FRICTION = 0.01  # of its torque is expected where the file states none
 QUIET = 0.01  # reaches or ticks of noise that are not worth slowing down for
 GOOD_LATENCY, GOOD_NOISE = 2.8, 0.08  # periods, and reaches or ticks: the most that good hardware has
-PATIENCE = 0.6  # see `Scales.slowdown`
+QUIETING = 0.6  # see `Scales.slowdown`
+FULL_BANDWIDTH = 2.0  # rad a period: the closed loop's half-power point, under the quickest of laws
 LEVERAGE_POWER = 0.6  # between errors that are alike in reaches (0) and alike in rad/s (1)
 _LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3)).swapaxes(1, 2)
 
@@ -82,6 +84,7 @@ class Model(NamedTuple):
     gyro_range: Array  # (3, 3) takes a rate to the share of its range that each of the gyro's axes reads
     speed_noise: Array  # (wheels,) ticks, without the resolution
     speed_resolution: Array  # (wheels,) ticks
+    structure: Structure
 
 
 def gyroscopic(model: Model, rate: Array, speeds: Array) -> Array:
@@ -135,6 +138,7 @@ class Scales:
     torque: Floats  # (wheels,) N m
     gyro_noise: float  # reaches of the weakest axis, as stated
     speed_noise: float  # ticks, as stated
+    bandwidth: float  # rad a period: the file's ceiling, which may be infinite
 
     @classmethod
     def of(cls, satellite: Satellite, period: float, stride: int = 1) -> "Scales":
@@ -148,7 +152,8 @@ class Scales:
         effect = -span * (frame.T @ satellite.axes) * torque * (free / moments)[:, None]
         inverse = np.linalg.pinv(effect * enabled, 1e-9) * free
         reach = 1 / np.abs(inverse).max(axis=0)[np.arange(3) * free.astype(int)]
-        median, heft = float(np.sort(reach)[1]), moments * reach
+        median = float(np.sort(reach)[1])
+        momentum = moments * reach  # of one reach about each axis
         from_axes = frame * reach * free
         irregular = np.cos(2.4 * np.arange(len(tick)) + 0.3)  # has a part in every null space of a real layout
         rate_noise = np.hypot(gyro.white_noise(period), gyro.resolution / 12**0.5) / stride**0.5
@@ -160,9 +165,9 @@ class Scales:
         model = Model(
             effect=effect / reach[:, None],
             inverse=inverse * reach,
-            coupling=span * free.min() * _LEVI_CIVITA * heft * reach[:, None] / heft[:, None, None],
+            coupling=span * free.min() * _LEVI_CIVITA * momentum * reach[:, None] / momentum[:, None, None],
             stretch=reach / median,
-            energy=heft * reach / (heft * reach).max(),
+            energy=momentum * reach / (momentum * reach).max(),
             leverage=np.maximum(1, reach / reach[:, None]) ** LEVERAGE_POWER * free * free[:, None],
             top=max_speed / tick,
             spare=1.0 * (np.diag(inverse @ effect) < 0.999),
@@ -180,6 +185,7 @@ class Scales:
             gyro_range=from_axes / (gyro.range or np.inf),
             speed_noise=speed_noise,
             speed_resolution=resolution,
+            structure=Structure.of(satellite, span, frame * free, moments),
         )
         return cls(
             tree_map(np.ascontiguousarray, model),
@@ -191,6 +197,7 @@ class Scales:
             torque=torque,
             gyro_noise=float(rate_noise / reach.min()),
             speed_noise=float(np.max(np.hypot(speed_noise, resolution / 12**0.5))),
+            bandwidth=2 * np.pi * span * (satellite.control.bandwidth or np.inf),
         )
 
     @property
@@ -198,14 +205,15 @@ class Scales:
         """The periods in which hardware this slow or noisy can be expected to do what good hardware does in one."""
         return whole_periods(self.slowdown(GOOD_LATENCY, GOOD_NOISE))
 
-    def slowdown(self, latency: float, noise: float, patience: float = PATIENCE, tachometers: bool = True) -> float:
+    def slowdown(self, latency: float, noise: float, quieting: float = QUIETING, tachometers: bool = True) -> float:
         """How many periods make one in which the stated latency and noise are no larger than these.
 
         A longer period has a longer reach and averages more samples, so noise falls with its power 1.5. Where
-        latency already sets the pace, haste gains little, so up to `patience` as much again is spent on being quiet.
-        The noise of the `tachometers` counts only if asked.
+        latency already sets the pace, haste gains little, so up to `quieting` as much again is spent on being quiet.
+        The noise of the `tachometers` counts only if asked. A ceiling on the bandwidth lengthens the period too.
         """
         stated = max(self.gyro_noise, self.speed_noise * tachometers)
         noisy, quiet = ((stated / level) ** (2 / 3) for level in (noise, QUIET))
-        late = max(1, (self.model.latency[0] + 0.5) / (latency + 0.5))
-        return float(max(noisy, np.clip(quiet, late, late + patience * (late - 1))))
+        stated_latency = self.model.latency[0] + self.model.structure.gyro_latency[0]
+        late = max(1, (stated_latency + 0.5) / (latency + 0.5))
+        return float(max(noisy, FULL_BANDWIDTH / self.bandwidth, np.clip(quiet, late, late + quieting * (late - 1))))

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from neurosat_ros.control.models.loading import require_adaptable
+from neurosat_ros.control.models.loading import current_weights, require_adaptable
 from neurosat_ros.control.models.model_file import Coverage, ModelFile
-from neurosat_ros.control.models.registry import LAWS
 from neurosat_ros.errors import UserError
 from neurosat_ros.learning.curriculum import Curriculum
 from neurosat_ros.learning.training import Job, train
@@ -106,7 +105,7 @@ def adapt(
             rounds,
             seed,
             command,
-            start=present.weights if present.law_version == LAWS[present.method].version else None,
+            start=current_weights(present),
         )
         candidates.append(
             replace(

@@ -13,7 +13,7 @@ from neurosat_ros.arrays import Floats
 from neurosat_ros.control.actuation import friction
 from neurosat_ros.control.estimation import stiction
 from neurosat_ros.control.laws.neural import Neural
-from neurosat_ros.control.models.loading import load_model
+from neurosat_ros.control.models.loading import current_weights, load_model
 from neurosat_ros.learning.batch import Batch
 from neurosat_ros.learning.cost import fitness
 from neurosat_ros.learning.packing import Packing
@@ -50,10 +50,10 @@ class Backprop:
 
     def __init__(self, job: Job) -> None:
         self._curriculum = job.curriculum
-        if job.curriculum.satellite:
-            weights, self._pace = job.start or load_model("neural").weights, REFINING
+        if job.start or job.curriculum.satellite:
+            weights, self._rate = job.start or current_weights(load_model("neural")) or {}, REFINING
         else:
-            weights, self._pace = Neural.new_weights(np.random.default_rng([job.seed, 0])), 1.0
+            weights, self._rate = Neural.new_weights(np.random.default_rng([job.seed, 0])), 1.0
         self._packing = Packing(weights, sorted(weights))
 
         def among(names: tuple[str, ...]) -> Floats:
@@ -118,8 +118,8 @@ class Backprop:
         exact, evolved = self._adams
         noise = np.full_like(difference, np.mean(difference[self._evolved > 0] ** 2))  # the same in every direction
         exact, evolved = self._adams = [exact.after(derivative, derivative**2), evolved.after(difference, noise)]
-        pace = self._pace * min(1.0, 0.1 + 30 * done) * (0.505 + 0.495 * np.cos(np.pi * done))
-        self._point = self._point - pace * (
+        rate = self._rate * min(1.0, 0.1 + 30 * done) * (0.505 + 0.495 * np.cos(np.pi * done))
+        self._point = self._point - rate * (
             RATE * self._smooth * exact.direction + EVOLUTION_RATE * self._evolved * evolved.direction
         )
         return cost

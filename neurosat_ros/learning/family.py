@@ -1,8 +1,9 @@
-"""The two families of satellites that shipped models are trained on.
+"""The families of satellites that shipped models are trained on.
 
 A law sees no units, so the `ideal` family is drawn in the ratios that it does see: the body's shape, the layout and
 inequality of the wheels, the periods that fill a wheel, and the angle of nutation in a period. Its files state no
 friction, lag or noise. The `real` family is hardware as data sheets give it, from a 1U to 600 kg at 1 to 100 Hz.
+The `flexible` family is that hardware with two modes and a gyro filter in its file.
 """
 
 from typing import Any
@@ -12,7 +13,9 @@ from scipy.spatial.transform import Rotation
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.control.models.model_file import Coverage
+from neurosat_ros.spec.campaign import Suite
 from neurosat_ros.spec.satellite import Satellite
+from neurosat_ros.studies.monte_carlo.campaigns.structure import draw_modes
 
 PERIOD = 1.0  # s; any would do that keeps the reach below `LARGEST_REACH`
 COVERAGE = Coverage(wheels=(1, 8), period=(0.001, 1.0))
@@ -20,6 +23,8 @@ REAL_PERIODS = (1.0, 1.0, 1.0, 0.5, 0.5, 0.25, 0.2, 0.2, 0.1, 0.1, 0.1, 0.05, 0.
 SPARSE = 0.08  # of the real files give no sensors, and most of those no lag or delay, as a first simulation does
 LARGEST_TURN = 2.5  # rad a period that a full wheel can give the body; nobody flies a slower loop
 OTHER_COUNTS = (1, 3, 4, 4, 5, 6, 6, 8)  # of wheels, beside 3 and 4; one wheel turns a table
+MODES = 2  # of a flexible satellite
+GYRO_LAG = (0.05, 1.8)  # periods
 
 
 def _between(rng: np.random.Generator, low: float, high: float) -> float:
@@ -111,4 +116,11 @@ def draw_real(rng: np.random.Generator, count: int) -> tuple[Satellite, float]:
     return _satellite(inertia, wheels, gyro=gyro), float(rng.choice(usable))
 
 
-FAMILIES = {"ideal": draw_ideal, "real": draw_real}
+def draw_flexible(rng: np.random.Generator, count: int) -> tuple[Satellite, float]:
+    """A satellite with so many wheels, and its period. Its modes are drawn as a suite's unstated ones are."""
+    satellite, period = draw_real(rng, count)
+    gyro = satellite.gyro.model_copy(update={"bandwidth": 1 / (2 * np.pi * period * _between(rng, *GYRO_LAG))})
+    return draw_modes(satellite.model_copy(update={"gyro": gyro}), Suite(), MODES, period, rng), period
+
+
+FAMILIES = {"ideal": draw_ideal, "real": draw_real, "flexible": draw_flexible}

@@ -18,6 +18,9 @@ FIRST_STEP = 0.25  # in the logarithm of a gain
 SMALL = 0.015  # a gain below this is a variance or a rate of forgetting, and is searched over a wider range:
 WIDER = 4.0
 EPISODES, FAMILY_EPISODES = 40, 120  # a generation
+# A model for all satellites is tuned with these gains at zero, and is then given their start values. So the fallback
+# is stable however quickly it hears the gyro, and no search trades its margin for a lower mean cost.
+MARGINS = {"pid": ("smoothing",)}
 
 
 def costs(batches: Sequence[Batch], candidates: Sequence[dict[str, Floats]]) -> Floats:
@@ -32,7 +35,10 @@ class Search:
         self._kind, self._curriculum, one = LAWS[job.method], job.curriculum, job.curriculum.satellite is not None
         usual = load_model(job.method).weights if one and shipped(job.method).exists() else self._kind.start_gains
         weights = dict(job.start or usual)
-        self._packing, self._count = Packing(weights, sorted(weights)), EPISODES if one else FAMILY_EPISODES
+        self._margins = {} if one else {key: weights[key] for key in MARGINS.get(job.method, ())}
+        without_margins = weights | {key: 0 * gain for key, gain in self._margins.items()}
+        self._packing = Packing(without_margins, sorted(weights.keys() - self._margins.keys()))
+        self._count = EPISODES if one else FAMILY_EPISODES
         start = np.maximum(self._packing.pack(weights), 1e-12)
         widths = np.where(start < SMALL, WIDER, 1.0)
         options = {"popsize": POPULATION, "verbose": -9, "seed": job.seed + 1, "CMA_stds": widths}
@@ -43,7 +49,7 @@ class Search:
 
     @property
     def weights(self) -> dict[str, Floats]:
-        return self._gains(self._strategy.result.xfavorite)
+        return self._gains(self._strategy.result.xfavorite) | self._margins
 
     def round(self, rng: np.random.Generator, done: float) -> float:
         asked = self._strategy.ask()

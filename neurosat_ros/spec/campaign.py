@@ -14,6 +14,8 @@ from neurosat_ros.spec.base import Block, NonNegative, Positive, validate
 from neurosat_ros.spec.presets import locate
 from neurosat_ros.spec.yaml_file import read_yaml
 
+LARGEST_SHARE = 0.7  # of a drawn mode; several such must leave the hub some inertia
+
 
 def _pair(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else (value, value)
@@ -31,16 +33,23 @@ def _above_zero(span: tuple[float, float]) -> tuple[float, float]:
     return span
 
 
+def _below_one(span: tuple[float, float]) -> tuple[float, float]:
+    if span[1] > LARGEST_SHARE:
+        raise ValueError(f"must be at most {LARGEST_SHARE}")
+    return span
+
+
 Span = Annotated[tuple[u.Number, u.Number], BeforeValidator(_pair), AfterValidator(_ordered)]
 RateSpan = Annotated[tuple[u.Rate, u.Rate], BeforeValidator(_pair), AfterValidator(_ordered)]
 PositiveSpan = Annotated[Span, AfterValidator(_above_zero)]
+ShareSpan = Annotated[Span, AfterValidator(_below_one)]
 Share = Annotated[u.Number, Field(ge=0, le=1)]
 Shape = Literal["steps", "ramps", "sine", "pulses", "steady", "pass"]
 NONE = (0.0, 0.0)
 
 
 class Suite(Block):
-    family: Literal["ideal", "real"] = "ideal"  # what training draws if it is given no satellite
+    family: Literal["ideal", "real", "flexible"] = "ideal"  # what training draws if it is given no satellite
     # The true satellite
     inertia_scale: PositiveSpan = (1.0, 1.0)  # factor on the whole tensor
     inertia_shape: Annotated[u.Number, Field(ge=0, le=0.5)] = 0.0  # largest strain of the mass distribution
@@ -55,6 +64,14 @@ class Suite(Block):
     gyro_noise: Span = NONE  # reaches
     gyro_bias: NonNegative[u.Number] = 0.0  # standard deviation, in units of that noise
     speed_noise: Span = NONE  # ticks
+    gyro_lag: Span = NONE  # periods: the time constant of its filter
+    imbalance: Span = NONE  # reaches of jitter that each wheel makes at full speed
+    frequency_scale: PositiveSpan = (1.0, 1.0)  # factor on each stated mode's frequency
+    damping_scale: Span = (1.0, 1.0)  # and on its damping
+    unstated_modes: Annotated[int, Field(ge=0, le=4)] = 0  # how many the true satellite has beyond its file's
+    mode_period: PositiveSpan = (1.5, 60.0)  # periods of a swing of each, with the hub held
+    mode_share: ShareSpan = (0.03, 0.45)  # of the inertia that the hub still has about the mode's axis
+    mode_damping: ShareSpan = (0.003, 0.02)
     # What it starts with and meets
     stored_momentum: Span = NONE  # of what the wheels hold in every direction
     idle_speed: Share = 0.0  # largest speed in the wheels' null space, of the limit

@@ -8,6 +8,7 @@ import pytest
 from helpers import craft
 from neurosat_ros import load_controller
 from neurosat_ros.control.models.loading import load_model
+from neurosat_ros.control.models.registry import LAWS
 from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.spec.campaign import load_campaign
 from neurosat_ros.studies.monte_carlo.campaigns.episodes import Episodes
@@ -36,4 +37,5 @@ def test_it_is_written_again_with_its_version_and_digest(name, tmp_path):
     stored = load_model(V1 / f"{name}.safetensors")
     (tmp_path / "copy").write_bytes(stored.to_bytes())
     copy = load_model(tmp_path / "copy")
-    assert (copy.law_version, copy.digest, load_model(name).law_version) == (1, stored.digest, 2)
+    assert (copy.law_version, copy.digest) == (1, stored.digest)
+    assert LAWS[name].version > 1

@@ -15,7 +15,7 @@ from neurosat_ros.control.model import Model, Reading, gyroscopic
 
 IDLE_SPEED = 0.3  # of the limit: where spare wheels are steered to, unless the file says
 IDLE_TORQUE = 0.08  # normalised: the most that steers them
-IDLE_PACE = 0.02  # of the speed limit, a period: the most, where the wheels fill quickly
+IDLE_SLEW = 0.02  # of the speed limit, a period: the most, where the wheels fill quickly
 IDLE_SMOOTHING = 0.1  # a period, so that the steering has no steps
 SPEED_LIMIT = 0.99  # of the stated one
 APPROACH = 0.2  # of the gap to that limit, a period, for a law that does not look past the delay
@@ -63,7 +63,7 @@ def _idle_push(model: Model, speeds: Array) -> Array:
     load = speeds / model.top
     nearer_side = IDLE_SPEED * np.sign(load + 0.01 * model.idle_side)
     target = np.where(model.idle_speed == 0, nearer_side, model.idle_speed / model.top)
-    return clip((target - load) / IDLE_SPEED, -3.0, 3.0) * clip(IDLE_PACE * model.top, 0.0, IDLE_TORQUE)
+    return clip((target - load) / IDLE_SPEED, -3.0, 3.0) * clip(IDLE_SLEW * model.top, 0.0, IDLE_TORQUE)
 
 
 def _damping(model: Model, error: Array) -> Array:
@@ -79,15 +79,15 @@ def update_plan(
     error: Array,
     speeds: Array,
     damping: Array | None = None,
-    pace: Array = 1.0,
+    slowdown: Array = 1.0,
 ) -> Plan:
     """`error` and `speeds` are the law's best. A law that looks past the delay can ask for more `damping` a period.
 
-    A law that is slowed by its latency counts a slew in periods of its own `pace`.
+    A law that is slowed by its latency counts a slew in periods that are longer by its `slowdown`.
     """
-    to_go = _largest(times(model.inverse, error)) / pace
+    to_go = _largest(times(model.inverse, error)) / slowdown
     unfinished = clip(to_go - 1, 0.0, 1.0)
-    stepped = np.where(2 * _largest(times(model.inverse, reading.reference.step)) > to_go * pace, 1.0, 0.0)
+    stepped = np.where(2 * _largest(times(model.inverse, reading.reference.step)) > to_go * slowdown, 1.0, 0.0)
     commanded = np.maximum(stepped, plan.commanded) * unfinished
 
     has, asked = (dot(rate**2, model.energy)[..., None] for rate in (reading.rate, reading.goal))

@@ -18,7 +18,7 @@ GAINS = gains(
     band_by_noise=0.97,  # the dead band, in standard deviations with which a wheel is measured,
     band_by_jump=0.3,  # and in the jumps of speed that a start makes
 )
-PATIENCE = 20.0  # periods
+LONG_REST = 20.0  # periods of rest, after which half as much squared error is tolerated
 BEYOND = 1.001  # times the breakaway: no rounding on the way to the wheel brings it back below
 SAFELY_BELOW = 0.6  # times the breakaway: a wheel that is to stop is sent no more
 
@@ -27,6 +27,14 @@ def stated_friction(model: Model, speeds: Array) -> Array:
     """The normalised torque that the file says each wheel loses, at measured speeds."""
     blur = 3 * (model.speed_noise + model.speed_resolution) + model.coulomb + TINY
     return model.coulomb * np.tanh(speeds / blur) + estimator.viscous(model, speeds)
+
+
+def stated_loss(model: Model, speeds: Array, command: Array) -> Array:
+    """What the file says is lost of a `command`. A wheel that reads as at rest loses all of it, up to its breakaway."""
+    blur = 3 * model.speed_noise + model.speed_resolution / 2 + TINY
+    sliding = np.sign(speeds) * clip(np.abs(speeds) / blur - 1, 0.0, 1.0)
+    held = clip(command, -model.breakaway, model.breakaway)
+    return sliding * model.coulomb + (1 - np.abs(sliding)) * held + estimator.viscous(model, speeds)
 
 
 def sliding_friction(model: Model, estimate: Estimate, speeds: Array) -> Array:
@@ -46,7 +54,7 @@ def dead_band(k: Gains, model: Model, estimate: Estimate, resolution: Array) -> 
     stiction = estimate.stiction
     blur = np.minimum(np.sqrt(resolution), stiction.breakaway)
     return k["band_by_noise"] * blur + k["band_by_jump"] * jump(model, estimate) / np.sqrt(
-        1 + stiction.resting / PATIENCE
+        1 + stiction.resting / LONG_REST
     )
 
 

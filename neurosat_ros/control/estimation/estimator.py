@@ -22,12 +22,12 @@ from neurosat_ros.control.estimation.stiction import Stiction
 from neurosat_ros.control.model import UNSTATED_FRICTION, Model, Reading, gyroscopic
 
 # Standard deviations of what the file may have wrong, in a model's units.
-LOAD_DOUBT = 0.015
-LOAD_SLOPE_DOUBT = 3e-4
-GAIN_DOUBT = 0.12
-FRICTION_DOUBT = 0.3  # of the stated friction, and beyond that:
-UNSTATED_FRICTION_DOUBT = 0.015
-LIGHTNESS_DOUBT = 0.1 + 0.12 * np.eye(3)
+LOAD_DEVIATION = 0.015
+LOAD_SLOPE_DEVIATION = 3e-4
+GAIN_DEVIATION = 0.12
+FRICTION_DEVIATION = 0.3  # of the stated friction, and beyond that:
+UNSTATED_FRICTION_DEVIATION = 0.015
+LIGHTNESS_DEVIATION = 0.1 + 0.12 * np.eye(3)
 # What can be, with a margin where an estimate at its bound would otherwise be biased.
 LOAD, LOAD_SLOPE = (-2.0, 2.0), (-0.05, 0.05)
 GAIN, FRICTION, RESPONSE = (0.02, 1.6), (-0.02, 1.2), (-0.05, 1.05)
@@ -108,12 +108,12 @@ def start_estimate(model: Model, reading: Reading, rate_noise: Array, speed_nois
     variances = States(
         rate=rate_noise,
         speeds=speed_noise,
-        load=axes + LOAD_DOUBT**2,
-        load_slope=axes + LOAD_SLOPE_DOUBT**2,
-        gain=wheels + GAIN_DOUBT**2,
-        friction=wheels + (FRICTION_DOUBT * model.coulomb) ** 2 + UNSTATED_FRICTION_DOUBT**2,
+        load=axes + LOAD_DEVIATION**2,
+        load_slope=axes + LOAD_SLOPE_DEVIATION**2,
+        gain=wheels + GAIN_DEVIATION**2,
+        friction=wheels + (FRICTION_DEVIATION * model.coulomb) ** 2 + UNSTATED_FRICTION_DEVIATION**2,
         response=np.zeros(TAPS) + one,
-        inertia=LIGHTNESS_DOUBT.ravel() ** 2 + one,
+        inertia=LIGHTNESS_DEVIATION.ravel() ** 2 + one,
     )
     every = np.eye(join(mean).shape[-1])
     taps = every[places(wheels.shape[-1]).response]

@@ -32,12 +32,12 @@ GAINS = gains(
     rate_by_doubt=0.1,  # its own variance, where that is large: the model is linearised about wrong values
     rate_by_turning=0.0002,  # the square of the gyroscopic change
     rate_by_surprise=0.003,  # the square of an innovation that lasts
-    load_walk=0.0002,  # the gyro's variance, times the unrest
+    load_walk=0.0002,  # the gyro's variance, times the load's scale
     load_by_surprise=0.0005,  # the square of an innovation that lasts
-    load_slope_walk=1e-6,  # the gyro's variance, times the unrest
+    load_slope_walk=1e-6,  # the gyro's variance, times the load's scale
     inertia_walk=7e-7,  # 1
     inertia_by_surprise=3e-5,  # 1, while an innovation lasts
-    unrest_rise=0.05,  # not a variance: how fast the logarithm of the unrest follows the innovations' bias
+    unrest_rise=0.05,  # not a variance: how fast the logarithm of that scale follows the innovations' bias
     unrest_balance=1.2,  # the squared bias, over that of white noise, at which it stays as it is
 )
 UNSTATED_NOISE = 0.02  # reaches or ticks: where the learning of a sensor's noise starts, if the file states none
@@ -45,7 +45,7 @@ FINEST, COARSEST = 3e-6, 30.0  # reaches or ticks of noise; the first is near si
 LEAST_OF_STATED = 0.7  # no sensor is taken to be better than this part of its stated noise
 NOISE_LEARNING = 0.015  # a period, of the logarithm of the noise; at first it is
 EARLY_LEARNING = 0.25  # more,
-YOUTH_KEPT = 0.93  # which fades by this factor a period
+EARLY_KEPT = 0.93  # which fades by this factor a period
 LOG_CHI_SQUARED = -1.2  # the mean logarithm of a squared standard normal, kept within SURPRISES
 SURPRISES = (3e-3, 12.0)
 BIAS_SMOOTHING = 0.15  # a period
@@ -53,7 +53,7 @@ WHITE_BIAS = BIAS_SMOOTHING / (2 - BIAS_SMOOTHING)  # the variance of the bias o
 WILD = 3.0  # standard deviations
 GROWTH = 4.0  # a real change makes an innovation at most this many times the last
 IMPOSSIBLE = 3.0  # ticks or reaches: no torque makes so large an innovation
-UNREST = (-9.0, 7.0)  # bounds on its logarithm
+LOAD_SCALE = (-9.0, 7.0)  # bounds on its logarithm
 SLOWEST_COUNT = 30.0  # periods that a tachometer's rounding error is taken to last, at most
 UNKNOWN_RATE = 10.0  # reaches of process noise, under which nothing is learnt from a reading
 NEAR_RANGE = 0.9  # of a gyro's range: a larger reading may have been cut off
@@ -70,8 +70,8 @@ class Sensor(NamedTuple):
 class Sensors(NamedTuple):
     speeds: Sensor
     rate: Sensor
-    unrest: Array  # (3,) logarithm of a factor on the load's process noise
-    youth: Array  # (1,) falls from 1 to 0
+    load_scale: Array  # (3,) logarithm of a factor on the load's process noise
+    early: Array  # (1,) falls from 1 to 0 after the start
 
 
 class Innovation(NamedTuple):
@@ -118,8 +118,8 @@ def resolution(model: Model, sensors: Sensors) -> Array:
 
 def unforeseen_speeds(k: Gains, estimate: Estimate, motion: Motion, finest: Array) -> Array:
     """The process noise on the speeds that is known before they are read."""
-    change, doubt = motion.speeds**2, estimate.variances
-    sticking = motion.near_zero * (k["speed_near_zero"] * change + doubt.friction * motion.direction**2)
+    change, variances = motion.speeds**2, estimate.variances
+    sticking = motion.near_zero * (k["speed_near_zero"] * change + variances.friction * motion.direction**2)
     return k["speed_walk"] * finest + k["speed_by_change"] * change + sticking
 
 
@@ -154,10 +154,10 @@ def unforeseen_rate(
 
 def rate_noise(k: Gains, sensors: Sensors, seen: Innovation, motion: Motion, unforeseen: Array) -> Noise:
     lasting = seen.lasting
-    unrest = sensors.rate.variance * np.exp(sensors.unrest)
+    scaled = sensors.rate.variance * np.exp(sensors.load_scale)
     explains = lasting / (lasting + dot(motion.rate, motion.rate)[..., None] + FINEST**2)
-    load = k["load_walk"] * unrest + k["load_by_surprise"] * lasting
-    terms = [load, k["load_slope_walk"] * unrest, k["inertia_walk"] + k["inertia_by_surprise"] * explains]
+    load = k["load_walk"] * scaled + k["load_by_surprise"] * lasting
+    terms = [load, k["load_slope_walk"] * scaled, k["inertia_walk"] + k["inertia_by_surprise"] * explains]
     return Noise(sensors.rate.variance, unforeseen + k["rate_by_surprise"] * lasting, np.stack(terms, axis=-1))
 
 
@@ -173,12 +173,14 @@ def _learn(sensor: Sensor, seen: Innovation, stated: Array, rate: Array) -> Sens
 def learn_sensors(
     k: Gains, model: Model, sensors: Sensors, speeds: Innovation, rate: Innovation, valid: Array
 ) -> Sensors:
-    learning = NOISE_LEARNING + EARLY_LEARNING * sensors.youth
-    unrest = sensors.unrest + k["unrest_rise"] * (clip(rate.bias**2 / WHITE_BIAS, 0.0, WILD**2) - k["unrest_balance"])
+    learning = NOISE_LEARNING + EARLY_LEARNING * sensors.early
+    load_scale = sensors.load_scale + k["unrest_rise"] * (
+        clip(rate.bias**2 / WHITE_BIAS, 0.0, WILD**2) - k["unrest_balance"]
+    )
     stated = np.maximum(model.speed_noise, model.speed_resolution / 12**0.5)
     return Sensors(
         _learn(sensors.speeds, speeds, stated, learning * valid),
         _learn(sensors.rate, rate, model.gyro_noise, learning),
-        clip(unrest, *UNREST),
-        clip(YOUTH_KEPT * sensors.youth, 1e-9, 1.0),
+        clip(load_scale, *LOAD_SCALE),
+        clip(EARLY_KEPT * sensors.early, 1e-9, 1.0),
     )

@@ -14,7 +14,7 @@ TAPS = 6  # periods; whatever takes longer is taken to arrive in the next
 UNSTATED_LATENCY = 1.3  # periods that are expected of a file that states none
 LATENCY_SPREAD = 1.1  # periods: the standard deviation of the true latency about the expected one
 OUTLIERS = 0.01  # the weight of a response far from the expected one, beside 1 for a near one
-STATED_DOUBT = 0.3  # of that variance is left where the file states a latency
+STATED_SHARE = 0.3  # of that variance is left where the file states a latency
 
 
 def step_response(lag: Array, delay: Array) -> Floats:
@@ -35,7 +35,7 @@ def response_prior(lag: float, delay: float, stride: int) -> tuple[Floats, Float
     weights /= weights.sum()
     mean = step_response(lag, delay + age) if stated else weights @ _PLAUSIBLE
     departures = _PLAUSIBLE - mean
-    return mean, (departures.T * weights) @ departures * (STATED_DOUBT if stated else 1.0)
+    return mean, (departures.T * weights) @ departures * (STATED_SHARE if stated else 1.0)
 
 
 def changes(history: Array) -> Array:

@@ -9,13 +9,13 @@ import numpy as np
 
 from neurosat_ros.arrays import Array, dot, times
 from neurosat_ros.control.actuation import friction
-from neurosat_ros.control.estimation import noise
+from neurosat_ros.control.estimation import bending, noise
 from neurosat_ros.control.estimation.estimator import Motion, latency
 from neurosat_ros.control.estimation.noise import Innovation
 from neurosat_ros.control.laws.self_tuning import State
 from neurosat_ros.control.model import Model, Reading
 
-OF_WHEEL, OF_AXIS, OF_ERROR, OF_START = 23, 20, 5, 5  # how many each function gives
+OF_WHEEL, OF_AXIS, OF_BENDING, OF_ERROR, OF_START = 23, 20, 2, 5, 5  # how many each function gives
 
 
 def squash(value: Array) -> Array:
@@ -34,7 +34,7 @@ def of_wheel(model: Model, state: State, reading: Reading, seen: Innovation, mot
     """(wheels, OF_WHEEL): does it turn as it was expected to, and how well is that known?"""
     sensors = state.sensors
     stiction = state.estimate.stiction
-    x, doubt, finest = state.estimate.states, state.estimate.variances, noise.resolution(model, sensors)
+    x, variances, finest = state.estimate.states, state.estimate.variances, noise.resolution(model, sensors)
     surprise, way = squash(seen.surprise), squash(4 * motion.direction)
     by_gyro = times(model.effect.swapaxes(-1, -2), sensors.rate.surprise / np.sqrt(sensors.rate.variance))
     ratios = [
@@ -45,8 +45,8 @@ def of_wheel(model: Model, state: State, reading: Reading, seen: Innovation, mot
         1 + x.friction**2 / finest,
         finest**0.5 / noise.UNSTATED_NOISE,
         sensors.speeds.variance / finest,
-        doubt.speeds / finest,
-        doubt.friction / finest + 1e-4,
+        variances.speeds / finest,
+        variances.friction / finest + 1e-4,
         stiction.breakaway / (np.abs(x.friction) + 1e-3) + 0.1,
     ]
     others = [
@@ -71,7 +71,7 @@ def of_axis(model: Model, state: State, reading: Reading, seen: Innovation, moti
     """(3, OF_AXIS): how lively are the reference and the load, and how well is the rate predicted?"""
     sensors = state.sensors
     reference = reading.reference
-    x, doubt, variance = state.estimate.states, state.estimate.variances, sensors.rate.variance
+    x, variances, variance = state.estimate.states, state.estimate.variances, sensors.rate.variance
     surprise, deviation = squash(seen.surprise), np.sqrt(variance)
     sizes = [reading.goal - x.rate, reference.acceleration, reference.step, motion.rate, motion.turning, 10 * x.load]
     ratios = [
@@ -79,21 +79,27 @@ def of_axis(model: Model, state: State, reading: Reading, seen: Innovation, moti
         0.1 + seen.bias**2 / noise.WHITE_BIAS,
         *(1 + size**2 / variance for size in sizes),
         deviation / noise.UNSTATED_NOISE,
-        doubt.rate / variance + 1e-3,
-        100 * doubt.load / variance + 1e-3,
+        variances.rate / variance + 1e-3,
+        100 * variances.load / variance + 1e-3,
         model.stretch**2,
     ]
     others = [
         4 * surprise * squash(sensors.rate.surprise),
         4 * surprise * squash(6 * sensors.rate.bias),
         2 * surprise * squash(motion.rate / deviation),
-        2 * squash(6 * seen.bias) * squash(x.load_slope / np.sqrt(np.abs(doubt.load_slope) + 1e-30)),
-        sensors.unrest / 4,
+        2 * squash(6 * seen.bias) * squash(x.load_slope / np.sqrt(np.abs(variances.load_slope) + 1e-30)),
+        sensors.load_scale / 4,
         latency(x) / 2 - 0.5,
-        sensors.youth,
+        sensors.early,
         np.sign(model.gyro_noise) - 0.5,
     ]
     return _stacked(ratios, others)
+
+
+def of_bending(model: Model, state: State) -> Array:
+    """(3, OF_BENDING): does the body bend, and how much of that is not foreseen? Both are zero for a rigid one."""
+    unforeseen = state.bending.power / state.sensors.rate.variance
+    return bending.in_use(model, state.bending)[..., None] * _stacked([1 + unforeseen**2], [1 + 0 * unforeseen])
 
 
 def of_error(state: State, error: Array, behind: Array, early: Array) -> Array:

@@ -5,6 +5,7 @@ filter's noise, the gain on each signal of the forecast, and how each wheel is u
 at zero, this is `self-tuning`. Their inputs are in `features`.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +49,16 @@ def _amended(rule: Noise, outputs: Array) -> Noise:
 
 class Neural(SelfTuning):
     name = "neural"
+    version = 3
+
+    @classmethod
+    def migrate(cls, weights: Mapping[str, Floats], version: int) -> dict[str, Floats]:
+        """Version 2 had no inputs on bending, which are the last of the axis network."""
+        padded = {"axis.input.weight"} & weights.keys()
+        return {
+            **weights,
+            **{key: np.insert(weights[key], [len(weights[key])] * features.OF_BENDING, 0, 0) for key in padded},
+        }
 
     @classmethod
     def new_weights(cls, rng: np.random.Generator, wheels: int = 3) -> dict[str, Floats]:
@@ -57,7 +68,7 @@ class Neural(SelfTuning):
             **new_dense(rng, "wheel.noise", WHEEL_UNITS, 4, QUIET),
             **new_dense(rng, "wheel.use", WHEEL_UNITS, 2, QUIET),
             **new_dense(rng, "wheel.start", WHEEL_UNITS + features.OF_START, 3, 0.0),
-            **new_gru(rng, "axis", features.OF_AXIS + 2 * SHARED_UNITS, AXIS_UNITS),
+            **new_gru(rng, "axis", features.OF_AXIS + 2 * SHARED_UNITS + features.OF_BENDING, AXIS_UNITS),
             **new_dense(rng, "axis.noise", AXIS_UNITS, 5, QUIET),
             **new_dense(rng, "head", AXIS_UNITS + features.OF_ERROR, HEAD_UNITS),
             **new_dense(rng, "head.gains", HEAD_UNITS, 2 + len(FORWARD) + len(BACKWARD), QUIET),
@@ -80,7 +91,12 @@ class Neural(SelfTuning):
         memory, parts = state.memory, model.effect**2 * reading.valid[..., None, :]
         of_wheels = (parts / (parts.sum(-1)[..., None] + 1e-9)) @ memory.wheels[..., :SHARED_UNITS]
         of_axes = memory.axes[..., :SHARED_UNITS].mean(-2)[..., None, :] + 0 * of_wheels
-        inputs = [features.of_axis(model, state, reading, seen, motion), of_wheels, of_axes]
+        inputs = [
+            features.of_axis(model, state, reading, seen, motion),
+            of_wheels,
+            of_axes,
+            features.of_bending(model, state),
+        ]
         axes = gru(self.weights, "axis", np.concatenate(inputs, axis=-1), memory.axes)
         state = state._replace(memory=memory._replace(axes=axes))
         return _amended(rule, dense(self.weights, "axis.noise", axes)), state

@@ -2,9 +2,11 @@
 
     change of rate = kp e + integral + kd (filtered change of e) + feed acceleration + lead jerk
 
-The reference enters the derivative and the feed-forward only through its derivatives, so a step gives no kick. The
+The error e is that of the satellite's mean rate, which hears the gyro only slowly, so that no mode is fed back. The
+reference enters the derivative and the feed-forward only through its derivatives, so a step gives no kick. The
 integral rests while the wheels are at a limit, and moves towards what was applied when that was not the PID's own
-command. Stated friction is fed forward, and a spare wheel that has died is left out.
+command. Stated friction is fed forward, and a spare wheel that has died is left out. If the feedback rings all the
+same, the gains are lowered until it stops.
 """
 
 from collections.abc import Mapping
@@ -14,9 +16,14 @@ import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, clip, norm, times
 from neurosat_ros.control.actuation.allocation import APPROACH, Plan, allocate, probe, start_plan, update_plan
-from neurosat_ros.control.actuation.friction import stated_friction
+from neurosat_ros.control.actuation.friction import stated_friction, stated_loss
 from neurosat_ros.control.contract import Law, gains
+from neurosat_ros.control.estimation import oscillation
 from neurosat_ros.control.estimation.health import Health, plausible_change, start_health, watch_failure
+from neurosat_ros.control.estimation.mean_rate import MeanRate, correct_mean_rate, predict_mean_rate, start_mean_rate
+from neurosat_ros.control.estimation.oscillation import BackOff
+from neurosat_ros.control.estimation.tone import Tone, notch, one_sidedness, start_tone, watch_tone
+from neurosat_ros.control.guidance.shaping import Shaper, shape, start_shaper
 from neurosat_ros.control.model import Model, Reading, gyroscopic
 
 TRACKING = 0.15  # of the gap to the applied command that the integral closes in a period
@@ -24,6 +31,9 @@ LARGE_ERROR = 0.3  # reaches; beyond it that gap is in the proportional term, an
 LARGEST_INTEGRAL = 0.7  # of full torque
 AT_LIMIT = 0.05  # reaches a period that the wheels cannot give: the integral then rests
 FAILED_BELOW, WORKING_ABOVE = 0.3, 0.6  # of its command that a wheel delivers
+BACK_OFF_SLOWDOWN = 0.7  # each level of back-off adds this part to the gains' time scale,
+BACK_OFF_SMOOTHING = 6.0  # and this many periods to the gyro's
+DRIFTING_GYRO_GAIN = 0.45  # a period, where the file's model is plainly off
 
 
 class State(NamedTuple):
@@ -34,52 +44,98 @@ class State(NamedTuple):
     integral: Array  # (3,)
     command: Array  # (wheels,) the last
     health: Health
+    mean: MeanRate
+    shaper: Shaper
+    tone: Tone  # in what the gyro reads beyond the mean rate
+    bending: Array  # (1,) see `remember_bending`; 0 if the file states the modes
+    back_off: BackOff
 
 
 class Pid(Law):
     name = "pid"
-    version = 2
+    version = 3
     latency = 1.7
     noise = 0.06
     every_sample = True
     # `band` is the largest error that the integral takes in; `gyroscopic` and `relief` are the parts of the
-    # gyroscopic torque and of the stated friction that are fed forward.
+    # gyroscopic torque and of the stated friction that are fed forward; `smoothing` is the time constant,
+    # in periods, with which the gyro is heard.
     start_gains: ClassVar[Mapping[str, Floats]] = gains(
-        kp=0.3, ki=0.03, kd=0.25, feed=0.95, lead=2.5, band=0.5, gyroscopic=0.8, relief=0.6
+        kp=0.3, ki=0.03, kd=0.25, feed=0.95, lead=2.5, band=0.5, gyroscopic=0.8, relief=0.6, smoothing=12.0
     )
 
     @classmethod
     def migrate(cls, weights: Mapping[str, Floats], version: int) -> dict[str, Floats]:
-        return {**weights, **gains(relief=0.0)}
+        return {**gains(relief=0.0, smoothing=0.0), **weights}
 
     def start(self, model: Model, reading: Reading) -> State:
-        zero, plan = 0 * reading.rate, start_plan(reading.speeds)
-        return State(plan, reading.rate, reading.speeds, zero, zero, reading.applied, start_health(reading.speeds))
+        zero = 0 * reading.rate
+        return State(
+            plan=start_plan(reading.speeds),
+            rate=reading.rate,
+            speeds=reading.speeds,
+            slope=zero,
+            integral=zero,
+            command=reading.applied,
+            health=start_health(reading.speeds),
+            mean=start_mean_rate(reading.rate),
+            shaper=start_shaper(model, reading),
+            tone=start_tone(zero),
+            bending=zero[..., :1],
+            back_off=oscillation.start_back_off(zero),
+        )
+
+    def _gyro_gain(self, state: State) -> Array:
+        """(3,): the gyro is heard slowly, but for a tumble, or a drift from the mean rate, which no mode makes."""
+        level = state.back_off.level
+        slowest = 1 / (1 + self.slowdown * (self.weights["smoothing"] + BACK_OFF_SMOOTHING * level))
+        haste = np.maximum(DRIFTING_GYRO_GAIN / self.slowdown * one_sidedness(state.tone), state.plan.tumbling)
+        return slowest + (1 - slowest) * haste / (1 + level) ** 2
+
+    def _observe(self, model: Model, state: State, reading: Reading, commanded: Array) -> State:
+        """Update the mean rate, and listen for modes in what the gyro reads beyond it."""
+        predicted = predict_mean_rate(model, state.mean, reading, commanded)
+        innovation = reading.rate - predicted.rate
+        stated = model.structure.shaping > 0
+        tone, heard = watch_tone(state.tone, (1 - state.plan.tumbling) * innovation, model.gyro_noise)
+        tone, innovation = notch(tone, innovation, stated | self.ringing(state))
+        return state._replace(
+            mean=correct_mean_rate(predicted, innovation, self._gyro_gain(state)),
+            tone=tone,
+            bending=oscillation.remember_bending(state.bending, heard & ~stated),
+        )
 
     def advance(self, model: Model, state: State, reading: Reading) -> tuple[Array, State]:
         k = self.weights
-        slow = self.slowdown
+        slow = self.slowdown * (1 + BACK_OFF_SLOWDOWN * state.back_off.level)
+        reading, shaper = shape(model, state.shaper, reading, self.ringing(state), self.slowdown)
         reference = reading.reference
-        expected = state.rate + reference.acceleration
-        rate = expected + (reading.rate - expected) * 2 / (1 + slow)
         delivered = plausible_change(model, reading.speeds - state.speeds)
-        speeds, error = state.speeds + delivered, reading.goal - rate
-        slope = state.slope + (expected - rate - state.slope) / slow
+        speeds = state.speeds + delivered
         health = watch_failure(model, state.health, reading.applied * reading.valid, delivered)
         working = clip((health.gain - FAILED_BELOW) / (WORKING_ABOVE - FAILED_BELOW) + 10 * (1 - model.spare), 0.0, 1.0)
         effect = model.effect * (model.gain * working * reading.valid)[..., None, :]
+        commanded = times(effect, reading.applied - stated_loss(model, speeds, reading.applied))
+        state = self._observe(model, state, reading._replace(speeds=speeds), commanded)
+
+        expected = state.rate + reference.acceleration
+        rate = expected + (state.mean.rate - expected) * 2 / (1 + slow)
+        error = reading.goal - rate
+        slope = state.slope + (expected - rate - state.slope) / slow
         overruled = times(effect, reading.applied - state.command) / (1 + (norm(error) / (LARGE_ERROR * slow)) ** 2)
         integral = clip(state.integral + TRACKING / slow * overruled, -LARGEST_INTEGRAL, LARGEST_INTEGRAL)
 
         turning = times(gyroscopic(model, rate, speeds), rate)
         later = clip(model.latency - self.latency, 0.0, 1e30)  # periods, than the gains were tuned for
-        friction = k["relief"] * stated_friction(model, speeds) * working
+        losses = stated_friction(model, speeds)
+        friction = k["relief"] * losses * working
         feed = k["feed"] * reference.acceleration + (k["lead"] + later) * reference.jerk
         hold = integral + feed - k["gyroscopic"] * turning - reading.known + times(effect, friction)
         move = k["kp"] / slow * error + k["kd"] * slope
-        plan = update_plan(model, state.plan, reading, error, speeds, pace=1 + later / (self.latency + 0.5))
+        lateness = 1 + later / (self.latency + 0.5)
+        plan = update_plan(model, state.plan, reading._replace(rate=state.mean.rate), error, speeds, slowdown=lateness)
         trial = probe(plan, model.breakaway)
-        preferred = trial + working * (plan.idle + stated_friction(model, speeds) - trial)
+        preferred = trial + working * (plan.idle + losses - trial)
         command = allocate(
             model, plan, hold, move, speeds, reading.valid, effect=effect, preferred=preferred, approach=APPROACH / slow
         )
@@ -87,7 +143,22 @@ class Pid(Law):
         shortfall = np.max(np.abs(hold + move - times(effect, command)), axis=-1, keepdims=True)
         band = k["band"] * slow  # a large error is the proportional term's to remove
         growth = k["ki"] / slow**2 * clip(error, -band, band) * clip(1 - shortfall / AT_LIMIT, 0.0, 1.0)
-        return command, State(plan, rate, speeds, slope, (integral + growth) * (1 - plan.tumbling), command, health)
+        return command, state._replace(
+            plan=plan,
+            rate=rate,
+            speeds=speeds,
+            slope=slope,
+            integral=(integral + growth) * (1 - plan.tumbling),
+            command=command,
+            health=health,
+            shaper=shaper,
+            back_off=oscillation.watch_feedback(
+                state.back_off, (1 - plan.tumbling) * (move + integral), reference.step, slow
+            ),
+        )
 
     def health(self, state: State) -> Array:
         return state.health.gain
+
+    def ringing(self, state: State) -> Array:
+        return (state.bending > 0) | (state.back_off.level > 0)

@@ -3,6 +3,8 @@
     change of rate = kp (forecast error + k_angle angle) + feed-forward - forecast drift
 
 The angle is what small errors of rate have added up to. A dead wheel is one whose gain has been learnt to be zero.
+On a satellite that bends, a second filter takes the mode out of the gyro's reading, and a swing of the reference damps
+it. If the feedback rings all the same, it is lowered until it stops.
 """
 
 from collections.abc import Mapping
@@ -13,11 +15,15 @@ import numpy as np
 from neurosat_ros.arrays import Array, Floats, clip, times
 from neurosat_ros.control.actuation import friction
 from neurosat_ros.control.actuation.allocation import DAMPING, Plan, allocate, probe, start_plan, update_plan
+from neurosat_ros.control.actuation.damping import damping_offset
 from neurosat_ros.control.contract import Law, gains
-from neurosat_ros.control.estimation import estimator, noise, stiction
+from neurosat_ros.control.estimation import bending, estimator, noise, stiction
+from neurosat_ros.control.estimation.bending import Bending
 from neurosat_ros.control.estimation.estimator import Estimate, Motion, Noise
 from neurosat_ros.control.estimation.forecast import Forecast, forecast
 from neurosat_ros.control.estimation.noise import Innovation, Sensors
+from neurosat_ros.control.estimation.oscillation import BackOff, start_back_off, watch_feedback
+from neurosat_ros.control.guidance.shaping import Shaper, shape, start_shaper
 from neurosat_ros.control.model import GOOD_LATENCY, GOOD_NOISE, Model, Reading
 
 GAINS = gains(
@@ -33,6 +39,9 @@ ANGLE_KEPT = 0.9995  # a period; gyro noise would otherwise walk it away
 LARGEST_ANGLE = 30.0  # periods of the largest error that adds to it
 APPROACH = 0.6  # of the gap to a wheel's speed limit, a period
 FAILED_BELOW, WORKING_ABOVE = 0.1, 0.25  # of a wheel's learnt gain
+BENDING_FEEDBACK = 0.6  # of the feedback is kept on a satellite that bends, for the modes that are not followed
+# When bending is found, the filter has been taking it for something else. It forgets by these variances of an axis's
+RELEARNT = np.array([1e-4, 0.0, 0.02])  # load, the load's slope, and inertia
 
 
 class State(NamedTuple):
@@ -40,6 +49,10 @@ class State(NamedTuple):
     sensors: Sensors
     plan: Plan
     angle: Array  # (3,) reaches times periods
+    bending: Bending
+    offset: Array  # (3,) reaches; see `damping_offset`
+    shaper: Shaper
+    back_off: BackOff
     memory: Any  # of a law that builds on this one
 
 
@@ -65,7 +78,17 @@ class SelfTuning(Law):
     def start(self, model: Model, reading: Reading) -> State:
         sensors = noise.start_sensors(model, reading)
         estimate = estimator.start_estimate(model, reading, sensors.rate.variance, sensors.speeds.variance)
-        return State(estimate, sensors, start_plan(reading.speeds), 0 * reading.rate, ())
+        return State(
+            estimate=estimate,
+            sensors=sensors,
+            plan=start_plan(reading.speeds),
+            angle=0 * reading.rate,
+            bending=bending.start_bending(model, reading.rate, sensors.rate.variance),
+            offset=0 * reading.rate,
+            shaper=start_shaper(model, reading),
+            back_off=start_back_off(reading.rate),
+            memory=(),
+        )
 
     def amend_speed_noise(
         self, model: Model, state: State, reading: Reading, seen: Innovation, motion: Motion, rule: Noise
@@ -82,11 +105,22 @@ class SelfTuning(Law):
     ) -> tuple[Demand, State]:
         return rule, state
 
-    def _estimate(self, model: Model, state: State, reading: Reading) -> State:
+    def _follow_bending(self, model: Model, state: State, reading: Reading, motion: Motion) -> tuple[Reading, State]:
+        """Also gives the reading as a rigid body with a prompt gyro would have made it."""
+        x, variances = state.estimate.states, state.estimate.variances
+        wheel_noise = times(model.effect**2, np.abs(variances.speeds)) / 2  # the rest changes slowly, like a load
+        gyro_noise = state.sensors.rate.variance
+        followed = bending.update_bending(model, state.bending, motion, reading.rate, x.rate, gyro_noise, wheel_noise)
+        rate = bending.rigid_reading(model, followed, reading.rate, estimator.latency(x))
+        return reading._replace(rate=rate), state._replace(bending=followed)
+
+    def _estimate(self, model: Model, state: State, reading: Reading) -> tuple[Reading, State]:
+        """Also gives the reading without its bending."""
         k, sensors = self.weights, state.sensors
         estimate = estimator.remember(k, model, state.estimate, reading.applied)
         estimate, motion = estimator.predict(model, estimate, reading.known)
-        finest, doubt = noise.resolution(model, sensors), estimate.variances.rate
+        finest = noise.resolution(model, sensors)
+        rate_variance = estimate.variances.rate
 
         frozen = estimator.unlearnable(model, estimate, motion)
         unforeseen = noise.unforeseen_speeds(k, estimate, motion, finest)
@@ -98,15 +132,22 @@ class SelfTuning(Law):
         chosen, state = self.amend_speed_noise(model, state._replace(estimate=estimate), reading, speeds, motion, rule)
         estimate = estimator.measure_speeds(model, estimate, reading, chosen, frozen)
 
-        state = state._replace(estimate=estimate)
-        unforeseen = noise.unforeseen_rate(k, model, sensors, motion, reading, doubt)
+        was_rigid = ~bending.in_use(model, state.bending)
+        reading, state = self._follow_bending(model, state._replace(estimate=estimate), reading, motion)
+        misled = was_rigid & bending.in_use(model, state.bending)
+
+        unforeseen = noise.unforeseen_rate(k, model, sensors, motion, reading, rate_variance)
         rate = noise.innovation(sensors.rate, reading.rate - estimate.states.rate, estimate.variances.rate + unforeseen)
         chosen, state = self.amend_rate_noise(
             model, state, reading, rate, motion, noise.rate_noise(k, sensors, rate, motion, unforeseen)
         )
+        chosen = chosen._replace(
+            level=chosen.level + misled * state.bending.states.bending**2,
+            terms=chosen.terms + misled[..., None] * RELEARNT,
+        )
         estimate = estimator.conclude(k, model, estimator.measure_rate(estimate, reading, chosen, frozen), finest)
         sensors = noise.learn_sensors(k, model, sensors, speeds, rate, reading.valid)
-        return state._replace(estimate=estimate, sensors=sensors)
+        return reading, state._replace(estimate=estimate, sensors=sensors)
 
     def _angle(self, model: Model, state: State, reading: Reading) -> Array:
         """A large error is a manoeuvre's, and to make up for its angle would be an overshoot."""
@@ -131,6 +172,16 @@ class SelfTuning(Law):
         return Demand(
             k["feed"] * ahead.feed, move, 1 + 0 * band, band, friction.sliding_friction(model, estimate, ahead.speeds)
         )
+
+    def _damp(self, model: Model, state: State, reading: Reading, demand: Demand) -> tuple[Demand, State]:
+        """Add the damping of modes, and back off as far as the feedback has rung. No network can amend this."""
+        bends = bending.in_use(model, state.bending)
+        kept = 1 / (1 + state.back_off.level**2)
+        offset = np.where(bends, kept * damping_offset(state.bending, state.estimate.states.response), 0.0)
+        move = kept * np.where(bends, BENDING_FEEDBACK, 1.0) * demand.move
+        back_off = watch_feedback(state.back_off, (1 - state.plan.tumbling) * move, reading.reference.step)
+        demand = demand._replace(hold=demand.hold + offset - state.offset, move=move)
+        return demand, state._replace(offset=offset, back_off=back_off)
 
     def _drive(self, model: Model, state: State, reading: Reading, ahead: Forecast, demand: Demand) -> Array:
         """Allocate with the wheels as they have been learnt, their friction made up for."""
@@ -160,12 +211,18 @@ class SelfTuning(Law):
         return clip(command + working * reading.valid * (1 - plan.tumbling) * (amended - command), -1.0, 1.0)
 
     def advance(self, model: Model, state: State, reading: Reading) -> tuple[Array, State]:
-        state = self._estimate(model, state, reading)
+        reading, shaper = shape(model, state.shaper, reading, self.ringing(state))
+        reading, state = self._estimate(model, state._replace(shaper=shaper), reading)
+        reading = reading._replace(goal=reading.goal + state.offset)
         ahead = forecast(model, state.estimate, reading)
         plan = update_plan(model, state.plan, reading, ahead.error, ahead.speeds, DAMPING)
         state = state._replace(plan=plan, angle=self._angle(model, state, reading))
         demand, state = self.amend_demand(model, state, reading, ahead, self._demand(model, state, reading, ahead))
+        demand, state = self._damp(model, state, reading, demand)
         return self._drive(model, state, reading, ahead, demand), state
 
     def health(self, state: State) -> Array:
         return state.estimate.states.gain
+
+    def ringing(self, state: State) -> Array:
+        return (state.bending.felt > 0) | (state.back_off.level > 0)

@@ -58,6 +58,12 @@ def _flying(model: ModelFile, source: object = "the model") -> tuple[type[Law], 
     return law, weights
 
 
+def current_weights(model: ModelFile) -> dict[str, Floats] | None:
+    """Its weights as today's law of that name takes them; None if an earlier law flies it."""
+    law, weights = _flying(model)
+    return weights if law is LAWS.get(model.method) else None
+
+
 def load_model(source: str | Path) -> ModelFile:
     """The shipped model of that name, or the one at that path, checked against its method."""
     if own := own_law(source) or policy_file(source) or flight_code(source):

@@ -11,6 +11,7 @@ from neurosat_ros.spec import units as u
 from neurosat_ros.spec.campaign import Suite
 from neurosat_ros.spec.satellite import MAX_DELAY, Satellite
 from neurosat_ros.spec.scenario import Disturbance, Fault, Initial, Pulse, Scenario, Setpoint, Sine
+from neurosat_ros.studies.monte_carlo.campaigns.structure import spread, with_structure
 
 STEP = 0.01  # s, of the integrator
 CYCLE = (150, 500)  # periods of a cyclic torque
@@ -20,12 +21,6 @@ PASS = (0.5, 1.2)  # of an episode: how long a pass over a ground station lasts
 
 def _tuple(values: Floats) -> Any:
     return tuple(values.tolist())
-
-
-def _spread(rng: np.random.Generator, span: tuple[float, float], count: int | None = None) -> Any:
-    """Evenly in the logarithm, which suits sizes that span decades; evenly if the span starts at zero."""
-    low, high = span
-    return low * (high / low) ** rng.random(count) if low > 0 else rng.uniform(low, high, count)
 
 
 class Episodes:
@@ -52,9 +47,10 @@ class Episodes:
         self._top_rate = self._capacity / np.linalg.eigvalsh(self._inertia)[-1]
 
     def draw(self, suite: Suite, rng: np.random.Generator) -> Scenario:
-        return Scenario.model_construct(
+        truth = self._truth(suite, rng)
+        rigid = Scenario.model_construct(
             satellite=self.satellite,
-            true_satellite=self._truth(suite, rng),
+            true_satellite=truth,
             duration=self._at(self.periods),
             period=self.period,
             step=STEP,
@@ -64,6 +60,9 @@ class Episodes:
             setpoints=self._setpoints(suite, rng),
             faults=self._faults(suite, rng),
         )
+        # These are drawn last, so that a suite without them has the episodes that a stored study was flown on.
+        truth = with_structure(truth, self.satellite, suite, self.scales, rng)
+        return rigid.model_copy(update={"true_satellite": truth})
 
     def _at(self, periods: SupportsInt) -> float:
         return round(int(periods) * self.unit, 9)
@@ -78,14 +77,14 @@ class Episodes:
         strain = rng.uniform(-suite.inertia_shape, suite.inertia_shape, (3, 3))
         strain = np.eye(3) + np.triu(strain) + np.triu(strain, 1).T
         moments = self._extent @ strain @ strain @ self._extent.T
-        inertia = _spread(rng, suite.inertia_scale) * (np.trace(moments) * np.eye(3) - (moments + moments.T) / 2)
+        inertia = spread(rng, suite.inertia_scale) * (np.trace(moments) * np.eye(3) - (moments + moments.T) / 2)
         tilts = rng.normal(size=(3, count))
         tilts -= self._axes * (tilts * self._axes).sum(axis=0)
         axes = self._axes + tilts / np.linalg.norm(tilts, axis=0) * np.tan(suite.axis_tilt * rng.random(count))
         axes /= np.linalg.norm(axes, axis=0)
 
         lag, delay = rng.uniform(*suite.lag) * self.unit, round(rng.uniform(*suite.delay), 1) * self.unit
-        speed_noise, noise = _spread(rng, suite.speed_noise), _spread(rng, suite.gyro_noise) * self.scales.reach
+        speed_noise, noise = spread(rng, suite.speed_noise), spread(rng, suite.gyro_noise) * self.scales.reach
         spans = (suite.wheel_gain, suite.coulomb_friction, suite.viscous_friction, suite.breakaway_friction)
         draws = np.transpose([rng.uniform(*span, count) for span in spans]).tolist()
         worn = rng.uniform(*suite.friction_scale, count) if suite.friction_scale != (1, 1) else np.ones(count)
@@ -126,9 +125,9 @@ class Episodes:
         return Initial.model_construct(wheel_speeds=_tuple(speeds), rate=_tuple(rate * self._capacity))
 
     def _orbital(self, suite: Suite, rng: np.random.Generator) -> tuple[Disturbance, ...]:
-        inertia, periods = np.linalg.eigvalsh(self._inertia)[1], self.unit * _spread(rng, CYCLE, 3)
+        inertia, periods = np.linalg.eigvalsh(self._inertia)[1], self.unit * spread(rng, CYCLE, 3)
         constant, amplitude = (
-            inertia * _spread(rng, span) * self._direction(rng) for span in (suite.orbital_torque, suite.cyclic_torque)
+            inertia * spread(rng, span) * self._direction(rng) for span in (suite.orbital_torque, suite.cyclic_torque)
         )
         phases = rng.uniform(0, 2 * np.pi, 3)
         sine = Sine[u.Torque].model_construct(amplitude=_tuple(amplitude), period=_tuple(periods), phase=_tuple(phases))
@@ -137,10 +136,10 @@ class Episodes:
     def _disturbances(self, suite: Suite, rng: np.random.Generator) -> tuple[Disturbance, ...]:
         if suite.orbital_torque[1] or suite.cyclic_torque[1]:
             return self._orbital(suite, rng)
-        size = _spread(rng, suite.disturbance) * np.median(self.scales.torque)
+        size = spread(rng, suite.disturbance) * np.median(self.scales.torque)
         # Over an episode the constant part must not fill the wheels, which no controller could help.
         constant = min(size, 0.25 * self._capacity / (self.periods * self.unit)) * rng.uniform(-1, 1, 3)
-        periods, phases = self.unit * _spread(rng, (45, 900), 3), rng.uniform(0, 2 * np.pi, 3)
+        periods, phases = self.unit * spread(rng, (45, 900), 3), rng.uniform(0, 2 * np.pi, 3)
         amplitude = np.minimum(size, 0.4 * self._capacity / periods) * rng.random(3)
         sine = Sine[u.Torque].model_construct(amplitude=_tuple(amplitude), period=_tuple(periods), phase=_tuple(phases))
         return (Disturbance.model_construct(time=0.0, torque=_tuple(constant), sine=sine),) if size else ()
@@ -148,9 +147,9 @@ class Episodes:
     def _setpoints(self, suite: Suite, rng: np.random.Generator) -> tuple[Setpoint, ...]:
         shape, entry = suite.shapes[rng.integers(len(suite.shapes))], Setpoint.model_construct
         cap = min(1, suite.momentum_used * self._top_rate / (suite.size[1] * self.scales.reach))
-        size, first = _spread(rng, suite.size) * cap * self.scales.reach, rng.integers(0, 20)
+        size, first = spread(rng, suite.size) * cap * self.scales.reach, rng.integers(0, 20)
         if suite.rate:
-            size = min(_spread(rng, suite.rate), suite.momentum_used * self._top_rate)
+            size = min(spread(rng, suite.rate), suite.momentum_used * self._top_rate)
         if shape == "steady":
             return (entry(time=0.0, rate=_tuple(size * self._direction(rng))),)
         if shape == "pass":  # a raised cosine
@@ -159,7 +158,7 @@ class Episodes:
             return (entry(time=0.0, rate=half, sine=sine),)
         if shape == "sine":
             amplitude = _tuple(self._free @ (size * rng.uniform(0.2, 1, 3) * rng.choice([-1, 1], 3)))
-            periods = _tuple(self.unit * _spread(rng, suite.sine_period, 3))
+            periods = _tuple(self.unit * spread(rng, suite.sine_period, 3))
             periods = periods if self.satellite.free_axes.shape[1] == 3 else periods[:1] * 3
             sine = Sine[u.Rate].model_construct(amplitude=amplitude, period=periods)
             return (entry(time=self._at(first // 4), sine=sine),)
