@@ -106,6 +106,7 @@ class Status(NamedTuple):
     culprit: Array  # (1,) of a runaway (see `runaway.Finding`), or a keep-out cone's number, or -1
     limited: Array  # (1,) a flag: the setpoint is out of reach
     health: Array  # (wheels,) from 0, for a wheel that gives no torque or no reading, to 1
+    ringing: Array  # (1,) a flag: the law in command has found itself oscillating, and has backed off
 
 
 class Decision(NamedTuple):

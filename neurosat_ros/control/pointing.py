@@ -20,6 +20,7 @@ from neurosat_ros.control.estimation.momentum import filter_momentum
 from neurosat_ros.control.guidance.aiming import AimParameters, AimState, Target, aim, roll_target, start_aim
 from neurosat_ros.control.guidance.reference import Differences, differentiate, start_differences
 from neurosat_ros.control.guidance.slew import Braking, Gains, Limits, Slew, plan_slew, start_slew
+from neurosat_ros.control.guidance.tuning import for_structure
 from neurosat_ros.control.model import Scales
 from neurosat_ros.control.safety.modes import State
 from neurosat_ros.control.safety.status import Cause, Commander
@@ -55,12 +56,15 @@ class PointingParameters(NamedTuple):
         cls, satellite: Satellite, period: float, coils: bool = True, thrusters: bool = True
     ) -> "PointingParameters":
         """The flags say which of its actuators may unload."""
+        structure = Scales.of(satellite, period).model.structure
         limits = Limits(
             envelope=Envelope.of(satellite),
             inertia=np.array(satellite.inertia),
             free=satellite.free_axes @ satellite.free_axes.T,
             max_rate=np.array([min(satellite.rate_limit, NO_RATE_LIMIT)]),
             period=np.array([period]),
+            shaping=period * structure.shaping,
+            gyro_latency=period * structure.gyro_latency,
         )
         tracker_guess = TRACKER_GUESS * Scales.of(satellite, period).reach * period
         return cls(
@@ -175,7 +179,7 @@ def point(
     limits, measurement = parameters.limits, estimate.measurement
     working = health.working(estimate.health)
     bounds = faces(limits.envelope, working)
-    slew_gains = _gains_in_command(gains, last)
+    slew_gains = for_structure(_gains_in_command(gains, last), limits, last.ringing)
     # A bare law has no states, and drives the wheels from its first sample.
     active = (last.state == int(State.CONTROL)) | (gains.fallback is None)
     detumbling = np.zeros(1, bool) if request.detumble is None else request.detumble

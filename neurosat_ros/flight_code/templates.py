@@ -37,6 +37,7 @@ typedef struct {
     int culprit; /* of a runaway: a wheel's number; after those the gyro's x, y and z, and then "several"; or -1 */
     int limited; /* 1 while the setpoint is out of reach */
     float health[NEUROSAT_WHEELS]; /* from 0, for a wheel that gives no torque or no reading, to 1 */
+    int ringing; /* 1 while the law in command has backed off, as it found itself oscillating */
 } neurosat_status;
 
 /* Units are SI, vectors are in the body frame, and torque is the motor's on its wheel. Give NAN for a reading that is

@@ -46,6 +46,8 @@ class Limits(NamedTuple):
     free: Array  # (3, 3) projects on the axes that the body can turn about
     max_rate: Array  # (1,) rad/s
     period: Array  # (1,) s
+    shaping: Array  # (1,) s, see `Structure`
+    gyro_latency: Array  # (1,) s
 
 
 class Relative(NamedTuple):
@@ -61,10 +63,11 @@ class Slew(NamedTuple):
     rate: Array  # (3,) rad/s, the reference, which moves towards that
     ramp: Array  # (3,) rad/s^2, its slope beyond the target's own acceleration
     acceleration: Array  # (3,) rad/s^2, what is fed forward of that slope
+    turn: Array  # (3,) rad, to the target as predicted, and smoothed over a step
 
 
 def start_slew(rate: Array) -> Slew:
-    return Slew(rate, rate, 0 * rate, 0 * rate)
+    return Slew(rate, rate, 0 * rate, 0 * rate, 0 * rate)
 
 
 def seen_from(attitude: Array, rate: Array, target: Request) -> Relative:
@@ -118,6 +121,8 @@ def plan_slew(
     error, moving, feed = (times(limits.free, part) for part in seen)
     slip = times(limits.free, moving - rate)
     ahead = error + k.lead * k.step * slip
+    expected = last.turn + period * times(limits.free, moving - last.rate)
+    ahead = expected + clip(period / k.step, 0.0, 1.0) * (ahead - expected)
     angle = length(ahead)
     axis = ahead / angle + 1e-9 * np.ones(3)
     strength = 1 / _effort(limits, faces, axis)  # rad/s^2
@@ -140,4 +145,4 @@ def plan_slew(
     gathered = COASTING * k.step * dot(acceleration, reference)[..., None] / speed
     spare = np.maximum(CRUISE_RATE * limits.max_rate - speed, 1e-6 * limits.max_rate)
     acceleration = acceleration * spare / np.maximum(gathered, spare)
-    return Slew(goal, reference, wanted, acceleration), feed + acceleration
+    return Slew(goal, reference, wanted, acceleration, ahead), feed + acceleration

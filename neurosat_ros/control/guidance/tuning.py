@@ -6,7 +6,10 @@ for the `brake` and `push`, a slew swings about its target.
 
 import numpy as np
 
-from neurosat_ros.control.guidance.slew import Gains
+from neurosat_ros.arrays import Array
+from neurosat_ros.control.guidance.shaping import shaping_time
+from neurosat_ros.control.guidance.slew import Gains, Limits
+from neurosat_ros.control.structure import LEAST_SHAPING, SHAPING_LAGS
 
 TUNED = {  # gain, lead, brake, push, approach, jerk
     "neural": (0.34, 0.2, 0.6, 0.75, 0.18, 0.17),
@@ -15,7 +18,18 @@ TUNED = {  # gain, lead, brake, push, approach, jerk
     "pid": (0.117, 0.178, 0.641, 0.51, 0.23, 0.0913),
 }
 CAUTIOUS = (0.04, 2.0, 0.4, 0.6, 0.3, 0.2)  # for any other: slow enough for a law with a third of the PID's gain
+DELAY_MARGIN = 2.5  # times a delay is added to the loop's time constant, so that it does not overshoot
 
 
 def gains_for(law: str, step: float = 1.0) -> Gains:
     return Gains(*np.array([step, *TUNED.get(law, CAUTIOUS)])[:, None])
+
+
+def for_structure(k: Gains, limits: Limits, ringing: Array) -> Gains:
+    """Slower gains, for a rate law that shapes its reference or reads a late gyro.
+
+    The shaping then rolls the attitude loop off below the modes, and the slew's jerk falls with the gains.
+    """
+    stated = np.where(limits.shaping > 0, np.maximum(limits.shaping, LEAST_SHAPING * k.step), 0.0)
+    delay = SHAPING_LAGS * shaping_time(stated, ringing, k.step) + limits.gyro_latency
+    return k._replace(step=k.step + DELAY_MARGIN * k.gain * delay)

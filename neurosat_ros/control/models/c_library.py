@@ -182,7 +182,7 @@ class CCycle:
         parts = {name: found[start:end] for name, (start, end) in zip(sizes, pairwise(ends), strict=True)}
         command = Command(**{name: parts[name] for name, _ in self.command})
         status = Status(**{name: parts[name] for name in Status._fields})
-        outcome = Outcome(command, status._replace(limited=status.limited > 0))
+        outcome = Outcome(command, status._replace(limited=status.limited > 0, ringing=status.ringing > 0))
         return CState(parts["memory"], outcome), outcome
 
 

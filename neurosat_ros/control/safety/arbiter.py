@@ -11,14 +11,16 @@ import numpy as np
 from neurosat_ros.arrays import Array, any_of, choose, clip, largest, tree_map
 from neurosat_ros.control.contract import Command, Decision, Estimate, Proposal, Reference, Status, readable
 from neurosat_ros.control.guidance.governor import within_rate_limit
-from neurosat_ros.control.model import Scales
+from neurosat_ros.control.guidance.shaping import shaping_time
+from neurosat_ros.control.model import Model, Scales
 from neurosat_ros.control.rate_loop import RateLoop, RateParameters, RateState
 from neurosat_ros.control.safety.history import pending
 from neurosat_ros.control.safety.limits import allow_for_failure, hold_rate, speed_bounds
 from neurosat_ros.control.safety.modes import State
 from neurosat_ros.control.safety.monitor import Assessment, Monitor, Rules, assess, cause_in, start_monitor
 from neurosat_ros.control.safety.status import COMMANDERS, NO_CULPRIT, OF_A_CONE, Cause, Commander
-from neurosat_ros.control.safety.trust import Trust, Verdict, judge, start_trust
+from neurosat_ros.control.safety.trust import Situation, Trust, Verdict, judge, start_trust
+from neurosat_ros.control.structure import SHAPING_LAGS
 from neurosat_ros.spec.options import Mode
 from neurosat_ros.spec.satellite import Satellite
 
@@ -87,6 +89,7 @@ class Arbiter:
         # Judge the network. An error is its own only while it is free to remove it, and `arm` gives it a new start.
         free = controlling & (assessment.cause == int(Cause.NONE)) & ~spinning_down & ~detumbling
         situation = assessment.situation._replace(error=assessment.situation.error * free)
+        situation = _allow_for_shaping(units.model, situation, proposal)
         trust = choose(last.monitor.state == int(State.STANDBY), tree_map(_first, start_trust(1)), last.trust)
         trust, verdict = judge(units, trust, situation, proposal, pid)
         wanted = parameters.mode != int(Commander.PID)
@@ -121,6 +124,7 @@ class Arbiter:
             culprit=_culprit(reference, cause, monitor.culprit),
             limited=fallback.limited,
             health=estimate.health,
+            ringing=ringing,
         )
         blind = (monitor.state == int(State.BLIND)) & readable(reference.rate)  # the coils then detumble alone
         coils = None if reference.coils is None else (controlling | blind) * reference.coils
@@ -131,6 +135,12 @@ class Arbiter:
 
 def _first(batch: Array) -> Array:
     return batch[0]
+
+
+def _allow_for_shaping(model: Model, situation: Situation, proposal: Proposal | None) -> Situation:
+    """A law that shapes a step begins it gently, which is not feeble."""
+    shaping = shaping_time(model.structure.shaping, proposal.ringing if proposal else False, situation.time_scale)
+    return situation._replace(time_scale=situation.time_scale + SHAPING_LAGS * shaping)
 
 
 def _blend(parameters: ArbiterParameters, verdict: Verdict, pid: Array) -> Array:
@@ -193,6 +203,7 @@ def unchecked(estimate: Estimate, reference: Reference, proposal: Proposal) -> D
         culprit=_culprit(reference, cause, zero + NO_CULPRIT),
         limited=proposal.limited,
         health=estimate.health,
+        ringing=proposal.ringing,
     )
     torque = proposal.torque if reference.detumble is None else np.where(reference.detumble, 0.0, proposal.torque)
     return Decision(Command(torque, reference.coils, reference.thrusters), status)

@@ -82,6 +82,7 @@ def start_status(batch: int, wheels: int) -> Status:
         culprit=zero + NO_CULPRIT,
         limited=zero > 0,
         health=np.ones((batch, wheels)),
+        ringing=zero > 0,
     )
 
 
