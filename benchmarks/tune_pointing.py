@@ -1,4 +1,4 @@
-"""Search the outer loop's gains around a rate law, for `control/guidance/tuning.py`.
+"""Search the attitude loop's gains around a rate law, for its `slew_gains`.
 
 python benchmarks/tune_pointing.py neural [--generations 8]
 

@@ -122,6 +122,21 @@ def gains(**values: float) -> dict[str, Floats]:
     return {key: np.array([value]) for key, value in values.items()}
 
 
+class SlewGains(NamedTuple):
+    """Of the attitude loop around a law; see `guidance.slew.Gains`. These suit a law with a third of the PID's gain.
+
+    `python benchmarks/tune_pointing.py LAW` searches for better ones. Keep `jerk` a little above what it finds: with
+    too little for the `brake` and `push`, a slew swings about its target.
+    """
+
+    gain: float = 0.04
+    lead: float = 2.0
+    brake: float = 0.4
+    push: float = 0.6
+    approach: float = 0.3
+    jerk: float = 0.2
+
+
 class Law(ABC):
     """Pure functions over dimensionless arrays (see `model`). A state is a named tuple of arrays, batch axes first."""
 
@@ -133,6 +148,7 @@ class Law(ABC):
     noise: ClassVar[float] = 0.05
     tachometers: ClassVar[bool] = False  # whether their noise counts too, or the gyro's alone
     every_sample: ClassVar[bool] = False
+    slew_gains: ClassVar[SlewGains] = SlewGains()
     online_gain: ClassVar[str | None] = None  # the rate of a law that learns in flight
     start_gains: ClassVar[Mapping[str, Floats]] = {}  # positive; a search for better ones starts here
 

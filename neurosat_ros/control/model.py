@@ -52,11 +52,12 @@ class Reading(NamedTuple):
     reference: Derivatives
     known: Array  # (3,) reaches a period, from a torque that is known in advance, such as the coils'
     valid: Array  # (wheels,) 0 for a wheel that is unread or out of use, whose speed is then the last good one; else 1
+    health: Array  # (wheels,) delivered over commanded torque, from 0 to 1; see `sensing.health`
 
     @classmethod
     def plain(cls, goal: Array, rate: Array, speeds: Array, applied: Array) -> "Reading":
         """With a steady reference, no known torque, and every wheel in use."""
-        return cls(goal, rate, speeds, applied, Derivatives.none(goal), 0 * rate, 1 + 0 * speeds)
+        return cls(goal, rate, speeds, applied, Derivatives.none(goal), 0 * rate, 1 + 0 * speeds, 1 + 0 * speeds)
 
 
 class Model(NamedTuple):

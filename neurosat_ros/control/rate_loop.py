@@ -201,6 +201,7 @@ class RateLoop:
             reference=derivatives,
             known=times(units.per_torque, signals.known_torque),
             valid=1.0 * estimate.wheels_usable,
+            health=estimate.health,
         )
         memory = when(state.fresh, lambda _: law.start(units.model, reading), state.law)
         command, memory = law.advance(units.model, memory, reading)

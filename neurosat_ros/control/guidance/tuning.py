@@ -1,28 +1,21 @@
-"""The outer loop's gains for each rate law.
-
-`python benchmarks/tune_pointing.py LAW` searches from them. Keep `jerk` a little above what it finds: with too little
-for the `brake` and `push`, a slew swings about its target.
-"""
+"""The attitude loop's gains: those of the law that flies, slowed where the satellite bends."""
 
 import numpy as np
 
 from neurosat_ros.arrays import Array
+from neurosat_ros.control.contract import SlewGains
 from neurosat_ros.control.guidance.shaping import shaping_time
 from neurosat_ros.control.guidance.slew import Gains, Limits
+from neurosat_ros.control.models.registry import LAWS
 from neurosat_ros.control.structure import LEAST_SHAPING, SHAPING_LAGS
 
-TUNED = {  # gain, lead, brake, push, approach, jerk
-    "neural": (0.34, 0.2, 0.6, 0.75, 0.18, 0.17),
-    "self-tuning": (0.3, 0.3, 0.6, 0.8, 0.25, 0.2),
-    "feedback-linearization": (0.16, 0.5, 0.56, 0.69, 0.3, 0.2),
-    "pid": (0.117, 0.178, 0.641, 0.51, 0.23, 0.0913),
-}
-CAUTIOUS = (0.04, 2.0, 0.4, 0.6, 0.3, 0.2)  # for any other: slow enough for a law with a third of the PID's gain
 DELAY_MARGIN = 2.5  # times a delay is added to the loop's time constant, so that it does not overshoot
 
 
 def gains_for(law: str, step: float = 1.0) -> Gains:
-    return Gains(*np.array([step, *TUNED.get(law, CAUTIOUS)])[:, None])
+    """`law` is a name, as one node tells another. `step` is the time in which it acts, s."""
+    tuned = LAWS[law].slew_gains if law in LAWS else SlewGains()
+    return Gains(step=np.array([step]), **{name: np.array([gain]) for name, gain in tuned._asdict().items()})
 
 
 def for_structure(k: Gains, limits: Limits, ringing: Array) -> Gains:

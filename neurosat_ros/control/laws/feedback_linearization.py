@@ -11,7 +11,7 @@ from typing import ClassVar, NamedTuple
 
 from neurosat_ros.arrays import Array, Floats, clip, sigmoid, times
 from neurosat_ros.control.actuation.allocation import Plan, allocate, start_plan, update_plan
-from neurosat_ros.control.contract import Law, gains
+from neurosat_ros.control.contract import Law, SlewGains, gains
 from neurosat_ros.control.estimation.health import Health, plausible_change, start_health, watch_health
 from neurosat_ros.control.model import Model, Reading, gyroscopic
 
@@ -33,6 +33,7 @@ class FeedbackLinearization(Law):
     name = "feedback-linearization"
     latency = 1.7
     tachometers = True
+    slew_gains = SlewGains(gain=0.16, lead=0.5, brake=0.56, push=0.69, approach=0.3, jerk=0.2)
     # `ahead` and `lagging` are the periods of the last command and of the motor's torque that are still to come, and
     # `prompt` and `brisk` the parts of a command that pass the delay and the lag at once. `correct` and `observe` are
     # the observer's gains, and `band` the largest innovation that it takes in. For the rest, see `watch_health`.

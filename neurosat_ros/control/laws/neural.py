@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, clip, dot
+from neurosat_ros.control.contract import SlewGains
 from neurosat_ros.control.estimation.estimator import Motion, Noise
 from neurosat_ros.control.estimation.forecast import Forecast
 from neurosat_ros.control.estimation.noise import Innovation
@@ -50,6 +51,7 @@ def _amended(rule: Noise, outputs: Array) -> Noise:
 class Neural(SelfTuning):
     name = "neural"
     version = 3
+    slew_gains = SlewGains(gain=0.34, lead=0.2, brake=0.6, push=0.75, approach=0.18, jerk=0.17)
 
     @classmethod
     def migrate(cls, weights: Mapping[str, Floats], version: int) -> dict[str, Floats]:

@@ -17,20 +17,19 @@ import numpy as np
 from neurosat_ros.arrays import Array, Floats, clip, norm, times
 from neurosat_ros.control.actuation.allocation import APPROACH, Plan, allocate, probe, start_plan, update_plan
 from neurosat_ros.control.actuation.friction import stated_friction, stated_loss
-from neurosat_ros.control.contract import Law, gains
+from neurosat_ros.control.contract import Law, SlewGains, gains
 from neurosat_ros.control.estimation import oscillation
-from neurosat_ros.control.estimation.health import Health, plausible_change, start_health, watch_failure
 from neurosat_ros.control.estimation.mean_rate import MeanRate, correct_mean_rate, predict_mean_rate, start_mean_rate
 from neurosat_ros.control.estimation.oscillation import BackOff
 from neurosat_ros.control.estimation.tone import Tone, notch, one_sidedness, start_tone, watch_tone
 from neurosat_ros.control.guidance.shaping import Shaper, shape, start_shaper
 from neurosat_ros.control.model import Model, Reading, gyroscopic
+from neurosat_ros.control.sensing import health
 
 TRACKING = 0.15  # of the gap to the applied command that the integral closes in a period
 LARGE_ERROR = 0.3  # reaches; beyond it that gap is in the proportional term, and the integral must not cancel it
 LARGEST_INTEGRAL = 0.7  # of full torque
 AT_LIMIT = 0.05  # reaches a period that the wheels cannot give: the integral then rests
-FAILED_BELOW, WORKING_ABOVE = 0.3, 0.6  # of its command that a wheel delivers
 BACK_OFF_SLOWDOWN = 0.7  # each level of back-off adds this part to the gains' time scale,
 BACK_OFF_SMOOTHING = 6.0  # and this many periods to the gyro's
 DRIFTING_GYRO_GAIN = 0.45  # a period, where the file's model is plainly off
@@ -39,11 +38,10 @@ DRIFTING_GYRO_GAIN = 0.45  # a period, where the file's model is plainly off
 class State(NamedTuple):
     plan: Plan
     rate: Array  # (3,) filtered
-    speeds: Array  # (wheels,) without spikes
     slope: Array  # (3,) filtered change of the error
     integral: Array  # (3,)
     command: Array  # (wheels,) the last
-    health: Health
+    health: Array  # (wheels,) as it was told
     mean: MeanRate
     shaper: Shaper
     tone: Tone  # in what the gyro reads beyond the mean rate
@@ -57,6 +55,7 @@ class Pid(Law):
     latency = 1.7
     noise = 0.06
     every_sample = True
+    slew_gains = SlewGains(gain=0.117, lead=0.178, brake=0.641, push=0.51, approach=0.23, jerk=0.0913)
     # `band` is the largest error that the integral takes in; `gyroscopic` and `relief` are the parts of the
     # gyroscopic torque and of the stated friction that are fed forward; `smoothing` is the time constant,
     # in periods, with which the gyro is heard.
@@ -73,11 +72,10 @@ class Pid(Law):
         return State(
             plan=start_plan(reading.speeds),
             rate=reading.rate,
-            speeds=reading.speeds,
             slope=zero,
             integral=zero,
             command=reading.applied,
-            health=start_health(reading.speeds),
+            health=reading.health,
             mean=start_mean_rate(reading.rate),
             shaper=start_shaper(model, reading),
             tone=start_tone(zero),
@@ -110,13 +108,11 @@ class Pid(Law):
         slow = self.slowdown * (1 + BACK_OFF_SLOWDOWN * state.back_off.level)
         reading, shaper = shape(model, state.shaper, reading, self.ringing(state), self.slowdown)
         reference = reading.reference
-        delivered = plausible_change(model, reading.speeds - state.speeds)
-        speeds = state.speeds + delivered
-        health = watch_failure(model, state.health, reading.applied * reading.valid, delivered)
-        working = clip((health.gain - FAILED_BELOW) / (WORKING_ABOVE - FAILED_BELOW) + 10 * (1 - model.spare), 0.0, 1.0)
+        speeds = reading.speeds
+        working = np.where(model.spare > 0, health.working(reading.health), 1.0)  # none can stand in for the others
         effect = model.effect * (model.gain * working * reading.valid)[..., None, :]
         commanded = times(effect, reading.applied - stated_loss(model, speeds, reading.applied))
-        state = self._observe(model, state, reading._replace(speeds=speeds), commanded)
+        state = self._observe(model, state, reading, commanded)
 
         expected = state.rate + reference.acceleration
         rate = expected + (state.mean.rate - expected) * 2 / (1 + slow)
@@ -146,11 +142,10 @@ class Pid(Law):
         return command, state._replace(
             plan=plan,
             rate=rate,
-            speeds=speeds,
             slope=slope,
             integral=(integral + growth) * (1 - plan.tumbling),
             command=command,
-            health=health,
+            health=reading.health,
             shaper=shaper,
             back_off=oscillation.watch_feedback(
                 state.back_off, (1 - plan.tumbling) * (move + integral), reference.step, slow
@@ -158,7 +153,7 @@ class Pid(Law):
         )
 
     def health(self, state: State) -> Array:
-        return state.health.gain
+        return state.health
 
     def ringing(self, state: State) -> Array:
         return (state.bending > 0) | (state.back_off.level > 0)

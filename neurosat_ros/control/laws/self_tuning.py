@@ -16,7 +16,7 @@ from neurosat_ros.arrays import Array, Floats, clip, times
 from neurosat_ros.control.actuation import friction
 from neurosat_ros.control.actuation.allocation import DAMPING, Plan, allocate, probe, start_plan, update_plan
 from neurosat_ros.control.actuation.damping import damping_offset
-from neurosat_ros.control.contract import Law, gains
+from neurosat_ros.control.contract import Law, SlewGains, gains
 from neurosat_ros.control.estimation import bending, estimator, noise, stiction
 from neurosat_ros.control.estimation.bending import Bending
 from neurosat_ros.control.estimation.estimator import Estimate, Motion, Noise
@@ -73,6 +73,7 @@ class SelfTuning(Law):
     version = 2
     latency = GOOD_LATENCY
     noise = GOOD_NOISE
+    slew_gains = SlewGains(gain=0.3, lead=0.3, brake=0.6, push=0.8, approach=0.25, jerk=0.2)
     start_gains: ClassVar[Mapping[str, Floats]] = GAINS
 
     def start(self, model: Model, reading: Reading) -> State:
