@@ -10,8 +10,8 @@ import numpy as np
 
 from neurosat_ros.arrays import Array, any_of, clip
 
-SWING_MEMORY = 200.0  # periods; so swings that are over 20 periods apart never add up to
 SUSTAINED = 10.0  # swings
+FEEDBACK_MEMORY = 200.0  # periods, so that the feedback's swings add up to that if they are under 20 periods apart
 RINGING_FEEDBACK = 0.12  # of full torque: the band for a law's feedback, well above its answer to noise
 LARGE_STEP = 0.3  # reaches
 HARMLESS = 0.02  # reaches; a smaller swing of the body, such as the wheels' jitter, is no reason to back off
@@ -32,13 +32,13 @@ def start_swings(signal: Array) -> Swings:
     return Swings(0 * signal, 0 * signal, 0 * signal)
 
 
-def count_swings(last: Swings, signal: Array, band: Array, slowdown: Array = 1.0) -> tuple[Swings, Array]:
-    """Also gives the flag that the oscillation is sustained, and then counts afresh."""
+def count_swings(last: Swings, signal: Array, band: Array, memory: Array) -> tuple[Swings, Array]:
+    """Also gives the flag that the oscillation is sustained, and then counts afresh. `memory` is in periods."""
     departure = signal - last.mean
     side = np.where(np.abs(departure) > band, np.sign(departure), last.side)
-    count = last.count * (1 - 1 / (SWING_MEMORY * slowdown)) + np.where(side * last.side < 0, 1.0, 0.0)
+    count = last.count * (1 - 1 / memory) + np.where(side * last.side < 0, 1.0, 0.0)
     sustained = any_of(count > SUSTAINED)
-    return Swings(last.mean + MEAN_SMOOTHING / slowdown * departure, side, np.where(sustained, 0.0, count)), sustained
+    return Swings(last.mean + MEAN_SMOOTHING * departure, side, np.where(sustained, 0.0, count)), sustained
 
 
 class BackOff(NamedTuple):
@@ -53,7 +53,7 @@ def start_back_off(rate: Array) -> BackOff:
 def watch_feedback(last: BackOff, feedback: Array, step: Array, slowdown: Array = 1.0) -> BackOff:
     """Go up a level each time that the `feedback` rings. Its answers to the reference's `step`s do not add up."""
     swings = last.swings._replace(count=np.where(np.abs(step) > LARGE_STEP, last.swings.count / 2, last.swings.count))
-    swings, ringing = count_swings(swings, clip(feedback, -1.0, 1.0), RINGING_FEEDBACK, slowdown)
+    swings, ringing = count_swings(swings, clip(feedback, -1.0, 1.0), RINGING_FEEDBACK, FEEDBACK_MEMORY * slowdown)
     return BackOff(swings, clip(last.level + np.where(ringing, 1.0, -1 / RECOVERY), 0.0, LARGEST_BACK_OFF))
 
 

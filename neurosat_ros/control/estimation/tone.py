@@ -13,6 +13,7 @@ from neurosat_ros.control.estimation.oscillation import HARMLESS, Swings, count_
 
 POWER_SMOOTHING = 0.04  # a period, of the autocorrelations
 BAND = 2.5  # standard deviations of the noise that a tone must swing beyond
+MEMORY = 100.0  # periods; a tone below 0.3 rad a period is then not heard, as it may be the setpoint's
 PUREST = 0.99  # of a signal's power is the most that is taken for a tone
 SWING_WEIGHT = 3.0  # a signal is half one-sided when its squared mean is this many times the power of its swings
 NOTCH_WIDTH = 0.3  # rad a period
@@ -47,7 +48,7 @@ def watch_tone(last: Tone, signal: Array, stated_noise: Array) -> tuple[Tone, Ar
     departures = np.concatenate([(signal - last.swings.mean)[..., None], last.recent], axis=-1)
     correlation = last.correlation + POWER_SMOOTHING * (departures[..., :1] * departures - last.correlation)
     noise = np.maximum(correlation[..., 0] * (1 - _tonal_share(correlation)), stated_noise**2)
-    swings, sustained = count_swings(last.swings, signal, np.maximum(BAND * np.sqrt(noise), HARMLESS))
+    swings, sustained = count_swings(last.swings, signal, np.maximum(BAND * np.sqrt(noise), HARMLESS), MEMORY)
     return Tone(swings, departures[..., :2], correlation, last.resonator), sustained
 
 
