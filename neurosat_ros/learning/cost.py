@@ -1,6 +1,6 @@
 """What every closed-loop training minimises, for each episode:
 
-    log settled + log rms + 0.7 log drift + 0.3 log peak + 0.45 log chatter
+    log settled + log rms + 0.7 log drift + 0.3 log peak + 0.4 log chatter
 
 In logarithms, a tenth off a small error is worth as much as a tenth off a large one, in whatever units.
 """
@@ -22,10 +22,10 @@ class Figures(NamedTuple):
     chatter: Floats  # the change of command in a period
 
 
-WEIGHTS = np.array([1.0, 1.0, 0.7, 0.3, 0.45])
+WEIGHTS = np.array([1.0, 1.0, 0.7, 0.3, 0.4])
 POWERS = np.array([2, 2, 2, 4, 2])
 FLOORS = np.array([1e-4, 1e-4, 5e-3, 2e-4, 0.015])  # below these, less is worth little
-UNSETTLED_CHATTER = 0.8  # of a change of command counts just after a corner, where much of it is needed
+UNSETTLED_CHATTER = 0.7  # of a change of command counts just after a corner, where much of it is needed
 LOST = 30.0  # the cost of an episode whose numbers are not finite
 
 
