@@ -21,8 +21,10 @@ def gains_for(law: str, step: float = 1.0) -> Gains:
 def for_structure(k: Gains, limits: Limits, ringing: Array) -> Gains:
     """Slower gains, for a rate law that shapes its reference or reads a late gyro.
 
-    The shaping then rolls the attitude loop off below the modes, and the slew's jerk falls with the gains.
+    The shaping then rolls the attitude loop off below the modes, and a slew builds up its torque as gently.
     """
     stated = np.where(limits.shaping > 0, np.maximum(limits.shaping, LEAST_SHAPING * k.step), 0.0)
     delay = SHAPING_LAGS * shaping_time(stated, ringing, k.step) + limits.gyro_latency
-    return k._replace(step=k.step + DELAY_MARGIN * k.gain * delay)
+    step = k.step + DELAY_MARGIN * k.gain * delay
+    time_to_full_torque = k.step / k.jerk + DELAY_MARGIN * delay
+    return k._replace(step=step, jerk=step / time_to_full_torque)

@@ -19,6 +19,7 @@ from neurosat_ros.studies.monte_carlo.runner import Workers
 from neurosat_ros.studies.monte_carlo.study import RELEASE, UNKNOWN, Job, S, Study
 
 FIRST_SUITES = ["nominal", "dispersed", "wheel_failure", "rough", "slews"]  # of `standard`, in 0.1.0
+SECOND_SUITES = [*FIRST_SUITES, "at_rest", "slow_turn", "zero_crossing", "ground_pass", "tumble"]  # and in 0.2.0
 EARLIER_WEIGHTS = {  # the digests of all that earlier releases shipped
     "neural": {"ca6bb04effb9", "a04131c94e9e"},
     "pid": {"b9a9f1aa2526", "2a81e5ba908a"},
@@ -46,8 +47,8 @@ def _same_command(stored: Study, study: Study, shipped: Collection[str]) -> bool
     for label in shipped:  # a user's own model may have had the same label
         if label not in EARLIER_WEIGHTS or set(stored.controllers[label].split()) <= EARLIER_WEIGHTS[label]:
             new["controllers"][label] = stored.controllers[label]
-    if isinstance(stored, CampaignStudy) and list(stored.campaign.suites) == FIRST_SUITES:
-        new["campaign"]["suites"] = {name: new["campaign"]["suites"].get(name) for name in FIRST_SUITES}
+    if isinstance(stored, CampaignStudy) and list(stored.campaign.suites) in (FIRST_SUITES, SECOND_SUITES):
+        new["campaign"]["suites"] = {name: new["campaign"]["suites"].get(name) for name in stored.campaign.suites}
     return bool(old == new)
 
 
