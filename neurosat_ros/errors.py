@@ -1,5 +1,7 @@
 """The errors that end a command, and how it reports them."""
 
+import atexit
+import gc
 import os
 import sys
 import sysconfig
@@ -11,6 +13,7 @@ from io import TextIOWrapper
 from pathlib import Path
 from types import ModuleType
 
+OBJECTS_BETWEEN_COLLECTIONS = 100_000  # Python's own is 700
 REFUSED = 2  # the exit status of a command or node that could not start
 FAILED = 3  # that of a command which failed through no fault of its input; Python's own 1 is a missed requirement
 _EXTRAS = {
@@ -87,6 +90,9 @@ def run_main(module: str) -> None:
 
 
 def neurosat() -> None:
+    # Looking for garbage among all that is being imported, and again on the way out, is a third of a short command.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         run_main("neurosat_ros.cli.main")
     except Exception as error:

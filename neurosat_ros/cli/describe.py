@@ -10,6 +10,7 @@ import typer
 
 from neurosat_ros.arrays import Array
 from neurosat_ros.cli.common import SiOption, WheelsOption, console
+from neurosat_ros.cli.describe_structure import describe_structure
 from neurosat_ros.control.actuation.envelope import about_axes
 from neurosat_ros.errors import UserError, suggest
 from neurosat_ros.spec.base import Block
@@ -85,6 +86,7 @@ def _describe_satellite(craft: Satellite, shown: Shown) -> list[str]:
             f"Top rate about {about}: {_numbers(top)} {shown.rate.name}, from rest",
             f"May fail, one at a time: {', '.join(craft.joint_names[n] for n in craft.spare_wheels) or 'no wheel'}",
         ]
+    lines += describe_structure(craft, shown)
     if craft.bearing:
         lines += _describe_bearing(craft, craft.bearing, torques.min())
     if (blind := craft.blind_axis()) is not None:

@@ -26,10 +26,10 @@ class Local(NamedTuple):
 
 
 def _evaluate(read: Callable[[Local], Any], grid: Any, _: None, state: None, time: Array) -> tuple[None, Any]:
-    start, per_second, points = grid
-    place = (time - start) * per_second
+    first, per_second, points = grid
+    place = time * per_second  # from time zero, so that a value has the same bits wherever its grid begins
     cell = np.floor(place)
-    nearest = [points.row(cell + node) for node in _NODES]
+    nearest = [points.row(cell - first + node) for node in _NODES]
 
     def derivative(order: int) -> Array:
         weights = 0.0
@@ -45,10 +45,14 @@ def value(local: Local) -> Array:
 
 
 class Curve:
-    """`points` is (times, columns). `read` makes a result of each `Local`; it is compiled, so it is a module's own."""
+    """`times` are successive multiples of their spacing, and `points` is (times, columns).
+
+    `read` makes a result of each `Local`. It is compiled in, so it is a module's own function.
+    """
 
     def __init__(self, times: Floats, points: Floats, read: Callable[[Local], Any] = value) -> None:
-        grid = times[:1], 1 / (times[1:2] - times[:1]), Table(points)
+        spacing = times[1:2] - times[:1]
+        grid = np.rint(times[:1] / spacing), 1 / spacing, Table(points)
         self._loop = Loop(_evaluate, (read,), grid, None, None, np.zeros((1, 1)))
         self._lock = Lock()  # a sky is shared, also among threads, and its code has one frame to work in
 

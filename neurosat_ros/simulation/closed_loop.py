@@ -20,7 +20,7 @@ from neurosat_ros.spec.options import Mode
 from neurosat_ros.spec.scenario import Scenario
 from neurosat_ros.telemetry.flight import Flight, Handover, state_table, with_control, with_pointing
 
-INSTANTS_AT_ONCE = 10_000
+INSTANTS_AT_ONCE = 25_000  # fewer cost more calls, and more outgrow the processor's cache
 
 
 def _keep(record: Record) -> Any:

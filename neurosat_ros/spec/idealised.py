@@ -37,9 +37,9 @@ def _of_gyro(craft: Satellite, spread: Dispersions) -> list[str]:
     errors: dict[str, object] = {
         "noise": gyro.noise or gyro.noise_density or gyro.resolution,
         "bias": any(gyro.bias) or gyro.bias_walk or spread.gyro_bias,
-        "delay": gyro.delay or gyro.bandwidth,
-        "scale error": any(gyro.scale_error),
-        "misalignment": any(gyro.misalignment),
+        "delay": gyro.delay or gyro.bandwidth or spread.gyro_delay,
+        "scale error": any(gyro.scale_error) or spread.gyro_scale_error,
+        "misalignment": any(gyro.misalignment) or spread.gyro_misalignment,
     }
     return _lacking("a gyro", "a perfect gyro", errors)
 

@@ -107,6 +107,20 @@ class Requirement(Block):
         return self.over == "temporal" or self.probability == 1
 
 
+_LARGEST_SHARES = {
+    **dict.fromkeys(("inertia", "mode_frequency", "gyro_bandwidth"), 0.9),
+    **dict.fromkeys(("wheel_gain", "friction", "mode_damping", "mode_coupling", "imbalance"), 1),
+    "gyro_scale_error": 0.2,
+}
+# How 0.2.0 stored `dispersions: none`: as a zero for each key that it had.
+_STORED_NONE = {
+    **dict.fromkeys(("inertia", "wheel_gain", "wheel_axis", "friction", "delay", "lag", "gyro_bias"), 0),
+    **dict.fromkeys(
+        ("initial_attitude", "initial_rate", "initial_wheel_speed", "external_torque", "bearing_offset"), 0
+    ),
+}
+
+
 class Dispersions(Block):
     """Each figure is drawn evenly within plus or minus so much. What is left out follows the satellite's
     `uncertainty` or, where that is silent, `USUAL`."""
@@ -123,17 +137,26 @@ class Dispersions(Block):
     initial_wheel_speed: NonNegative[u.Rate] | None = None
     external_torque: NonNegative[u.Torque] | None = None  # about each axis
     bearing_offset: NonNegative[u.Length] | None = None  # along each axis
+    mode_frequency: Share | None = None
+    mode_damping: Share | None = None
+    mode_coupling: Share | None = None
+    imbalance: Share | None = None  # of each wheel's static and dynamic one
+    gyro_bandwidth: Share | None = None
+    gyro_delay: NonNegative[u.Time] | None = None
+    gyro_scale_error: Share | None = None  # about each axis
+    gyro_misalignment: NonNegative[u.Angle] | None = None  # likewise
 
     @model_validator(mode="before")
     @classmethod
     def _none_at_all(cls, data: Any) -> Any:
-        return dict.fromkeys(cls.model_fields, 0) if data is False or data == "none" else data
+        return dict.fromkeys(cls.model_fields, 0) if data is False or data in ("none", _STORED_NONE) else data
 
     @model_validator(mode="after")
     def _in_range(self) -> "Dispersions":
-        for key, most in (("inertia", 0.9), ("wheel_gain", 1), ("friction", 1)):
+        for key, most in _LARGEST_SHARES.items():
             if (share := getattr(self, key) or 0) > most:
                 raise ValueError(f"{key} is a share of at most {most:g}; write `{share:g} %` if it is that")
-        if (self.wheel_axis or 0) > 0.8:
-            raise ValueError(f"wheel_axis is in radians unless it has a unit; write `{self.wheel_axis:g} deg`")
+        for key in ("wheel_axis", "gyro_misalignment"):
+            if (angle := getattr(self, key) or 0) > 0.8:
+                raise ValueError(f"{key} is in radians unless it has a unit; write `{angle:g} deg`")
         return self

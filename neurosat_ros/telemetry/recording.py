@@ -67,9 +67,9 @@ def _collect(folder: Path, commands: str) -> dict[str, list[tuple[int, Any]]]:
     for topic, _, m in read_messages(folder, lambda connection: connection.topic.rpartition("/")[2] in topics):
         name = topic.rpartition("/")[2]
         if name == "true_state":
-            rows[name].append(
-                (stamp_of(m), np.concatenate([m.quaternion, m.rate, m.position, m.velocity, m.wheel_speeds]))
-            )
+            deflections = getattr(m, "deflections", [])  # recordings up to 0.2.0 lack them
+            parts = m.quaternion, m.rate, m.position, m.velocity, m.wheel_speeds, deflections
+            rows[name].append((stamp_of(m), np.concatenate(parts)))
         elif name == "sample":
             guided = getattr(m, "guided", False)  # the first recordings lack it
             setpoint = m.target_rate if guided else m.setpoint
@@ -104,7 +104,7 @@ def read_flight(path: Path) -> Flight:
     rows = _collect(folder, "shadow_torque" if options.get("shadow") else "wheel_torque")
     wheels = len(scenario.truth.wheels)
     sampled, samples = _series(rows["sample"], 6 + wheels)
-    times, states = _series(rows["true_state"], 13 + wheels)
+    times, states = _series(rows["true_state"], 13 + wheels + len(scenario.truth.modes))
     if options["plant"] == "hardware":
         times = sampled
     if not len(times):
@@ -117,8 +117,8 @@ def read_flight(path: Path) -> Flight:
             table = table.with_columns(pl.DataFrame(attitudes, schema=QUATERNIONS, orient="row"))
             table = table.select("time", *QUATERNIONS, *names[1:])
     else:
-        attitude, rate, position, velocity, speeds = np.split(states, np.cumsum([4, 3, 3, 3]), axis=1)
-        table = state_table(scenario, seconds, State(attitude, rate, speeds, position, velocity))
+        attitude, rate, position, velocity, speeds, bent = np.split(states, np.cumsum([4, 3, 3, 3, wheels]), axis=1)
+        table = state_table(scenario, seconds, State(attitude, rate, speeds, position, velocity, bent))
     if len(sampled):
         setpoints = _held((sampled, samples[:, :3]), times)
     else:

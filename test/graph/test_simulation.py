@@ -41,7 +41,7 @@ def read_bag(folder):
     [
         ("faults",),
         ("demo", "--mode", "hybrid", "--wheels", "six", "--period", "0.02"),
-        ("demo", "--mode", "pid", "--satellite", "3u"),
+        ("demo", "--mode", "pid", "--satellite", "imager"),
     ],
     ids=["neural", "hybrid", "pid"],
 )

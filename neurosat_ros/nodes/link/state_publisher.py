@@ -83,4 +83,6 @@ class StatePublisher:
             state = states.at(row)
             truth = TrueState(quaternion=state.attitude, rate=state.rate, wheel_speeds=state.wheel_speeds.tolist())
             truth.position, truth.velocity = state.position, state.velocity
+            if state.deflections is not None:
+                truth.deflections = state.deflections.tolist()
             self._truths.publish(stamped(truth, stamp))

@@ -9,9 +9,13 @@ from neurosat_ros.physics.quaternions import turned
 from neurosat_ros.spec.mass import check_inertia
 from neurosat_ros.spec.satellite import MAX_DELAY, Satellite, Wheel
 from neurosat_ros.spec.scenario import Scenario
+from neurosat_ros.spec.structure import StructuralMode
 from neurosat_ros.spec.uncertainty import Uncertainty, WheelUncertainty
 
 USUAL = {"inertia": 0.1, "wheel_gain": 0.1, "wheel_axis": np.radians(1), "friction": 0.3}
+USUAL |= {"mode_frequency": 0.1, "mode_damping": 0.5, "mode_coupling": 0.05, "imbalance": 0.3}
+HUB_SHARE = 0.02  # of the inertia about any axis, that a draw must leave to the hub
+MOST_DAMPING = 0.99  # of a mode
 MOST_TRIES = 100  # at an inertia that a body can have
 
 
@@ -37,6 +41,10 @@ class _Dice:
         self.drawn[name] = change
         return change
 
+    def scaled(self, name: str, key: str, value: float) -> float:
+        """A figure whose dispersion is a share of it."""
+        return value + self.note(name, self.change(key, size=value))
+
     def vector(self, key: str, sds: Any = None) -> Floats:
         parts = zip("xyz", sds or [None] * 3, strict=True)
         return np.array([self.note(f"{key}_{axis}", self.change(key, sd)) for axis, sd in parts])
@@ -47,7 +55,8 @@ def _can_exist(inertia: Floats, craft: Satellite) -> bool:
         check_inertia(inertia)
     except ValueError:
         return False
-    return bool(np.linalg.eigvalsh(0.98 * inertia - (craft.axes * craft.per_wheel("inertia")) @ craft.axes.T)[0] > 0)
+    moving = (craft.axes * craft.per_wheel("inertia")) @ craft.axes.T + craft.mode_couplings @ craft.mode_couplings.T
+    return bool(np.linalg.eigvalsh((1 - HUB_SHARE) * inertia - moving)[0] > 0)
 
 
 def _inertia(dice: _Dice, craft: Satellite, sds: Any) -> Floats:
@@ -109,6 +118,59 @@ def _satellite(dice: _Dice, craft: Satellite) -> Satellite:
     return craft.model_copy(update=changes)
 
 
+def _mode(dice: _Dice, name: str, mode: StructuralMode) -> StructuralMode:
+    size = float(np.linalg.norm(mode.coupling or 0))
+    changes = {
+        "frequency": dice.scaled(f"{name}_frequency", "mode_frequency", mode.frequency),
+        "damping": min(dice.scaled(f"{name}_damping", "mode_damping", mode.damping), MOST_DAMPING),
+        "coupling": _tuples(
+            np.array(mode.coupling) * dice.scaled(f"{name}_coupling", "mode_coupling", size) / (size or 1)
+        ),
+    }
+    return mode.model_copy(update=changes)
+
+
+def _with_modes(dice: _Dice, craft: Satellite) -> Satellite:
+    names = [f"mode_{n}" for n in range(len(craft.modes))]
+    for _ in range(MOST_TRIES):
+        modes = tuple(_mode(dice, name, mode) for name, mode in zip(names, craft.modes, strict=True))
+        drawn = craft.model_copy(update={"modes": modes})
+        if _can_exist(np.array(craft.inertia), drawn):
+            return drawn
+    dice.drawn |= {f"{name}_coupling": 0.0 for name in names}  # the hub is so light that they stay as they are
+    kept = (new.model_copy(update={"coupling": old.coupling}) for new, old in zip(modes, craft.modes, strict=True))
+    return craft.model_copy(update={"modes": tuple(kept)})
+
+
+def _with_imbalance(dice: _Dice, craft: Satellite) -> Satellite:
+    keys = ("static_imbalance", "dynamic_imbalance")
+    wheels = (
+        wheel.model_copy(update={key: dice.scaled(f"{name}_{key}", "imbalance", getattr(wheel, key)) for key in keys})
+        for name, wheel in zip(craft.joint_names, craft.wheels, strict=True)
+    )
+    return craft.model_copy(update={"wheels": tuple(wheels)})
+
+
+def _with_gyro_response(dice: _Dice, craft: Satellite) -> Satellite:
+    gyro, given, changes = craft.gyro, dice.given, {}
+    if given.gyro_bandwidth and gyro.bandwidth:
+        changes["bandwidth"] = dice.scaled("gyro_bandwidth", "gyro_bandwidth", gyro.bandwidth)
+    if given.gyro_delay:
+        changes["delay"] = min(max(gyro.delay + dice.change("gyro_delay"), 0.0), MAX_DELAY)
+        dice.note("gyro_delay", changes["delay"] - gyro.delay)
+    for key in ("scale_error", "misalignment"):
+        if getattr(given, f"gyro_{key}"):
+            changes[key] = _tuples(getattr(gyro, key) + dice.vector(f"gyro_{key}"))
+    return craft.model_copy(update={"gyro": gyro.model_copy(update=changes)}) if changes else craft
+
+
+def _vibrating(dice: _Dice, craft: Satellite) -> Satellite:
+    """These are drawn last, and only where they apply, so that other satellites' episodes do not depend on them."""
+    craft = _with_modes(dice, craft) if craft.modes else craft
+    craft = _with_imbalance(dice, craft) if craft.unbalanced else craft
+    return _with_gyro_response(dice, craft)
+
+
 def draw_episode(scenario: Scenario, seed: int, number: int) -> tuple[Scenario, dict[str, float]]:
     """Also by how much each figure was changed, in SI units. It follows from the seeds and the number alone."""
     dice, start, craft = (
@@ -125,10 +187,10 @@ def draw_episode(scenario: Scenario, seed: int, number: int) -> tuple[Scenario, 
     if turn.any():
         initial["quaternion"] = _tuples(turned(np.array(start.quaternion), turn))
     changes = {
-        "true_satellite": truth,
         "seed": noise_seed,
         "initial": start.model_copy(update=initial),
         "external_torque": _tuples(scenario.external_torque + dice.vector("external_torque")),
+        "true_satellite": _vibrating(dice, truth),
     }
     return scenario.model_copy(update=changes), dice.drawn
 
@@ -140,6 +202,8 @@ def spread_in_words(scenario: Scenario) -> str:
         "initial_attitude": ("°", 180 / np.pi),
         "delay": (" s", 1),
         "lag": (" s", 1),
+        "gyro_delay": (" s", 1),
+        "gyro_misalignment": ("°", 180 / np.pi),
     }
     units |= dict.fromkeys(("gyro_bias", "initial_rate"), (" deg/s", 180 / np.pi))
     units |= {
@@ -147,10 +211,13 @@ def spread_in_words(scenario: Scenario) -> str:
         "external_torque": (" mN m", 1e3),
         "bearing_offset": (" mm", 1e3),
     }
+    craft = scenario.truth
+    applies = dict.fromkeys(("mode_frequency", "mode_damping", "mode_coupling"), bool(craft.modes))
+    applies |= {"imbalance": craft.unbalanced, "gyro_bandwidth": bool(craft.gyro.bandwidth)}
     for key, stated in given:
-        if size := USUAL.get(key) if stated is None else stated:
+        if (size := USUAL.get(key) if stated is None else stated) and applies.get(key, True):
             unit, factor = units.get(key, ("%", 100))
-            unless = "*" * (stated is None and scenario.truth.uncertainty is not None)
+            unless = "*" * (stated is None and craft.uncertainty is not None and key not in applies)
             parts.append(f"{key.replace('_', ' ')} ±{size * factor:.3g}{unit}{unless}")
     measured = " (*unless the satellite's uncertainty gives a standard deviation)" * ("*" in "".join(parts))
     return (", ".join(parts) or "only the noise") + measured
