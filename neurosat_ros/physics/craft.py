@@ -33,14 +33,14 @@ class Craft(NamedTuple):
     gyro: GyroResponse | None
 
     @classmethod
-    def of(cls, scenarios: Sequence[Scenario]) -> "Craft":
+    def of(cls, scenarios: Sequence[Scenario], rough: bool) -> "Craft":
         """Of a batch."""
         satellites = [scenario.truth for scenario in scenarios]
         vehicle = stack_trees([Vehicle.of(satellite) for satellite in satellites])
         modes, imbalance = Modes.of(satellites), Imbalance.of(scenarios)
         if scenarios[0].commands is not None:  # they are the motors' torques, whatever the driver takes
             return cls(vehicle._replace(servo=None, motors=None), modes, imbalance, gyro=None)
-        return cls(vehicle, modes, imbalance, GyroResponse.of(scenarios, vehicle, modes))
+        return cls(vehicle, modes, imbalance, GyroResponse.of(scenarios, vehicle, modes, rough))
 
     def at_rest(self, state: State) -> EffectStates:
         return EffectStates(

@@ -1,11 +1,11 @@
 """True satellites, carried through time under their commands.
 
 Time is cut wherever a torque jumps: at each event of the timeline, and as each wheel's delayed command arrives. It is
-also cut at the instant that a delayed gyro will report.
+also cut at each instant that a delayed or averaged gyro will report.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from neurosat_ros.physics.craft import Craft, EffectStates, Interval
 from neurosat_ros.physics.effects.modes import hub_motion, mean_motion
 from neurosat_ros.physics.faults import Faults
 from neurosat_ros.physics.integrator import integrate
+from neurosat_ros.physics.sensors.gyro_response import Noted
 from neurosat_ros.physics.sensors.star_tracker import Past
 from neurosat_ros.physics.signals import NEVER, nanos
 from neurosat_ros.physics.state import State, initial_state
@@ -42,7 +43,7 @@ class Motion(NamedTuple):
     state: State
     effects: EffectStates
     sent: Array  # (wheels, depth) commands, newest first
-    noted: Array | None  # (3, depth) rad/s, the outputs of a gyro that lags, newest first
+    noted: Noted | None  # of a gyro that lags
     past: Past | None  # for a star tracker that has a delay
     sent_at: Array  # (1,) ns
     time: Array  # (1,) ns
@@ -55,7 +56,7 @@ def start_plant(scenarios: Sequence[Scenario], faults: Faults, rough: bool = Fal
     A `rough` plant takes two steps a period, or three with a delayed gyro, as training needs a fixed number. It meets
     an event at the next of them.
     """
-    craft, state = Craft.of(scenarios), initial_state(scenarios)
+    craft, state = Craft.of(scenarios, rough), initial_state(scenarios)
     effects = craft.at_rest(state)
     if craft.modes and effects.modes:
         state = hub_motion(craft.vehicle, craft.modes, effects.modes, state)
@@ -68,10 +69,9 @@ def start_plant(scenarios: Sequence[Scenario], faults: Faults, rough: bool = Fal
     sent = np.repeat(held[..., None], depth, axis=-1)
     noted = craft.gyro.steady(state.rate) if craft.gyro else None
     zero = np.zeros((len(scenarios), 1))
-    own: Any = Each(craft), Each(delays), None if rough else Each(StepLimits.of(scenarios))
-    return Plant(own[0], own[1], own[2], events), Motion(
-        state, effects, sent, noted, Past.of(scenarios, state), zero, zero, first_rows
-    )
+    limits = None if rough else Each(StepLimits.of(scenarios))
+    plant = Plant(Each(craft), Each(delays), limits, events)  # type: ignore[arg-type]
+    return plant, Motion(state, effects, sent, noted, Past.of(scenarios, state), zero, zero, first_rows)
 
 
 def send(motion: Motion, command: Array) -> Motion:
@@ -88,7 +88,7 @@ def follow_speeds(motion: Motion, speeds: Array) -> Motion:
 
 def rate_at_gyro(plant: Plant, motion: Motion) -> Array:
     """At a sample: the hub's rate after the gyro's filter and delay."""
-    return plant.craft.gyro.delayed(motion.noted) if plant.craft.gyro else motion.state.rate
+    return plant.craft.gyro.delayed(motion.noted) if plant.craft.gyro and motion.noted else motion.state.rate
 
 
 class _Period(NamedTuple):
@@ -132,17 +132,17 @@ def _cross(plant: Plant, period: _Period, row: Row, motion: Motion, end: Array) 
         steps = count_steps(craft, plant.limits, body, motion.effects, interval)
         body = body._replace(rate=np.where(steps > 0, body.rate, np.nan))
         body, effects = integrate(craft, body, motion.effects, interval, np.where(steps > 0, steps, 1))
-    if craft.gyro:
-        due = (motion.time < period.noted_at) & (period.noted_at <= end)
-        noted = craft.gyro.note(noted, craft.gyro.output(body.rate, effects.gyro_lag, effects.modes), due)
+    if craft.gyro and noted:
+        output = craft.gyro.output(body.rate, effects.gyro_lag, effects.modes)
+        noted = craft.gyro.note(noted, output, period.noted_at, motion.time, end)
     return motion._replace(state=body, effects=effects, noted=noted, time=end, row=motion.row + (end >= row.end))
 
 
 def _advance_finely(plant: Plant, period: _Period, motion: Motion, until: Array) -> Motion:
-    cuts = period.arrival if period.noted_at is None else np.concatenate([period.arrival, period.noted_at], axis=-1)
-
     def to_next_cut(motion: Motion) -> tuple[Motion, Array]:
-        row = plant.timeline.row(motion.row)
+        row, cuts = plant.timeline.row(motion.row), period.arrival
+        if plant.craft.gyro:
+            cuts = np.concatenate([cuts, plant.craft.gyro.next_reading(period.noted_at, motion.time)], axis=-1)
         ends = np.concatenate([np.where(cuts > motion.time, cuts, NEVER), row.end, until], axis=-1)
         end = ends.min(axis=-1, keepdims=True)
         return _cross(plant, period, row, motion, end), end < until

@@ -43,8 +43,8 @@ def initial_state(scenarios: Sequence[Scenario]) -> State:
 
 
 def require_finite(states: State, times: Floats | float) -> None:
-    """`times`, s, go with the first axis of the states."""
-    if all(np.isfinite(array).all() for array in leaves(states)):
+    """`times`, s, go with the first axis of the states. A flight that is lost stays so, and its last state tells."""
+    if np.isfinite(states.rate[-1] if np.ndim(times) else states.rate).all():
         return
     finite = np.isfinite(np.concatenate(leaves(states), axis=-1)).all(axis=-1)
     time = np.broadcast_to(times, finite.shape)[finite.argmin()]

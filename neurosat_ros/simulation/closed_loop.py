@@ -54,7 +54,7 @@ class ClosedLoop:
 
     def _note(self, times: Nanos, verdicts: Floats) -> None:
         craft = self.scenario.satellite
-        for row in np.flatnonzero(np.diff(verdicts, axis=0, prepend=np.nan).any(axis=1)):
+        for row in [0, *np.unique(np.nonzero(verdicts[1:] != verdicts[:-1])[0] + 1)]:
             commander, cause, culprit = verdicts[row].astype(int)
             verdict = COMMANDERS[commander], reason_for(cause, culprit, craft.joint_names, craft.cone_names)
             if not self.handovers or self.handovers[-1][1:] != verdict:
@@ -66,15 +66,16 @@ class ClosedLoop:
         self.handovers, most = [], max(1, INSTANTS_AT_ONCE * min(timing.row_period, timing.period) // timing.period)
         for first in range(0, timing.last_index + 1, most):
             samples = min(most, timing.last_index + 1 - first)
-            conditions, (times, rows) = rollout.script.draw(samples), timing.instants(first, samples)
-            sampled, held = times % timing.period == 0, times // timing.period - first
+            conditions, (times, are_rows) = rollout.script.draw(samples), timing.instants(first, samples)
+            rows = np.flatnonzero(are_rows)
             if timing.row_period % timing.period:
+                sampled, held = times % timing.period == 0, times // timing.period - first
                 until = np.append(times[1:], (first + samples) * timing.period)
                 conditions = tree_map(lambda array, held=held: array[held], conditions)
                 conditions = conditions._replace(until=until[:, None, None], sampled=sampled[:, None, None])
             states, verdicts, control = tree_map(lambda array: array[:, 0], rollout.run(conditions))
             require_finite(states, times / 1e9)
-            self._note(times[sampled], verdicts[sampled])
+            self._note(times, verdicts)
             table = state_table(self.scenario, times[rows] / 1e9, states.at(rows))
             command, estimates, rolled = tree_map(lambda array, rows=rows: array[rows], control)
             request = rolled or tree_map(lambda array, rows=rows: array[rows, 0], conditions.request)

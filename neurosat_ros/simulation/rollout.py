@@ -117,6 +117,11 @@ class Rollout:
         return self.run(self.script.draw(samples))
 
     @property
+    def loop(self) -> Loop:
+        """The compiled loop, once it has flown."""
+        return self._loop
+
+    @property
     def state(self) -> Flying:
         """Views, once it has flown."""
         return self._loop.state if self._loop else self._trees[2]

@@ -59,10 +59,10 @@ class Schedule:
         table = table._replace(
             detumble=table.detumble if self._detumbles else None, free_axis=table.free_axis if self._rolls else None
         )
-        rows, zero = tree_map(lambda column: column[places], table), np.zeros((len(times), 3))
+        rows, zero = tree_map(lambda column: column.take(places, axis=0), table), np.zeros((len(times), 3))
         target: Request = rows._replace(rate=zero, acceleration=zero + 0 * rows.attitude[:, :1])
-        for place in np.unique(places[places > 0]) if scenario.orbit else ():
-            if point := scenario.schedule[place - 1].point:
+        for place in range(max(places[0], 1), places[-1] + 1) if scenario.orbit and len(places) else ():
+            if (point := scenario.schedule[place - 1].point) and place in places:
                 from neurosat_ros.control.guidance.targets import track
 
                 part = slice(*np.searchsorted(places, [place, place + 1]))

@@ -114,6 +114,7 @@ class Gyro(Block):
     bias_walk: NonNegative[u.WalkDensity] = 0.0  # rad/s/sqrt(s)
     resolution: NonNegative[u.Rate] = 0.0
     range: Positive[u.Rate] | None = None
+    period: Annotated[u.Period, Field(ge=1e-4)] | None = None  # between readings; the controller's unless given
     bandwidth: Positive[u.Frequency] | None = None  # Hz, of a first-order filter
     delay: Annotated[u.Time, Field(ge=0, le=MAX_DELAY)] = 0.0  # from the motion to its reading
     scale_error: Triple[u.Number] = ZERO  # one number serves all three axes
@@ -139,9 +140,18 @@ class Gyro(Block):
         """The filter's time constant, s."""
         return 1 / (2 * np.pi * self.bandwidth) if self.bandwidth else 0.0
 
+    def readings_in(self, period: float) -> int:
+        """How many are averaged for one sample of a controller."""
+        return max(round(period / self.period), 1) if self.period else 1
+
+    def mean_noise(self, period: float) -> float:
+        """The standard deviation of their mean, rad/s."""
+        return float(np.hypot(self.noise / np.sqrt(self.readings_in(period)), self.noise_density / np.sqrt(period)))
+
     def white_noise(self, period: float) -> float:
-        """The standard deviation of one reading, rad/s."""
-        return float(np.hypot(self.noise, self.noise_density / np.sqrt(period)))
+        """That of the rate which a law is given: the mean, carried forward to its last reading. rad/s"""
+        lead = (1 - 1 / self.readings_in(period)) / 2
+        return self.mean_noise(period) * float(np.hypot(1 + lead, lead))
 
 
 class Control(Block):

@@ -208,6 +208,11 @@ class Scenario(Block):
             raise ValueError("duration: is missing")
         if len({need.name for need in self.requirements}) < len(self.requirements):
             raise ValueError("two requirements have the same name")
+        if (slowest := max(self.satellite.gyro.period or 0, self.truth.gyro.period or 0)) > 1.01 * self.period:
+            raise ValueError(
+                f"gyro.period is {slowest:g} s, which is longer than the controller's period of {self.period:g} s; "
+                "if that is its rate, write it with Hz"
+            )
         wheels = len(self.satellite.wheels)
         if len(self.truth.wheels) != wheels:
             raise ValueError(f"true_satellite has {len(self.truth.wheels)} wheels, and satellite {wheels}")

@@ -8,7 +8,10 @@ from plain_equations import angles_between, solve
 from scipy.spatial.transform import Rotation
 
 from helpers import ideal, open_loop, scenario
+from neurosat_ros import UserError
 from neurosat_ros.arrays import tree_map
+from neurosat_ros.control.contract import Measurement
+from neurosat_ros.control.sensing.gyro import GyroParameters, read_gyro, start_gyro
 from neurosat_ros.physics.effects.modes import free_frequencies
 from neurosat_ros.simulation.simulator import Simulator
 
@@ -126,3 +129,30 @@ def test_a_gyro_reads_along_its_own_axes_with_their_scale_errors():
     satellite = ideal(gyro={"scale_error": [0.01, -0.02, 0], "misalignment": [0, 0, "30 deg"]})
     reading = Simulator([scenario(satellite, 1, initial={"rate": [1, 0, 2]})]).sample.rate[0]
     assert reading == pytest.approx([1.01 * np.sqrt(0.75), -0.98 * 0.5, 2])
+
+
+@pytest.mark.parametrize("delay", [0, 0.03, 0.125])
+def test_a_fast_gyro_gives_the_mean_of_its_readings(delay):
+    satellite = ideal(gyro={"period": "50 Hz", "delay": delay})
+    plan = scenario(satellite, 1, disturbances=SINES, sample_period=0.005, initial={"rate": [0.01, 0, 0]})
+    states, readings = stepped([plan], random_torques(8))
+    instants = 20 * np.arange(8)[:, None] - 4 * np.arange(5) - round(delay / 0.005)
+    np.testing.assert_allclose(readings[0], states.rate[0, np.maximum(instants, 0)].mean(axis=1), rtol=0, atol=1e-8)
+
+
+def test_the_cycle_carries_that_mean_forward_and_is_told_its_noise():
+    satellite = ideal(gyro={"period": "200 Hz", "noise": 1e-3})
+    gyro, last, rates = GyroParameters.of(satellite, 0.1), start_gyro(100), []
+    plans = [scenario(satellite, 3, external_torque=[1e-3, 0, 0], seed=seed) for seed in range(100)]
+    states, readings = stepped(plans, np.zeros((30, 4)))
+    for mean in readings.swapaxes(0, 1):
+        last, reading = read_gyro(gyro, last, Measurement(mean, None))
+        rates.append(reading.rate)
+    errors = (np.stack(rates, axis=1) - states.rate)[:, 2:]
+    assert np.abs(errors.mean(axis=(0, 1))).max() < 2e-5 < 4e-4 < (states.rate - readings)[..., 0].mean()
+    assert errors.std() == pytest.approx(satellite.gyro.white_noise(0.1), rel=0.03)
+
+
+def test_a_gyro_that_is_slower_than_the_loop_is_refused():
+    with pytest.raises(UserError, match="write it with Hz"):
+        scenario(ideal(gyro={"period": 100}), 1)

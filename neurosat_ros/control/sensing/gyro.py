@@ -35,7 +35,7 @@ class GyroParameters(NamedTuple):
             range=np.array([satellite.gyro.range or np.inf]),
             top_rate=np.array([momentum / np.linalg.eigvalsh(satellite.inertia)[0]]),
             free=satellite.free_axes @ satellite.free_axes.T,
-            averaged=np.ones(1),
+            averaged=np.array([float(satellite.gyro.readings_in(period))]),
         )
 
 

@@ -37,7 +37,7 @@ class GyroErrors:
 
     def __init__(self, scenarios: Sequence[Scenario], faults: Faults) -> None:
         self._faults = faults
-        self._white = np.array([[[each.truth.gyro.white_noise(each.period)]] for each in scenarios])
+        self._white = np.array([[[each.truth.gyro.mean_noise(each.period)]] for each in scenarios])
         self._walk = np.array([[[each.truth.gyro.bias_walk * each.period**0.5]] for each in scenarios])
         self._bias = np.array([[each.truth.gyro.bias] for each in scenarios])
 
@@ -45,7 +45,7 @@ class GyroErrors:
         """What is added to the next readings, (batch, times, 3) rad/s. A dropout is NaN."""
         bias = np.cumsum(np.concatenate([self._bias, self._walk * normal[..., 3:]], axis=1), axis=1)
         self._bias = bias[:, -1:]
-        return np.where(self._faults.dropout(times), np.nan, self._white * normal[..., :3] + bias[:, :-1])
+        return self._white * normal[..., :3] + bias[:, :-1] + np.where(self._faults.dropout(times), np.nan, 0)
 
 
 def read_gyro(gyro: Gyro, rate: Array, error: Array) -> Array:

@@ -89,7 +89,7 @@ def program_digest(rollouts: Sequence[Rollout], with_parameters: bool = True) ->
     """
     digest = hashlib.sha256()
     for rollout in rollouts:
-        loop = rollout._loop
+        loop = rollout.loop
         if loop.digest is None:
             return UNKNOWN
         digest.update(loop.digest.encode())
