@@ -180,7 +180,7 @@ def _join(function: Callable[..., Any], parts: Sequence[Any], axis: int | None =
 
 
 def apply_ufunc(traced: Array, ufunc: np.ufunc, operands: Sequence[Any]) -> Array:
-    if ufunc in _ON_FLAGS and all(map(_is_flags, operands)):
+    if ufunc in _ON_FLAGS and all(_is_flags(each) or not np.size(each) for each in operands):
         ufunc = _ON_FLAGS[ufunc]
     if ufunc in PRIMITIVES:
         return traced.each(partial(traced.graph.apply, PRIMITIVES[ufunc]), *operands)
