@@ -5,13 +5,14 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, join, split, tree_map, when
+from neurosat_ros.arrays import Array, dot, join, split, tree_map, when
 from neurosat_ros.compiler.gradient import Differentiable
 from neurosat_ros.compiler.loop import Loop
-from neurosat_ros.control.contract import Command, Measurement, Request, Status
-from neurosat_ros.control.cycle import Cycle, CycleState
+from neurosat_ros.control.contract import Command, Measurement, Request, Status, readable
+from neurosat_ros.control.cycle import Cycle, CycleState, Outcome
 from neurosat_ros.control.pointing import PointingParameters
 from neurosat_ros.control.system import ControlSystem
+from neurosat_ros.physics.quaternions import inverse, product, to_body, turned, unit
 from neurosat_ros.physics.state import State
 from neurosat_ros.physics.surroundings import Surroundings
 from neurosat_ros.simulation.world import Conditions, Script, WorldState, act, move, sense
@@ -44,6 +45,21 @@ def pointing_parameters(scenario: Scenario) -> PointingParameters:
     return PointingParameters.of(scenario.satellite, scenario.period, *scenario.unloaders)
 
 
+def _with_chosen_roll(request: Request, outcome: Outcome, age: Array) -> Request:
+    """The pointed axis stays exactly as it is asked. Only the roll about it is the cycle's, of `age` seconds ago."""
+    axis = request.free_axis
+    if outcome.target is None or outcome.target_rate is None or request.attitude is None or axis is None:
+        return request
+    turn = product(inverse(request.attitude), turned(outcome.target, outcome.target_rate * age))
+    roll = unit(np.concatenate([axis * dot(axis, turn[..., :3])[..., None], turn[..., 3:]], axis=-1))
+    rolling = axis * dot(axis, outcome.target_rate - request.rate)[..., None]
+    chosen = readable(roll)
+    return request._replace(
+        attitude=np.where(chosen, product(request.attitude, roll), request.attitude),
+        rate=np.where(chosen, to_body(roll, request.rate) + rolling, request.rate),
+    )
+
+
 def fly_period(cycle: Cycle, keep: Any, shared: Any, own: Any, last: Flying, now: Conditions) -> tuple[Flying, Any]:
     """Instants between the samples follow a copy of the world, so that asking for them does not change the flight."""
     world, parameters = join(shared, own)
@@ -64,13 +80,11 @@ def fly_period(cycle: Cycle, keep: Any, shared: Any, own: Any, last: Flying, now
         until = np.where(now.until < flying.world.motion.time, now.until, 0)  # the next sample brings a new copy
         flying = flying._replace(between=move(world, between, until))
     outcome = flying.control.last
-    request = now.request
-    if outcome.target is not None:
-        request = request._replace(attitude=outcome.target, rate=outcome.target_rate)
+    age = 0.0 if last.between is None else (motion.time - motion.sent_at) / 1e9
     record = Record(
         truth=motion.state,
         measurement=sense(world, motion, now),
-        request=request,
+        request=_with_chosen_roll(now.request, outcome, age),
         command=outcome.command,
         status=outcome.status,
         attitude=outcome.attitude,

@@ -52,7 +52,7 @@ def _of_attitude_sensors(craft: Satellite, spread: Dispersions) -> list[str]:
         errors: dict[str, object] = {
             "noise": any(tracker.noises),
             "delay": tracker.delay,
-            "misalignment": any(tracker.misalignment),
+            "misalignment": any(tracker.misalignment) or spread.tracker_misalignment,
             "a rate limit": tracker.max_rate,
             "blinding": tracker.has_exclusions,
         }
@@ -69,12 +69,14 @@ def _of_surroundings(scenario: Scenario) -> list[str]:
     if not scenario.orbit:
         pushed = any(scenario.external_torque) or scenario.disturbances or scenario.dispersions.external_torque
         return [] if craft.bearing else ["no torques of an orbit" if pushed else "no outside torque"]
-    off_centre = craft.size and any(craft.center_of_mass)
+    spread = scenario.dispersions
+    off_centre = craft.size and (any(craft.center_of_mass) or spread.center_of_mass != 0)  # dispersed unless zero
+    dipole = any(craft.residual_dipole) or spread.residual_dipole
     torques: dict[str, object] = {
         "gravity gradient": effects.gravity_gradient,
-        "drag": effects.drag and off_centre,
+        "drag": effects.drag and effects.air_density and off_centre,
         "sunlight": effects.sunlight and off_centre and scenario.dated,
-        "a residual dipole": effects.residual_dipole and any(craft.residual_dipole) and scenario.dated,
+        "a residual dipole": effects.residual_dipole and dipole and scenario.dated,
     }
     return _lacking("an orbit", "an orbit without torques", torques)
 

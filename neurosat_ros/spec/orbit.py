@@ -189,3 +189,4 @@ class Environment(Block):
     residual_dipole: bool = True  # its torque; the coils work either way
     drag: bool = True
     sunlight: bool = True  # its pressure
+    air_density: Annotated[u.Number, Field(ge=0, le=1000)] = 1.0  # over that under a middling Sun

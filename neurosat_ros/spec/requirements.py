@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
 
 from neurosat_ros.spec import units as u
+from neurosat_ros.spec.attitude_sensors import FieldError, at_most
 from neurosat_ros.spec.base import Block, Direction, NonNegative, Positive
 from neurosat_ros.spec.shorthands import number
 
@@ -21,6 +22,7 @@ _BOUNDS = ("wheel_speed", "momentum", "keep_out")  # limits of the hardware, whi
 SMALLEST_LIMIT = 1e-12
 
 Share = Annotated[u.Number, Field(ge=0)]
+Misalignment = Annotated[NonNegative[u.Angle], at_most(15)]
 
 
 class Requirement(Block):
@@ -110,15 +112,14 @@ class Requirement(Block):
 _LARGEST_SHARES = {
     **dict.fromkeys(("inertia", "mode_frequency", "gyro_bandwidth"), 0.9),
     **dict.fromkeys(("wheel_gain", "friction", "mode_damping", "mode_coupling", "imbalance"), 1),
+    **dict.fromkeys(("sensor_noise", "air_density"), 1),
     "gyro_scale_error": 0.2,
 }
-# How 0.2.0 stored `dispersions: none`: as a zero for each key that it had.
-_STORED_NONE = {
-    **dict.fromkeys(("inertia", "wheel_gain", "wheel_axis", "friction", "delay", "lag", "gyro_bias"), 0),
-    **dict.fromkeys(
-        ("initial_attitude", "initial_rate", "initial_wheel_speed", "external_torque", "bearing_offset"), 0
-    ),
-}
+_LARGEST_ANGLE = 0.8  # rad; a larger one is in degrees
+FIRST_DISPERSIONS = (  # all that 0.2.0 had. It stored `dispersions: none` as a zero for each
+    *("inertia", "wheel_gain", "wheel_axis", "friction", "delay", "lag", "gyro_bias"),
+    *("initial_attitude", "initial_rate", "initial_wheel_speed", "external_torque", "bearing_offset"),
+)
 
 
 class Dispersions(Block):
@@ -145,11 +146,19 @@ class Dispersions(Block):
     gyro_delay: NonNegative[u.Time] | None = None
     gyro_scale_error: Share | None = None  # about each axis
     gyro_misalignment: NonNegative[u.Angle] | None = None  # likewise
+    tracker_misalignment: Misalignment | None = None  # likewise
+    sun_sensor_misalignment: Misalignment | None = None  # likewise, of each
+    magnetometer_bias: NonNegative[FieldError] | None = None  # along each axis
+    sensor_noise: Share | None = None  # of each attitude sensor's
+    residual_dipole: NonNegative[u.Dipole] | None = None  # along each axis
+    center_of_mass: NonNegative[u.Length] | None = None  # likewise
+    air_density: Share | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _none_at_all(cls, data: Any) -> Any:
-        return dict.fromkeys(cls.model_fields, 0) if data is False or data in ("none", _STORED_NONE) else data
+        none = data is False or data in ("none", dict.fromkeys(FIRST_DISPERSIONS, 0))
+        return dict.fromkeys(cls.model_fields, 0) if none else data
 
     @model_validator(mode="after")
     def _in_range(self) -> "Dispersions":
@@ -157,6 +166,6 @@ class Dispersions(Block):
             if (share := getattr(self, key) or 0) > most:
                 raise ValueError(f"{key} is a share of at most {most:g}; write `{share:g} %` if it is that")
         for key in ("wheel_axis", "gyro_misalignment"):
-            if (angle := getattr(self, key) or 0) > 0.8:
+            if (angle := getattr(self, key) or 0) > _LARGEST_ANGLE:
                 raise ValueError(f"{key} is in radians unless it has a unit; write `{angle:g} deg`")
         return self

@@ -28,7 +28,7 @@ class Exposure(NamedTuple):
 
     inertia: Array  # (3, 3) kg m^2
     dipole: Array  # (3,) A m^2
-    drag_areas: Array  # (3,) m^2, of the faces across x, y and z
+    drag_areas: Array  # (3,) m^2, of the faces across x, y and z, times the scenario's `air_density`
     light_areas: Array  # (3,) m^2
     centre: Array  # (3,) m, of mass
 
@@ -39,7 +39,7 @@ class Exposure(NamedTuple):
         return cls(
             inertia=effects.gravity_gradient * np.array(satellite.inertia),
             dipole=effects.residual_dipole * np.array(satellite.residual_dipole),
-            drag_areas=effects.drag * areas,
+            drag_areas=effects.drag * effects.air_density * areas,
             light_areas=effects.sunlight * areas,
             centre=np.array(satellite.center_of_mass),
         )

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-import cloudpickle
-
 from neurosat_ros.errors import Failure, UserError, first_line
 from neurosat_ros.studies.monte_carlo.piece import Piece
 from neurosat_ros.studies.monte_carlo.study import Batch, Job
@@ -61,7 +59,7 @@ class Workers:
         try:
             while True:
                 for number, batch in islice(waiting, 2 * self.width - len(flying)):
-                    flying[self.executor.submit(pickle.loads, cloudpickle.dumps(_Order(job, batch)))] = number
+                    flying[self.executor.submit(pickle.loads, pickle.dumps(_Order(job, batch)))] = number
                 if not flying:
                     return
                 for done in wait(flying, return_when=FIRST_COMPLETED).done:

@@ -161,5 +161,5 @@ class FlightSoftware:
         observed = Observed(**arrays)
         commander = observed.commander[0]
         out_of_command = commander != COMMANDERS.index(self.mode)
-        asked_for = observed.cause[0] == Cause.SPIN_DOWN
+        asked_for = np.isin(observed.cause[0], (Cause.SPIN_DOWN, Cause.DETUMBLE))
         return Trace(first, times, observed, out_of_command, out_of_command & (commander == Commander.PID) & ~asked_for)

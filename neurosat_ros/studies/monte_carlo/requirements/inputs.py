@@ -36,7 +36,7 @@ def _study_rows(job: VerificationJob, episodes: int) -> list[list[str]]:
         ["episodes", f"{episodes:,} for each controller, the same ones, from seed {study.seed}"],
         ["control", f"{1 / study.scenario.period:.3g} Hz, in {study.mode} mode, with the limits and the fallback"],
         ["motion examined", "once a period" if examined == 1 else f"{examined} times a period"],
-        ["dispersed", spread_in_words(study.scenario)],
+        ["dispersed", spread_in_words(study.as_flown)],
     ]
     for label, digest in study.controllers.items():
         model = job.software[label].controller

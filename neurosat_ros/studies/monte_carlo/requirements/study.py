@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,7 @@ from neurosat_ros.errors import UserError
 from neurosat_ros.spec.attitude_sensors import StarTracker
 from neurosat_ros.spec.base import Count
 from neurosat_ros.spec.options import Mode
-from neurosat_ros.spec.requirements import Requirement
+from neurosat_ros.spec.requirements import FIRST_DISPERSIONS, Dispersions, Requirement
 from neurosat_ros.spec.scenario import Scenario
 from neurosat_ros.spec.yaml_file import to_yaml
 from neurosat_ros.studies.monte_carlo.piece import Piece
@@ -66,12 +66,23 @@ class Verification(Study):
         """The first sample of each stretch that a curve shows as one point."""
         return np.unique(np.linspace(0, self.samples, CURVE_POINTS, endpoint=False).astype(np.int64))
 
+    @property
+    def as_flown(self) -> Scenario:
+        """Before 0.3.0 there were fewer dispersions, and a file with no attitude sensor had a perfect tracker."""
+        scenario = self.scenario
+        if self.provenance:
+            return scenario
+        later = {key: 0 for key in Dispersions.model_fields if key not in FIRST_DISPERSIONS}
+        changes: dict[str, Any] = {"dispersions": scenario.dispersions.model_copy(update=later)}
+        for key in ("satellite", "true_satellite"):
+            if (craft := getattr(scenario, key)) and scenario.points and not craft.has_attitude_sensor:
+                changes[key] = craft.model_copy(update={"star_tracker": StarTracker()})
+        return scenario.model_copy(update=changes)
+
     def episode_file(self, number: int) -> str:
         """One episode as the text of a scenario file."""
-        episode = draw_episode(self.scenario, self.seed, number)[0].replace(dispersions="none")
-        if not self.provenance and episode.points and not episode.satellite.has_attitude_sensor:
-            flown = {"star_tracker": StarTracker()}  # a perfect one, which files did not list before 0.3.0
-            episode = episode.replace(satellite=flown, true_satellite=flown)
+        episode = draw_episode(self.as_flown, self.seed, number)[0]
+        episode = episode.model_copy(update={"dispersions": Dispersions.model_validate("none")})
         return f"# Episode {number}, seed {self.seed}.\n{to_yaml(episode.plain())}"
 
 

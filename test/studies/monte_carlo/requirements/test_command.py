@@ -153,4 +153,5 @@ def test_the_study_of_the_last_release_opens_whole(tmp_path, tracker):
     worst, old = load_scenario(study / "worst.yaml"), load_scenario(V2 / "verdicts/worst.yaml")
     assert worst.truth.has_attitude_sensor
     assert (worst.seed, worst.truth.inertia, worst.truth.wheels) == (old.seed, old.truth.inertia, old.truth.wheels)
+    assert (worst.truth.magnetometer, worst.environment) == (old.truth.magnetometer, old.environment)
     assert worst == old or not tracker

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from helpers import ideal
 from neurosat_ros import UserError, load_scenario, monte_carlo, simulate
 from neurosat_ros.physics.environment import sky_of
 from neurosat_ros.spec.orbit import EARTH_RADIUS
@@ -77,3 +78,16 @@ def test_a_cone_that_the_satellite_lacks_is_refused():
 def test_a_keep_out_reads_back_with_its_probability(probability):
     need = Requirement(name="a", error="keep_out", probability=probability)
     assert Requirement(**need.plain()).probability == (probability or 1)
+
+
+def test_a_target_whose_roll_the_controller_chooses_moves_on_between_the_samples():
+    """Held for half a period, this pass over a station would seem to be missed by over 100 arcsec."""
+    plan = load_scenario("pass")
+    plan = plan.replace(
+        satellite=ideal("3u-coils", star_tracker={}, keep_out=[CONES[0] | {"angle": "1 deg"}]),
+        duration=800,
+        setpoints=plan.setpoints[1:2],
+        dispersions="none",
+        requirements=[{"name": "a", "error": "attitude", "limit": 1, "probability": 1, "after": 700}],
+    )
+    assert np.degrees(monte_carlo(plan, controller="pid", episodes=2)["value"][0]) * 3600 < 30
