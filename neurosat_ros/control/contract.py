@@ -76,6 +76,7 @@ class Reference(NamedTuple):
     cause: Array | None = None  # (1,) a `Cause`, if this is not what was asked
     cone: Array | None = None  # (1,) the number of the keep-out cone, if the cause is about one
     detumble: Array | None = None  # (1,) see `Request`
+    holding_torque: Array | None = None  # (wheels,) N m that keeps each wheel's speed, for when no law can fly
     target: Array | None = None  # (4,) the attitude that was asked, with the roll that was chosen for it
     target_rate: Array | None = None  # (3,) rad/s, in its frame
 

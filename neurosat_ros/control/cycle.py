@@ -13,13 +13,26 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from neurosat_ros.arrays import Array
+from neurosat_ros.control.actuation.speed_hold import HoldParameters, SpeedHold, hold_speeds, start_hold
 from neurosat_ros.control.actuation.unloading import idle_unloaders
-from neurosat_ros.control.contract import Command, Decision, Estimate, Measurement, Proposal, Reference, Request, Status
+from neurosat_ros.control.contract import (
+    Command,
+    Decision,
+    Estimate,
+    Measurement,
+    Proposal,
+    Reference,
+    Request,
+    Status,
+    readable,
+)
+from neurosat_ros.control.model import Scales
 from neurosat_ros.control.pointing import GainSchedule, PointingParameters, PointingState, point, start_pointing
 from neurosat_ros.control.safety.arbiter import Arbiter, ArbiterParameters, ArbiterState, enter, unchecked
-from neurosat_ros.control.safety.modes import Event, after
+from neurosat_ros.control.safety.modes import Event, State, after
 from neurosat_ros.control.safety.status import start_status
 from neurosat_ros.control.sensing.sense import SensingParameters, SensingState, sense, start_sensing
+from neurosat_ros.spec.satellite import Satellite
 
 
 class Network(Protocol):
@@ -34,12 +47,19 @@ class Network(Protocol):
 
 class PrepareParameters(NamedTuple):
     sensing: SensingParameters
+    hold: HoldParameters | None = None  # None in training, where the wheels are never held
     pointing: PointingParameters | None = None  # None in a cycle that follows rates alone
     gains: GainSchedule | None = None  # likewise
+
+    @classmethod
+    def of(cls, satellite: Satellite, period: float) -> "PrepareParameters":
+        scales = Scales.of(satellite, period)
+        return cls(SensingParameters.of(satellite, period, scales), HoldParameters.of(satellite, scales))
 
 
 class PrepareState(NamedTuple):
     sensing: SensingState
+    hold: SpeedHold | None
     pointing: PointingState | None
 
 
@@ -50,7 +70,8 @@ class Prepared(NamedTuple):
 
 def start_prepare(parameters: PrepareParameters, batch: int) -> PrepareState:
     pointing = parameters.pointing and start_pointing(parameters.pointing, batch)
-    return PrepareState(start_sensing(parameters.sensing, batch), pointing)
+    hold = parameters.hold and start_hold(batch, parameters.sensing.enabled.shape[-1])
+    return PrepareState(start_sensing(parameters.sensing, batch), hold, pointing)
 
 
 def prepare(
@@ -58,13 +79,26 @@ def prepare(
 ) -> tuple[PrepareState, Prepared]:
     """`last` is what was decided a period ago."""
     sensing, estimate = sense(parameters.sensing, state.sensing, measurement, last.command.torque)
-    if not (parameters.pointing and parameters.gains and state.pointing):
-        reference = Reference(request.rate, request.acceleration, request.known_torque, request.spin_down)
-        return PrepareState(sensing, None), Prepared(estimate, reference)
-    pointing, estimate, reference = point(
-        parameters.pointing, parameters.gains, state.pointing, estimate, request, last.status
-    )
-    return PrepareState(sensing, pointing), Prepared(estimate, reference)
+
+    pointing = None
+    reference = Reference(request.rate, request.acceleration, request.known_torque, request.spin_down)
+    if parameters.pointing and parameters.gains and state.pointing:
+        pointing, estimate, reference = point(
+            parameters.pointing, parameters.gains, state.pointing, estimate, request, last.status
+        )
+
+    hold = None
+    if parameters.hold and state.hold:
+        hold, torque = hold_speeds(parameters.hold, state.hold, estimate, _holding(estimate, reference, last.status))
+        reference = reference._replace(holding_torque=torque)
+    return PrepareState(sensing, hold, pointing), Prepared(estimate, reference)
+
+
+def _holding(estimate: Estimate, reference: Reference, last: Status) -> Array:
+    """The flag that the wheels are to keep their speeds. Wheels that are not driven have none to keep."""
+    unsteered = ~estimate.sufficient | (False if reference.detumble is None else reference.detumble)
+    driven = readable(reference.rate)
+    return driven & ((last.state == int(State.BLIND)) | ((last.state == int(State.CONTROL)) & unsteered))
 
 
 def propose(network: Network, parameters: Any, state: Any, prepared: Prepared) -> tuple[Any, Proposal]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from neurosat_ros.arrays import Array, choose, cross, times
 from neurosat_ros.control.actuation.detumbling import BDot, FieldTrend, detumble, follow_field, start_trend
-from neurosat_ros.control.actuation.envelope import Envelope, Faces, faces, load
+from neurosat_ros.control.actuation.envelope import Envelope, faces, load
 from neurosat_ros.control.actuation.unloading import Unloaders, Unloading, UnloadingParameters, start_unloading, unload
 from neurosat_ros.control.contract import Estimate, Reference, Request, Status, readable
 from neurosat_ros.control.estimation.attitude.filter import (
@@ -18,6 +18,7 @@ from neurosat_ros.control.estimation.attitude.filter import (
 )
 from neurosat_ros.control.estimation.momentum import filter_momentum
 from neurosat_ros.control.guidance.aiming import AimParameters, AimState, Target, aim, roll_target, start_aim
+from neurosat_ros.control.guidance.crowded import open_way
 from neurosat_ros.control.guidance.reference import Differences, differentiate, start_differences
 from neurosat_ros.control.guidance.slew import Braking, Gains, Limits, Slew, plan_slew, start_slew
 from neurosat_ros.control.guidance.tuning import for_structure
@@ -32,7 +33,8 @@ from neurosat_ros.spec.satellite import Satellite
 NO_RATE_LIMIT = 1e3  # rad/s; finite, as it is squared
 TRACKER_GUESS = 0.05  # of the turn that a reach makes in a period: the noise assumed at first if none is stated
 OVERFULL = 0.97  # of the momentum envelope, at the target: beyond it the target is out of reach,
-RECOVERED = 0.9  # until the momentum is back below this
+RECOVERED = 0.95  # until the momentum is back below this
+INERTIA_TOLERANCE = 0.2  # of the body's own momentum in a slew, which rests on the file's inertia
 
 
 class GainSchedule(NamedTuple):
@@ -72,7 +74,7 @@ class PointingParameters(NamedTuple):
             aim=AimParameters.of(satellite, period),
             limits=limits,
             rotors=satellite.axes * satellite.per_wheel("inertia"),
-            unloading=UnloadingParameters.of(satellite, coils, thrusters),
+            unloading=UnloadingParameters.of(satellite, period, coils, thrusters),
             b_dot=BDot.of(satellite, period) if coils and satellite.magnetorquers else None,
             pivot=Pivot.of(satellite),
         )
@@ -141,10 +143,14 @@ def _read_request(limits: Limits, state: PointingState, request: Request) -> tup
     return state._replace(differences=differences), Target(attitude, rate, acceleration, asked, pointing)
 
 
-def _check_reach(limits: Limits, state: PointingState, target: Target, all_wheels: Faces) -> PointingState:
+def _check_reach(limits: Limits, state: PointingState, target: Target, working: Array, rate: Array) -> PointingState:
     at_target = to_body(target.attitude, to_inertial(state.filter.belief.attitude, state.momentum))
     momentum = np.where(target.pointing & state.filter.found, at_target, state.momentum)
-    fullness = load(limits.envelope, all_wheels.momentum, momentum)
+    # With too few wheels for three axes, momentum is not what is lacking.
+    counted = np.where(working.sum(axis=-1, keepdims=True) > 3 - 1e-6, working, 1.0)
+    distances = faces(limits.envelope, counted).momentum
+    tolerance = state.slewing * INERTIA_TOLERANCE * load(limits.envelope, distances, times(limits.inertia, rate))
+    fullness = load(limits.envelope, distances, momentum) - tolerance
     return state._replace(out_of_reach=fullness > np.where(state.out_of_reach, RECOVERED, OVERFULL))
 
 
@@ -195,7 +201,7 @@ def point(
     state, target = _read_request(limits, state, request)
     target = target._replace(pointing=target.pointing & ~detumbling)
     aiming, target = roll_target(parameters.aim, state.aim, target, request.free_axis, measurement)
-    state = _check_reach(limits, state, target, faces(limits.envelope, 1 + 0 * working))
+    state = _check_reach(limits, state, target, working, rate)
     able = target.pointing & target.asked & estimate.sufficient & ~state.out_of_reach
     braking = Braking.of(limits, slew_gains, bounds, rate)
     aiming, aimed = aim(parameters.aim, aiming, target, known, rate, measurement, braking, able)
@@ -206,7 +212,10 @@ def point(
     final_momentum = state.momentum - times(limits.inertia, final_rate)  # of the wheels
     stored = times(limits.free, final_momentum - times(parameters.rotors, (1 - working) * estimate.wheel_speeds))
     slew = choose(state.slewing & active, state.slew, start_slew(rate))
-    slew, acceleration = plan_slew(limits, slew_gains, slew, bounds, aimed.relative, rate, stored)
+    relative = aimed.relative
+    if not parameters.aim.cones:  # whose route is kept, however full the wheels are
+        relative = relative._replace(turn=open_way(limits, bounds.momentum, stored, relative.turn))
+    slew, acceleration = plan_slew(limits, slew_gains, slew, bounds, relative, rate, stored)
 
     # Unload, or detumble.
     may_unload = active & target.asked & estimate.sufficient & ~detumbling
@@ -232,6 +241,7 @@ def point(
 
     stated = target.rate + np.nan if request.acceleration is None else request.acceleration
     followed = np.where(detumbling & target.asked, estimate.rate, request.rate)  # so that no law sees an error
+    cause = np.where(target.pointing & state.out_of_reach, int(Cause.OUT_OF_REACH), aimed.cause)
     reference = Reference(
         rate=np.where(target.pointing & target.asked, np.where(slewing, slew.rate, 0), followed),
         acceleration=np.where(target.pointing | detumbling, np.where(slewing, acceleration, 0), stated),
@@ -239,7 +249,7 @@ def point(
         spin_down=request.spin_down,
         coils=unloaders.coils,
         thrusters=unloaders.thrusters,
-        cause=np.where(detumbling, int(Cause.DETUMBLE), aimed.cause),
+        cause=np.where(detumbling, int(Cause.DETUMBLE), cause),
         cone=aimed.cone,
         detumble=request.detumble,
     )

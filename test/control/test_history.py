@@ -9,9 +9,9 @@ def test_the_history_always_covers_the_horizon(periods):
     commands, span = np.random.default_rng(0).uniform(0.2, 1, (300, 1, 2)), history.span_for(periods)
     recent = history.start_history(periods, 1, 2)
     for n, command in enumerate(commands):
-        recent = history.remember(recent, command, np.array([span]))
+        recent = history.remember(recent, history.Sent(command), np.array([span]))
         if n > 200:
-            pending, last = history.pending(recent).max(axis=-2), commands[: n + 1][::-1]
+            pending, last = history.pending(recent).torque.max(axis=-2), commands[: n + 1][::-1]
             assert (last[:periods].sum(0) - 1e-9 <= pending).all() and (
                 pending <= last[: periods + 8 + span].sum(0)
             ).all()

@@ -189,18 +189,22 @@ def test_wheels_with_much_friction_are_filled_nearly_to_their_limit_and_no_furth
     )
 
 
-def test_a_gyro_dropout_gives_zero_torque_and_control_resumes():
+def speeds_are_kept(speeds):
+    return np.ptp(speeds, axis=0).max() < 1  # rad/s; a period of full torque gives 9
+
+
+def test_a_gyro_dropout_leaves_the_wheels_their_speeds_and_control_resumes():
     flight = supervise(
         scenario(craft(), 12, setpoints=SINE, faults=[{"time": 5, "kind": "gyro_dropout", "duration": 1}])
     )
-    assert (flight.cause[50:60] == Cause.NO_READING).all() and not flight.torque[50:60].any()
+    assert (flight.cause[50:60] == Cause.NO_READING).all() and speeds_are_kept(flight.speeds[52:60])
     assert flight.network[60:].all() and rms(flight.error[90:]) < 0.1 * reach(craft())
 
 
 @pytest.mark.parametrize(
     ("axes", "noise"), [([0, 1, 2], 0), ([0, 1, 2], 1.4e-4), ([0], 0)], ids=["frozen", "noisy", "one axis"]
 )
-def test_a_gyro_that_does_not_move_gives_zero_torque_until_it_does(axes, noise):
+def test_a_gyro_that_does_not_move_is_not_flown_on_until_it_does(axes, noise):
     rng, stuck = np.random.default_rng(0), []
 
     def gyro(n, rate):
@@ -208,7 +212,7 @@ def test_a_gyro_that_does_not_move_gives_zero_torque_until_it_does(axes, noise):
         return np.where(np.isin(range(3), axes) & (50 <= n < 100), stuck[0] + rng.normal(0, noise, 3), rate)
 
     flight = supervise(scenario(craft(), 20, setpoints=STEPS), gyro=gyro)
-    assert (flight.cause[80:100] == Cause.FROZEN_GYRO).all() and not flight.torque[80:100].any()
+    assert (flight.cause[80:100] == Cause.FROZEN_GYRO).all() and speeds_are_kept(flight.speeds[85:100])
     assert flight.torque[100].any() and rms(flight.error[-20:]) < 0.1 * reach(craft())
 
 

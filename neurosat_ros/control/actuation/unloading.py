@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, clip, cross, dot, largest, times
+from neurosat_ros.arrays import Array, Floats, choose, clip, cross, dot, largest, times
+from neurosat_ros.control.actuation.bias_momentum import BIAS_SPEED, BiasParameters, bias_momentum
 from neurosat_ros.control.actuation.envelope import Envelope, Faces, load
 from neurosat_ros.control.contract import Estimate, readable
 from neurosat_ros.control.guidance.slew import Limits
@@ -26,7 +27,6 @@ COIL_GAIN = 0.004
 INTEGRAL_GAIN = 4e-4  # 1/s; slower than the orbit, so that it works on the mean
 LARGEST_INTEGRAL = 2.0  # of the bias momentum
 LEAST_FIELD = 1e-8  # T; a tenth of that at geostationary height
-BIAS_SPEED = 0.15  # of the limit: beyond what an orbit's torques swing a wheel by
 FULL, EMPTY = 0.6, 0.03  # of the momentum envelope
 WORTH_A_BURN = 0.12  # of it, that the thrusters must be able to take out
 BURN_TORQUE = 0.2  # of the wheels' envelope, which leaves them the rest for pointing
@@ -112,21 +112,22 @@ def fire_thrusters(
 
 
 class UnloadingParameters(NamedTuple):
-    bias: Array  # (3,) N m s, of the wheels at their bias speeds
+    bias: BiasParameters
     coils: Coils | None
     thrusters: Thrusters | None
 
     @classmethod
-    def of(cls, satellite: Satellite, coils: bool, thrusters: bool) -> "UnloadingParameters":
+    def of(cls, satellite: Satellite, period: float, coils: bool, thrusters: bool) -> "UnloadingParameters":
         """The flags say which may be used. Thrusters are used only where coils are not."""
-        bias = satellite.axes * satellite.per_wheel("inertia") @ bias_speeds(satellite)
         magnetic = Coils.of(satellite) if coils else None
+        bias = BiasParameters.of(satellite, period, bias_speeds(satellite), unloads=magnetic is not None)
         return cls(bias, magnetic, Thrusters.of(satellite) if thrusters and magnetic is None else None)
 
 
 class Unloading(NamedTuple):
     integral: Array  # (3,) N m s, see `integrate_excess`
     burn: Burn | None
+    resting: Array | None  # (wheels,) see `bias_momentum`
 
 
 class Unloaders(NamedTuple):
@@ -148,7 +149,8 @@ def idle_unloaders(parameters: UnloadingParameters, batch: int) -> Unloaders:
 def start_unloading(parameters: UnloadingParameters, batch: int) -> Unloading:
     throttles = idle_unloaders(parameters, batch).thrusters
     burn = None if throttles is None else Burn(np.zeros((batch, 1), bool), throttles)
-    return Unloading(np.zeros((batch, 3)), burn)
+    resting = np.zeros((batch, parameters.bias.speeds.shape[-1])) if parameters.bias.spares else None
+    return Unloading(np.zeros((batch, 3)), burn, resting)
 
 
 def unload(
@@ -162,14 +164,17 @@ def unload(
     tumbling: Array,
 ) -> tuple[Unloading, Unloaders]:
     """`momentum` is what the wheels will hold once the body moves as its target does."""
-    bias, field = parameters.bias, estimate.measurement.field
+    field = estimate.measurement.field
+    resting, bias = bias_momentum(parameters.bias, last.resting, estimate.wheel_speeds)
     excess = momentum - times(limits.free, bias)
     if parameters.coils:
         field = 0 * excess if field is None else np.where(readable(field), field, 0)
         integral = (allowed & ~tumbling) * integrate_excess(last.integral, excess, bias, limits.period)
         shares = allowed * drive_coils(parameters.coils, excess + integral, field)
         torque = cross(times(parameters.coils.dipoles, shares), field)
-        return last._replace(integral=integral), Unloaders(torque, coils=shares)
+        return last._replace(integral=integral, resting=choose(allowed, resting, last.resting)), Unloaders(
+            torque, coils=shares
+        )
     if parameters.thrusters and last.burn:
         burn = fire_thrusters(parameters.thrusters, last.burn, limits.envelope, bounds, excess, bias, limits.period)
         burn = burn._replace(throttles=allowed * burn.throttles)

@@ -16,7 +16,6 @@ from neurosat_ros.control.pointing import GainSchedule
 from neurosat_ros.control.rate_loop import Installation, RateLoop, RateParameters, decimation_for, slowdown_for
 from neurosat_ros.control.runtime.arguments import Shape, batch_of, numbers
 from neurosat_ros.control.runtime.stepper import Stepper
-from neurosat_ros.control.sensing.sense import SensingParameters
 from neurosat_ros.control.system import ControlSystem
 from neurosat_ros.spec.satellite import Satellite
 
@@ -46,7 +45,7 @@ class Controller:
         self.law.check(self.scales.model)
 
         marked: Any = weights if isinstance(weights, Each) else dict(weights)
-        prepare = PrepareParameters(SensingParameters.of(satellite, period))
+        prepare = PrepareParameters.of(satellite, period)
         system = ControlSystem(
             Cycle(RateLoop(kind, decimated=self.decimation > 1)),
             CycleParameters(prepare, RateParameters(marked, installation)),

@@ -136,6 +136,11 @@ class Supervisor:
         self._decider.parameters.authority[0] = authority
         self.preparer.parameters.sensing.enabled[:] = enabled
 
+    def watch_only(self) -> None:
+        """The commands reach no wheel, so no rule is to judge the motion, and no wheel's health, by them."""
+        self._decider.parameters.rules.judging[:] = False
+        self.preparer.parameters.sensing.health.smoothing[:] = 0
+
     def expect(self, gains: Any) -> None:
         """The slews' gains for the law that flies in the network's place."""
         tree_map(np.copyto, self.preparer.parameters.gains.network, gains)

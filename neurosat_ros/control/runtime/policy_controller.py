@@ -14,7 +14,6 @@ from neurosat_ros.control.policies.network import Network
 from neurosat_ros.control.policies.observation import Units
 from neurosat_ros.control.policies.policy_loop import PolicyLoop, PolicyParameters
 from neurosat_ros.control.runtime.controller import Controller
-from neurosat_ros.control.sensing.sense import SensingParameters
 from neurosat_ros.control.system import ControlSystem
 from neurosat_ros.spec.satellite import Satellite
 
@@ -31,7 +30,7 @@ class PolicyController(Controller):
         parameters = PolicyParameters(dict(weights), Units.of(satellite, period), np.array(satellite.gyro.bias, float))
         system = ControlSystem(
             Cycle(PolicyLoop(network)),
-            CycleParameters(PrepareParameters(SensingParameters.of(satellite, period)), parameters),
+            CycleParameters(PrepareParameters.of(satellite, period), parameters),
             GainSchedule(gains_for(name, self.law_step)),
         )
         self._adopt(name, system, satellite, period)

@@ -10,14 +10,12 @@ import numpy as np
 
 from neurosat_ros.arrays import Array, any_of, choose, clip, largest, tree_map
 from neurosat_ros.control.contract import Command, Decision, Estimate, Proposal, Reference, Status, readable
-from neurosat_ros.control.guidance.governor import within_rate_limit
 from neurosat_ros.control.guidance.shaping import shaping_time
 from neurosat_ros.control.model import Model, Scales
 from neurosat_ros.control.rate_loop import RateLoop, RateParameters, RateState
-from neurosat_ros.control.safety.history import pending
-from neurosat_ros.control.safety.limits import allow_for_failure, hold_rate, speed_bounds
+from neurosat_ros.control.safety.limiter import limit
 from neurosat_ros.control.safety.modes import State
-from neurosat_ros.control.safety.monitor import Assessment, Monitor, Rules, assess, cause_in, start_monitor
+from neurosat_ros.control.safety.monitor import Monitor, Rules, assess, cause_in, start_monitor
 from neurosat_ros.control.safety.status import COMMANDERS, NO_CULPRIT, OF_A_CONE, Cause, Commander
 from neurosat_ros.control.safety.trust import Situation, Trust, Verdict, judge, start_trust
 from neurosat_ros.control.structure import SHAPING_LAGS
@@ -34,18 +32,15 @@ class ArbiterParameters(NamedTuple):
     rules: Rules
     mode: Array  # (1,) the `Commander` that is meant to be in command
     authority: Array  # (1,) of full torque: the most that the network may add to the PID's command in `hybrid`
-    rate_effect: Array | None  # (3, wheels) rad/s for a tick, if there is a rate limit
 
     @classmethod
     def of(cls, pid: RateParameters, satellite: Satellite, mode: Mode, authority: float) -> "ArbiterParameters":
         scales = Scales.of(satellite, pid.installation.period.item())
-        effect = np.linalg.pinv(scales.to_axes, 1e-10) @ scales.model.effect
         return cls(
             pid=pid,
             rules=Rules.of(satellite, scales),
             mode=np.array([COMMANDERS.index(mode)], float),
             authority=np.array([authority], float),
-            rate_effect=effect if satellite.rate_limit < np.inf else None,
         )
 
 
@@ -62,7 +57,9 @@ class Arbiter:
 
     def start(self, parameters: ArbiterParameters, batch: int) -> ArbiterState:
         pid = self.pid.start(parameters.pid, batch)
-        monitor = start_monitor(parameters.pid.installation.model.latency[0], batch, pid.torque.shape[-1])
+        monitor = start_monitor(
+            parameters.rules, parameters.pid.installation.model.latency[0], batch, pid.torque.shape[-1]
+        )
         return ArbiterState(monitor, start_trust(batch), pid, 0 * pid.torque)
 
     def __call__(
@@ -100,8 +97,7 @@ class Arbiter:
         offset = HANDOVER * last.offset * ~displaced
         command = np.where(commanding, _blend(parameters, verdict, pid), pid + offset)
         command = np.where(spinning_down, _braking(parameters.rules, situation.speeds), command)
-        command = _limit(parameters, monitor, assessment, reference, command, estimate.health)
-        command = np.where(detumbling, 0.0, command)
+        command = limit(parameters.rules, units, monitor, assessment, estimate, reference, command)
 
         state = ArbiterState(
             monitor=monitor,
@@ -122,15 +118,27 @@ class Arbiter:
             commander=np.where(commanding, parameters.mode, controlling * int(Commander.PID)),
             cause=cause,
             culprit=_culprit(reference, cause, monitor.culprit),
-            limited=fallback.limited,
+            limited=fallback.limited | _out_of_reach(reference),
             health=estimate.health,
             ringing=ringing,
         )
-        blind = (monitor.state == int(State.BLIND)) & readable(reference.rate)  # the coils then detumble alone
-        coils = None if reference.coils is None else (controlling | blind) * reference.coils
-        thrusters = None if reference.thrusters is None else controlling * reference.thrusters
-        torque = np.where(controlling, command * units.torque, 0)
-        return state, Decision(Command(torque, coils, thrusters), status)
+        return state, Decision(_released(monitor.state, reference, command * units.torque), status)
+
+
+def _released(state: Array, reference: Reference, torque: Array) -> Command:
+    """What the actuators get in this `State`. When blind, the wheels keep their speeds and the coils detumble."""
+    controlling = state == int(State.CONTROL)
+    blind = (state == int(State.BLIND)) & readable(reference.rate)
+    holding = blind | (controlling & (False if reference.detumble is None else reference.detumble))
+    return Command(
+        torque=np.where(holding, _holding_torque(reference), np.where(controlling, torque, 0)),
+        coils=None if reference.coils is None else (controlling | blind) * reference.coils,
+        thrusters=None if reference.thrusters is None else controlling * reference.thrusters,
+    )
+
+
+def _holding_torque(reference: Reference) -> Array:
+    return 0.0 if reference.holding_torque is None else reference.holding_torque
 
 
 def _first(batch: Array) -> Array:
@@ -153,28 +161,8 @@ def _braking(rules: Rules, speeds: Array) -> Array:
     return braking / np.maximum(largest(np.abs(braking)), 1)
 
 
-def _limit(
-    parameters: ArbiterParameters,
-    monitor: Monitor,
-    assessment: Assessment,
-    reference: Reference,
-    command: Array,
-    health: Array,
-) -> Array:
-    units, ceiling = parameters.pid.installation, assessment.ceiling
-    eased = command * np.minimum(largest(ceiling) / np.maximum(largest(np.abs(command)), 1e-9), 1)
-    command = np.where(assessment.cause == int(Cause.TESTING), eased, command)
-    on_its_way = pending(monitor.history)
-    low, high = speed_bounds(units.model.top, assessment.situation.speeds, on_its_way, parameters.rules.braked)
-    bounds = np.maximum(low, -ceiling), np.minimum(high, ceiling)
-    command = clip(command, *bounds)
-    if parameters.rate_effect is None:
-        return command
-    effect = parameters.rate_effect * health[..., None, :]
-    limit = units.governor.rate_limit
-    error = within_rate_limit(reference.rate, limit) - monitor.rate
-    command, limit = allow_for_failure(command, units.model.spare, error, effect, monitor.rate, on_its_way, limit)
-    return hold_rate(command, bounds, effect, monitor.rate, on_its_way, limit)
+def _out_of_reach(reference: Reference) -> Array:
+    return False if reference.cause is None else reference.cause == int(Cause.OUT_OF_REACH)
 
 
 def _culprit(reference: Reference, cause: Array, otherwise: Array) -> Array:
@@ -201,11 +189,15 @@ def unchecked(estimate: Estimate, reference: Reference, proposal: Proposal) -> D
         commander=zero + int(Commander.NEURAL),
         cause=cause,
         culprit=_culprit(reference, cause, zero + NO_CULPRIT),
-        limited=proposal.limited,
+        limited=proposal.limited | _out_of_reach(reference),
         health=estimate.health,
         ringing=proposal.ringing,
     )
-    torque = proposal.torque if reference.detumble is None else np.where(reference.detumble, 0.0, proposal.torque)
+    torque = (
+        proposal.torque
+        if reference.detumble is None
+        else np.where(reference.detumble, _holding_torque(reference), proposal.torque)
+    )
     return Decision(Command(torque, reference.coils, reference.thrusters), status)
 
 

@@ -3,6 +3,8 @@
 Each limit is approached ever more slowly, counting the commands that may still be on their way.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from neurosat_ros.arrays import Array, clip, dot, largest, norm, repeat, times, when
@@ -16,52 +18,77 @@ NEAR_LIMIT, ASTRAY, RETREAT = 0.85, 0.25, 0.7  # of the rate limit: a rate, an e
 PROJECTIONS = 4  # each takes out the part of the command that carries the rate outwards too fast
 
 
-def speed_bounds(top: Array, speeds: Array, pending: Array, braked: Array) -> tuple[Array, Array]:
-    """The least and most normalised torque of each wheel, from speeds in ticks. See `Rules` for `braked`."""
-    low = clip(SPEED_APPROACH * (-top - speeds - (pending + braked).min(axis=-2)), -1.0, 0.0)
-    return low, clip(SPEED_APPROACH * (top - speeds - (pending - braked).max(axis=-2)), 0.0, 1.0)
+class Bounds(NamedTuple):
+    """Of each wheel's normalised torque."""
+
+    low: Array
+    high: Array
 
 
-def hold_rate(
-    command: Array, bounds: tuple[Array, Array], effect: Array, rate: Array, pending: Array, limit: Array
-) -> Array:
-    """The command, cut back where it must be; beyond the limit it brakes. `effect` is in rad/s for a tick."""
-    ahead = rate[..., None, :] + pending @ effect.swapaxes(-1, -2)
-    sizes = norm(ahead)[..., 0]
+class Outlook(NamedTuple):
+    """Where the rate is going, in rad/s."""
+
+    rate: Array  # (3,) now
+    ahead: Array  # (spans, 3) once the commands on their way have acted, for each latency that is possible
+    effect: Array  # (3, wheels) of a normalised torque in a period
+    drift: Array  # (3,) in a period, beside that effect: friction, and gyroscopic and outside torques
+    holding: Array  # (wheels,) the command that cancels the drift
+    under_way: Array  # (wheels,) the most that may be on its way beyond that command
+
+
+def speed_bounds(top: Array, speeds: Array, pending: Array, braked: Array) -> Bounds:
+    """From speeds in ticks. See `Rules` for `braked`."""
+    room_below = -top - speeds - (pending + braked).min(axis=-2)
+    room_above = top - speeds - (pending - braked).max(axis=-2)
+    return Bounds(clip(SPEED_APPROACH * room_below, -1.0, 0.0), clip(SPEED_APPROACH * room_above, 0.0, 1.0))
+
+
+def hold_rate(command: Array, bounds: Bounds, outlook: Outlook, limit: Array) -> Array:
+    """The command, cut back where it would really speed the body up too much; beyond the limit it brakes."""
+    sizes = norm(outlook.ahead)[..., 0]
     allowed = sizes + RATE_APPROACH * (RATE_MARGIN * limit - sizes)
 
     def outcome(command: Array) -> tuple[Array, Array]:
-        after = ahead + times(effect, command)[..., None, :]
+        after = outlook.ahead + (times(outlook.effect, command) + outlook.drift)[..., None, :]
         return after, norm(after)[..., 0] - allowed
 
     def project(command: Array) -> Array:
         after, excess = outcome(command)
         worst = (after * (excess == largest(excess))[..., None]).sum(axis=-2)
-        outwards = times(effect.swapaxes(-1, -2), worst / (norm(worst) + 1e-30))
+        outwards = times(outlook.effect.swapaxes(-1, -2), worst / (norm(worst) + 1e-30))
         command = command - np.maximum(largest(excess), 0) / (dot(outwards, outwards)[..., None] + 1e-30) * outwards
-        return clip(command / np.maximum(largest(np.abs(command)), 1), *bounds)
+        return clip(command / np.maximum(largest(np.abs(command)), 1), bounds.low, bounds.high)
 
     return when(largest(outcome(command)[1]) > 0, lambda x: repeat(0 * limit + PROJECTIONS, project, x), command)
 
 
 def allow_for_failure(
-    command: Array, spare: Array, error: Array, effect: Array, rate: Array, pending: Array, limit: Array
+    command: Array, spare: Array, error: Array, outlook: Outlook, limit: Array
 ) -> tuple[Array, Array]:
     """The command, shortened so that the rate limit would hold even if any one `spare` wheel had just died.
 
     On a slender body the wheels' torques about the light axis are large and cancel, so one that is missing spins the
-    body up before any law can notice. On a compact body this seldom acts.
+    body up before any law can notice. On a compact body this seldom acts. What only holds the rate is never shortened.
 
     Also gives the limit for `hold_rate`. That is lower where the body is near it, far from its setpoint, and has no
     safe command left that would show a dead wheel. It then retreats, and can try again.
     """
-    each = effect.swapaxes(-1, -2) * spare[..., None]
-    start = rate[..., None, :] - each * pending[..., -1, :, None]
-    way = (times(effect, command)[..., None, :] - each * command[..., None]) / RATE_APPROACH
-    bound = np.where(norm(rate) > limit, BEYOND_LIMIT * norm(rate), RATE_MARGIN * limit)
-    along, square, room = dot(start, way), dot(way, way) + 1e-30, np.maximum(bound**2 - dot(start, start), 0)
-    allowed = (np.sqrt(along**2 + square * room) - along) / square
-    allowed, least = -largest(-np.where(spare > 0, allowed, 1)), TELLING / (largest(np.abs(command)) + 1e-30)
-    cornered = (allowed < np.minimum(least, 1)) & (norm(rate) > NEAR_LIMIT * limit) & (norm(error) > ASTRAY * limit)
-    share = np.minimum(np.where(cornered, allowed, np.maximum(allowed, least)), 1)
-    return command * share, np.where(cornered, RETREAT, 1) * limit
+    moving = command - outlook.holding
+    speed = norm(outlook.rate)
+    missing = outlook.effect.swapaxes(-1, -2) * spare[..., None]  # (wheels, 3)
+
+    # For each wheel that may have died: the share s of the command for which |start + s way| reaches the bound.
+    start = outlook.rate[..., None, :] - missing * outlook.under_way[..., None]
+    way = (times(outlook.effect, moving)[..., None, :] - missing * moving[..., None]) / RATE_APPROACH
+    bound = np.where(speed > limit, BEYOND_LIMIT * speed, RATE_MARGIN * limit)
+    along = dot(start, way)
+    square = dot(way, way) + 1e-30
+    room = np.maximum(bound**2 - dot(start, start), 0)
+    shares = (np.sqrt(along**2 + square * room) - along) / square
+
+    safe = -largest(-np.where(spare > 0, shares, 1))
+    telling = TELLING / (largest(np.abs(moving)) + 1e-30)
+    cornered = (safe < np.minimum(telling, 1)) & (speed > NEAR_LIMIT * limit) & (norm(error) > ASTRAY * limit)
+    share = np.where(cornered, safe, np.maximum(safe, telling))
+    shortened = np.where(share < 1, outlook.holding + share * moving, command)
+    return shortened, np.where(cornered, RETREAT, 1) * limit

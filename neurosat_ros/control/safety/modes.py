@@ -1,4 +1,4 @@
-"""The states of control, and the one table of what moves between them. The wheels get torque in CONTROL alone."""
+"""The states of control, and the one table of what moves between them. A law drives the wheels in CONTROL alone."""
 
 from enum import IntEnum
 
@@ -10,7 +10,7 @@ from neurosat_ros.arrays import Array
 class State(IntEnum):
     STANDBY = 0  # nothing has been asked yet
     CONTROL = 1
-    BLIND = 2  # readings are missing
+    BLIND = 2  # readings are missing, so each wheel that is read keeps its speed
     STOPPED = 3  # by the user, or after a runaway
 
 

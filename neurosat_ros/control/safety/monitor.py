@@ -10,6 +10,7 @@ from neurosat_ros.control.guidance.governor import within_rate_limit
 from neurosat_ros.control.model import Scales, gyroscopic
 from neurosat_ros.control.rate_loop import Installation
 from neurosat_ros.control.safety import history
+from neurosat_ros.control.safety.drift import SMOOTHING, Drift, learn_drift, push, start_drift
 from neurosat_ros.control.safety.gyro_check import GyroCheck, GyroEvidence, check_gyro, start_gyro_check
 from neurosat_ros.control.safety.modes import Event, State, after
 from neurosat_ros.control.safety.runaway import Evidence, RunawayRule, Watch, start_watch, watch
@@ -24,7 +25,14 @@ UNCANCELLED_TOLERANCE = 0.1  # of the body's own part of it, which counts even w
 KNOWN_TOLERANCE = 0.5  # of a torque that is known in advance
 
 
+class RateEffect(NamedTuple):
+    matrix: Array  # (3, wheels) rad/s for a tick
+    inverse: Array  # (wheels, 3) its pseudo-inverse
+    from_axes: Array  # (3, 3) reaches to rad/s
+
+
 class Rules(NamedTuple):
+    judging: Array  # (1,) a flag. It is unset where the commands reach no wheel, so that the motion is not theirs
     noise: Array  # (1,) reaches
     time_scale: Array  # (1,) the periods in which this hardware does what quick and quiet hardware does in one
     span: Array  # (1,) periods; see `history`
@@ -32,15 +40,18 @@ class Rules(NamedTuple):
     to_body: Array  # (3, 3) reaches about the principal axes to reaches about the body's
     braked: Array  # (spans, wheels) ticks, by friction beyond the stated latency: limits hold if either is as stated
     runaway: RunawayRule
+    rate_effect: RateEffect | None  # if there is a rate limit
 
     @classmethod
     def of(cls, satellite: Satellite, scales: Scales) -> "Rules":
         model = scales.model
         from_axes = np.linalg.pinv(scales.to_axes, 1e-10)
         horizon = history.horizon(model.latency[0])
-        effort = np.abs(np.linalg.pinv(from_axes @ model.effect, 1e-10)).max(axis=0)
+        effect = RateEffect(from_axes @ model.effect, np.linalg.pinv(from_axes @ model.effect, 1e-10), from_axes)
+        effort = np.abs(effect.inverse).max(axis=0)
         reach = 1 / np.maximum(effort, 1e-3 * effort.max())  # an axis that a table holds has none
         return cls(
+            judging=np.ones(1, bool),
             noise=np.array([scales.gyro_noise]),
             time_scale=np.array([scales.pace], float),
             span=np.array([history.span_for(horizon)], float),
@@ -48,6 +59,7 @@ class Rules(NamedTuple):
             to_body=from_axes / reach[:, None],
             braked=history.unstated(model.latency[0]) * (model.coulomb + model.viscous),
             runaway=RunawayRule.of(satellite, scales, from_axes, horizon),
+            rate_effect=effect if satellite.rate_limit < np.inf else None,
         )
 
 
@@ -57,6 +69,7 @@ class Monitor(NamedTuple):
     rate: Array  # (3,) rad/s; the last good one
     sufficient: Array  # (1,) of the last sample; see `Estimate`
     history: history.History
+    drift: Drift | None  # if there is a rate limit
     gyro: GyroCheck
     runaway: Watch
 
@@ -75,16 +88,19 @@ class Motion(NamedTuple):
 class Assessment(NamedTuple):
     cause: Array  # (1,) a `Cause`, if the wheels are to get less than is commanded
     ceiling: Array  # (wheels,) of full torque
+    unforced: Array  # (3,) see `Motion`
     situation: Situation
 
 
-def start_monitor(latency: float, batch: int, wheels: int) -> Monitor:
+def start_monitor(rules: Rules, latency: float, batch: int, wheels: int) -> Monitor:
+    limited = rules.rate_effect is not None
     return Monitor(
         state=np.full((batch, 1), float(State.STANDBY)),
         culprit=np.full((batch, 1), float(NO_CULPRIT)),
         rate=np.zeros((batch, 3)),
         sufficient=np.zeros((batch, 1), bool),
-        history=history.start_history(history.horizon(latency), batch, wheels),
+        history=history.start_history(history.horizon(latency), batch, wheels, with_pushes=limited),
+        drift=start_drift(batch) if limited else None,
         gyro=start_gyro_check(batch),
         runaway=start_watch(batch, wheels),
     )
@@ -109,6 +125,24 @@ def _unforced(units: Installation, rate: Array, speeds: Array, known_torque: Arr
     return turning + known, tolerance + KNOWN_TOLERANCE * np.abs(known)
 
 
+def _remember(
+    rules: Rules, units: Installation, last: Monitor, estimate: Estimate, motion: Motion
+) -> tuple[history.History, Drift | None]:
+    """The last command, and what it taught of the drift."""
+    applied, effect = estimate.applied / units.torque, rules.rate_effect
+    if effect is None or last.drift is None:
+        return history.remember(last.history, history.Sent(applied), rules.span), None
+    speeds_before = estimate.wheel_speeds / units.tick - motion.delivered
+    by_wheels = push(units.model, effect.matrix, speeds_before, units.model.gain * estimate.health * applied)
+    expected = last.sufficient * (by_wheels + times(effect.from_axes, motion.unforced))
+    recent = history.remember(last.history, history.Sent(applied, expected, 1.0 * last.sufficient), rules.span)
+    on_its_way = history.pending(recent)
+    assert on_its_way.push is not None
+    pushes = on_its_way.push + on_its_way.periods * last.drift.learnt[..., None, :]
+    drift = learn_drift(last.drift, motion.change, expected, pushes, SMOOTHING / rules.time_scale)
+    return recent, choose(motion.telling, drift, last.drift)
+
+
 def _watch_gyro(rules: Rules, units: Installation, last: Monitor, rate: Array, motion: Motion) -> GyroCheck:
     testing = last.runaway.timer > 0
     expected = times(rules.to_body, times(units.model.effect, motion.delivered) + motion.unforced)
@@ -129,16 +163,15 @@ def assess(
     asked = readable(reference.rate)
     seeing = estimate.sufficient & asked
     rate = choose(estimate.sufficient, estimate.rate, last.rate)
-    steadily = estimate.sufficient & last.sufficient
+    steadily = estimate.sufficient & last.sufficient & rules.judging
     speeds = estimate.wheel_speeds / units.tick
     delivered = steadily * estimate.speed_changes / units.tick
-    recent = history.remember(last.history, estimate.applied / units.torque, rules.span)
-    steady = history.steady(recent, FRICTION) * (steadily & estimate.wheels_read)
-
     telling = steadily & ~estimate.saturated
     unforced, tolerance = _unforced(units, rate, speeds, reference.known_torque)
-    error = np.where(seeing, within_rate_limit(reference.rate, units.governor.rate_limit) - rate, 0)
+    error = np.where(seeing & rules.judging, within_rate_limit(reference.rate, units.governor.rate_limit) - rate, 0)
     motion = Motion(telling, telling * (rate - last.rate), delivered, unforced, tolerance, error)
+    recent, drift = _remember(rules, units, last, estimate, motion)
+    steady = history.steady(recent, FRICTION) * (steadily & estimate.wheels_read)
 
     # Can it see?
     gyro = _watch_gyro(rules, units, last, rate, motion)
@@ -167,6 +200,7 @@ def assess(
     assessment = Assessment(
         cause=cause_in(state, culprit, if_blind, in_control=(runaway.timer > 0) * int(Cause.TESTING)),
         ceiling=finding.ceiling * (estimate.wheels_usable & (state == int(State.CONTROL))),
+        unforced=unforced,
         situation=Situation(evidence.error, speeds, working(estimate.health), rules.noise, rules.time_scale),
     )
-    return Monitor(state, culprit, rate, estimate.sufficient, recent, gyro, runaway), assessment
+    return Monitor(state, culprit, rate, estimate.sufficient, recent, drift, gyro, runaway), assessment
