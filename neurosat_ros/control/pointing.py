@@ -8,7 +8,7 @@ from neurosat_ros.arrays import Array, choose, cross, times
 from neurosat_ros.control.actuation.detumbling import BDot, FieldTrend, detumble, follow_field, start_trend
 from neurosat_ros.control.actuation.envelope import Envelope, faces, load
 from neurosat_ros.control.actuation.unloading import Unloaders, Unloading, UnloadingParameters, start_unloading, unload
-from neurosat_ros.control.contract import Estimate, Reference, Request, Status, readable
+from neurosat_ros.control.contract import Estimate, Measurement, Reference, Request, Status, readable
 from neurosat_ros.control.estimation.attitude.filter import (
     FilterParameters,
     FilterState,
@@ -27,7 +27,7 @@ from neurosat_ros.control.safety.modes import State
 from neurosat_ros.control.safety.status import Cause, Commander
 from neurosat_ros.control.sensing import health
 from neurosat_ros.physics.effects.bearing import Pivot, pivot_torque
-from neurosat_ros.physics.quaternions import to_body, to_inertial
+from neurosat_ros.physics.quaternions import length, to_body, to_inertial, unit
 from neurosat_ros.spec.satellite import Satellite
 
 NO_RATE_LIMIT = 1e3  # rad/s; finite, as it is squared
@@ -123,6 +123,13 @@ def start_pointing(parameters: PointingParameters, batch: int) -> PointingState:
     )
 
 
+def _with_unit_sun(measurement: Measurement) -> Measurement:
+    """The Sun's vector may come at any length. Zeros are none."""
+    if (sun := measurement.model_sun) is None:
+        return measurement
+    return measurement._replace(model_sun=np.where(length(sun) > 1e-6, unit(sun), np.nan))
+
+
 def _track_momentum(parameters: PointingParameters, state: PointingState, estimate: Estimate) -> PointingState:
     limits, rate = parameters.limits, _rate(parameters, state)
     measured = times(limits.free, times(limits.inertia, rate) + times(parameters.rotors, estimate.wheel_speeds))
@@ -182,7 +189,7 @@ def point(
     last: Status,
 ) -> tuple[PointingState, Estimate, Reference]:
     """While the target is out of reach, or there is nothing to aim by, the body is held at rest."""
-    limits, measurement = parameters.limits, estimate.measurement
+    limits, measurement = parameters.limits, _with_unit_sun(estimate.measurement)
     working = health.working(estimate.health)
     bounds = faces(limits.envelope, working)
     slew_gains = for_structure(_gains_in_command(gains, last), limits, last.ringing)

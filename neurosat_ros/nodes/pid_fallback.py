@@ -31,7 +31,9 @@ class PidFallback(GraphNode):
         pid = load_fallback(self.options.controller, craft, period).system
         system = pid.supervised(pid, craft, "pid")
         if points := guided(self.scenario, self.options.plant):
-            system = system.pointing([PointingParameters.of(craft, period, *unloaders(self.scenario, plant))])
+            # On hardware an Imu's orientation serves as a star tracker's reading, whatever sensors the file lists.
+            sensed = craft if craft.has_tracker or plant != "hardware" else craft.replace(star_tracker={})
+            system = system.pointing([PointingParameters.of(sensed, period, *unloaders(self.scenario, plant))])
         self._supervisor = Supervisor(system, counted=plant == "hardware")
         self._steering = Steering(self._supervisor, at_rest=self.scenario.manual and not real)
         self._pointing = Pointing(self, self._supervisor) if points else None

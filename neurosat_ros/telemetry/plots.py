@@ -1,6 +1,7 @@
 """Pictures of a flight."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,11 @@ from matplotlib.figure import Figure
 from neurosat_ros.arrays import Floats
 from neurosat_ros.errors import UserError
 from neurosat_ros.files import check_ours, output
-from neurosat_ros.physics.environment import sky_of
+from neurosat_ros.physics.quaternions import to_body
 from neurosat_ros.physics.vehicle import free_inverse
 from neurosat_ros.spec.shown import USUAL, Shown
 from neurosat_ros.telemetry.flight import Flight, numbered
+from neurosat_ros.telemetry.surroundings import ECLIPSE, OUTSIDE_TORQUE, SUN, TRACKER_BLIND
 
 AXIS_COLOURS = ("#D55E00", "#009E73", "#0072B2")
 WHEEL_COLOURS = ("#332288", "#CC6677", "#44AA99", "#DDAA33", "#88CCEE", "#AA4499", "#117733", "#999933")
@@ -81,8 +83,8 @@ def _events(flight: Flight, end: float) -> list[tuple[float, str, str]]:
         for fault in flight.scenario.real_faults
         if flight.time[0] <= fault.time <= end
     ]
-    for time, _, commander in flight.spells()[1:]:
-        if flight.time[0] <= time <= end:
+    for (_, _, before), (time, _, commander) in pairwise(flight.spells()):
+        if commander != before and flight.time[0] <= time <= end:
             events.append((time, "zero torque" if commander == "none" else flight.called(commander), "purple"))
     return sorted(events)
 
@@ -107,6 +109,8 @@ def _shade(panels: list[Axes], flight: Flight) -> None:
     """Wherever the one that began is not in command."""
     spells, labelled = flight.spells(), set()
     usual = next((commander for _, _, commander in spells if commander != "none"), None)
+    if any(commander == "neural" for _, _, commander in spells) and any(e.detumble for e in flight.scenario.schedule):
+        usual = "neural"  # a flight that begins by detumbling does so without the network
     for start, end, commander in spells[:200]:
         if commander != usual and min(end, flight.time[-1]) > max(start, flight.time[0]):
             label = "zero torque" if commander == "none" else f"{flight.called(commander)} in command"
@@ -117,10 +121,15 @@ def _shade(panels: list[Axes], flight: Flight) -> None:
             labelled.add(label)
 
 
+def _spans(flight: Flight, column: str) -> Floats:
+    """(spans, 2) s: from when until when that column is over a half."""
+    inside = flight.table[column].to_numpy() > 0.5
+    edges = np.flatnonzero(np.diff(inside, prepend=False, append=False)).reshape(-1, 2)
+    return flight.time[np.minimum(edges, len(inside) - 1)]
+
+
 def _eclipses(panels: list[Axes], flight: Flight) -> None:
-    dark = sky_of(flight.scenario).at(flight.time).sunlit[:, 0] < 0.5
-    edges = np.flatnonzero(np.diff(dark, prepend=False, append=False)).reshape(-1, 2)
-    for n, (start, end) in enumerate(flight.time[np.minimum(edges, len(dark) - 1)]):
+    for n, (start, end) in enumerate(_spans(flight, ECLIPSE)):
         for panel in panels:
             label = "eclipse" if n == 0 and panel is panels[0] else None
             panel.axvspan(start, end, color="midnightblue", alpha=0.08, linewidth=0, label=label)
@@ -129,9 +138,36 @@ def _eclipses(panels: list[Axes], flight: Flight) -> None:
 def _pointing(panel: Axes, flight: Flight, shown: Shown) -> None:
     error = flight.pointing_error * shown.angle.size
     trace(panel, flight.time, error, color="black", linewidth=0.8, label="from the target")
+    known = flight.knowledge_error * shown.angle.size
+    if flight.scenario.satellite.has_attitude_sensor and np.isfinite(known).any():
+        trace(panel, flight.time, known, color=AXIS_COLOURS[2], linewidth=0.8, alpha=0.7, label="of the estimate")
+        error = np.append(error, known)
+    if TRACKER_BLIND in flight.table.columns and len(blind := _spans(flight, TRACKER_BLIND)):
+        bars = np.column_stack([blind[:, 0], blind[:, 1] - blind[:, 0]]).tolist()
+        panel.broken_barh(bars, (0, 0.06), transform=panel.get_xaxis_transform(), color="orange", label="tracker blind")
     least = max(np.nanpercentile(error, 5) / 3, 1e-7 * shown.angle.size)
     panel.set_ylim(least, max(2 * np.nanmax(error), 100 * least))
     panel.set(yscale="log", ylabel=f"pointing error ({shown.angle.name})")
+
+
+def _clearances(panel: Axes, flight: Flight, shown: Shown) -> None:
+    for n, (name, clearance) in enumerate(flight.clearances.items()):
+        colour = WHEEL_COLOURS[n % len(WHEEL_COLOURS)]
+        trace(panel, flight.time, clearance * shown.angle.size, color=colour, label=f" {name}")  # _ would hide it
+    panel.axhline(0, color="firebrick", linestyle=":", label=" the cone's edge")
+    panel.set_ylabel(f"outside keep-out\ncones ({shown.angle.name})")
+
+
+def _sun(panel: Axes, flight: Flight, _: Shown) -> None:
+    for n, part in enumerate(to_body(flight.attitude, flight.table[SUN].to_numpy()).T):
+        trace(panel, flight.time, part, color=AXIS_COLOURS[n], label="xyz"[n])
+    panel.set(ylabel="direction of the Sun\n(body frame)", ylim=(-1.1, 1.1))
+
+
+def _outside_torque(panel: Axes, flight: Flight, _: Shown) -> None:
+    for n, column in enumerate(OUTSIDE_TORQUE):
+        trace(panel, flight.time, 1e6 * flight.table[column].to_numpy(), color=AXIS_COLOURS[n], label="xyz"[n])
+    panel.set_ylabel("outside torque\n(µN m)")
 
 
 def _momentum(panel: Axes, flight: Flight, _: Shown) -> None:
@@ -164,6 +200,10 @@ def draw_flight(flight: Flight, title: str, shown: Shown = USUAL) -> Figure:
     below: list[Callable[[Axes, Flight, Shown], None]] = [_bending] * bool(flight.table.select(BENDING).width)
     below += [_momentum] * (pointed or bool(flight.scenario.orbit))
     below += [_unloading] * bool(flight.table.select(UNLOADING).width)
+    columns, craft = flight.table.columns, flight.scenario.satellite
+    below += [_outside_torque] * (OUTSIDE_TORQUE[0] in columns and bool(flight.table[OUTSIDE_TORQUE].to_numpy().any()))
+    below += [_sun] * (SUN[0] in columns and bool(pointed or craft.sun_sensors))
+    below += [_clearances] * bool(flight.clearances)
     figure, every = new_figure(pointed + 4 + len(below), title, 1.8 if below else 2.1)
     panels = every[pointed:][:4]
     for draw, panel in zip([_pointing] * pointed + below, every[:pointed] + every[pointed + 4 :], strict=True):
@@ -184,7 +224,7 @@ def draw_flight(flight: Flight, title: str, shown: Shown = USUAL) -> Figure:
     _wheels(panels[2], flight, "wheel", "max_speed", shown.speed.size)
     _wheels(panels[3], flight, "torque", "max_torque", 1e3)
     _shade(every, flight)
-    if flight.scenario.dated:
+    if ECLIPSE in flight.table.columns:
         _eclipses(every, flight)
     labels = (f"rate ({unit})", f"error ({unit})", f"wheel speed ({shown.speed.name})", "torque (mN m)")
     for panel, label in zip(panels, labels, strict=True):

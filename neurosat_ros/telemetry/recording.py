@@ -128,6 +128,11 @@ def read_flight(path: Path) -> Flight:
     zeros = rows["zeroed"] + [(outage.start, np.zeros(wheels)) for outage in away]
     torques = _held(_series(rows["wheel_torque"] + zeros, wheels), times)
     # Up to 0.2.0 the coils and thrusters were sent what `sample` holds.
-    pointing = (_if_any(rows[f"sent {key}"] or rows[key], times) for key in ("target", "coils", "thrusters"))
-    table = with_pointing(with_control(table, setpoints, torques), scenario.satellite, *pointing)
+    targets, coils, thrusters = (
+        _if_any(rows[f"sent {key}"] or rows[key], times) for key in ("target", "coils", "thrusters")
+    )
+    estimates = _if_any(rows["attitude"], times) if options["plant"] != "hardware" else None
+    table = with_pointing(
+        with_control(table, setpoints, torques), scenario.satellite, targets, coils, thrusters, estimates
+    )
     return Flight(scenario, table, _handovers(rows["diagnostics"], away, times))

@@ -11,6 +11,7 @@ from neurosat_ros.errors import UserError
 from neurosat_ros.files import spare_name
 from neurosat_ros.spec.shown import USUAL, Shown
 from neurosat_ros.telemetry.flight import Flight
+from neurosat_ros.telemetry.surroundings import TRACKER_BLIND
 
 MOST_EVENTS = 6
 
@@ -19,7 +20,29 @@ def _pointing(flight: Flight, shown: Shown) -> list[str]:
     error, unit = flight.typical.pointing_error * shown.angle.size, shown.angle.name
     if not len(error := error[np.isfinite(error)]):
         return []
-    return [f"Pointing error: median {np.median(error):.3g} {unit}, at the end {error[-1]:.3g} {unit}."]
+    lines = [f"Pointing error: median {np.median(error):.3g} {unit}, at the end {error[-1]:.3g} {unit}."]
+    known = flight.typical.knowledge_error * shown.angle.size
+    if len(known := known[np.isfinite(known)]) and flight.scenario.satellite.has_attitude_sensor:
+        lines.append(
+            f"Knowledge error: median {np.median(known):.3g} {unit}, 95% within {np.quantile(known, 0.95):.3g} {unit}."
+        )
+    elif len(known):
+        lines.append("The satellite file lists no star tracker or sun sensors, so a perfect tracker was simulated.")
+    return lines
+
+
+def _sky(flight: Flight, shown: Shown) -> list[str]:
+    lines = []
+    if TRACKER_BLIND in flight.table.columns:
+        lines.append(
+            f"The star tracker was blind {flight.typical.table[TRACKER_BLIND].to_numpy().mean():.0%} of the time."
+        )
+    for name, clearance in flight.clearances.items():
+        nearest = int(np.nanargmin(clearance))
+        angle = f"{abs(clearance[nearest]) * shown.angle.size:.3g} {shown.angle.name}"
+        verdict = f"ENTERED, by {angle}" if clearance[nearest] < 0 else f"kept, with {angle} to spare"
+        lines.append(f"Keep-out cone '{name}': {verdict} at {flight.time[nearest]:g} s.")
+    return lines
 
 
 def _in_command(flight: Flight) -> list[str]:
@@ -48,6 +71,7 @@ def summarise(flight: Flight, shown: Shown = USUAL) -> list[str]:
         f"rms {np.nanmean(error**2) ** 0.5:.2g} {unit}."
         f" Fastest wheel: {np.nanmax(load):.0%} of its limit.",
         *_pointing(flight, shown),
+        *_sky(flight, shown),
         *["The table turns about one axis, so only the setpoint's part along it counts."] * bool(across.any()),
         *filter(None, [flight.scenario.stale_orbit]),
         *_in_command(flight),

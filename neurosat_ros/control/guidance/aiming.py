@@ -11,11 +11,12 @@ from neurosat_ros.control.guidance import acquisition, free_roll, keep_out
 from neurosat_ros.control.guidance.slew import Braking, Relative, seen_from
 from neurosat_ros.control.safety.status import Cause
 from neurosat_ros.physics.bright_bodies import Cones, place
-from neurosat_ros.physics.quaternions import to_body
+from neurosat_ros.physics.quaternions import length, to_body, unit
 from neurosat_ros.spec.orbit import EARTH_RADIUS
 from neurosat_ros.spec.satellite import Satellite
 
 UNREPORTED = 5.0  # s without an attitude before the status says so: a slow tracker's first reading is no news
+LOWEST = 0.99 * EARTH_RADIUS  # m; a position below is in another unit, or was never set
 ANYWHERE = np.array([2 * EARTH_RADIUS, 0, 0])  # m; stands for a position that is not known, to keep the sums finite
 
 
@@ -71,6 +72,7 @@ class _Sky(NamedTuple):
         missing = np.nan + measurement.rate
         sun, position = (missing if each is None else each for each in (measurement.model_sun, measurement.position))
         has_sun, has_position = readable(sun), readable(position / EARTH_RADIUS)
+        has_position = has_position & (length(position) > LOWEST)
         return cls(
             np.where(has_sun, sun, np.eye(3)[0]), np.where(has_position, position, ANYWHERE), has_sun, has_position
         )
@@ -94,7 +96,7 @@ def roll_target(
     if not (parameters.roll and state.roll) or free_axis is None:
         return state, target
     sky = _Sky.of(measurement)
-    axis = np.where(target.pointing & readable(free_axis) & sky.places(parameters.roll.cones), free_axis, 0.0)
+    axis = np.where(target.pointing & readable(free_axis) & sky.places(parameters.roll.cones), unit(free_axis), 0.0)
     roll, rolling = free_roll.choose_roll(
         parameters.roll, state.roll, target.attitude, target.rate, axis, sky.sun, sky.position
     )
@@ -142,7 +144,8 @@ def aim(
         partial = goal._replace(
             attitude=acquisition.by_the_sun(attitude, target.attitude, sky.sun), rate=target.rate + rolling
         )
-        searching, search_rate = acquisition.search(parameters.search, waited, in_full_sunlight(measurement))
+        in_orbit = sky.has_sun | sky.has_position  # on a bench, a silent sensor is no reason to turn
+        searching, search_rate = acquisition.search(parameters.search, waited * in_orbit, in_full_sunlight(measurement))
         goal = choose(found, goal, choose(sun_alone, partial, Request(search_rate, 0 * search_rate, attitude)))
         possible = found | sun_alone | searching
         cause = np.where(searching, int(Cause.SEARCHING), cause)

@@ -128,7 +128,8 @@ class CommandLoop:
             command = self._steering.supervisor.withhold()
             self.commands.send(stamp, None, wheel_speeds)
         else:
-            self.commands.send(stamp, command.torque, wheel_speeds, command.coils)
+            coils_alone = self._steering.supervisor.state != State.CONTROL and not command.torque.any()
+            self.commands.send(stamp, None if coils_alone else command.torque, wheel_speeds, command.coils)
         if self.feed.magnetometer and command.coils is not None and not self._others:
             self.feed.magnetometer.coils_commanded(on=bool(command.coils.any()))
         if self._unloading:

@@ -18,9 +18,11 @@ class Pointing:
         self._peers, self._supervisor, self._law = node.peers, supervisor, ("", 0.0)
         self._timeout = max(UNSIGHTED, 3 * (plan.satellite.tracker.period or plan.period)) * 1e9
         self._sighted = self._stamp = 0
+        self._has_other_sensors = bool(plan.satellite.sun_sensors) and node.options.plant != "hardware"
         self.attitude: Floats = np.asarray(supervisor.preparer.prepared.estimate.attitude)  # both are views
-        self.target: Floats = np.asarray(supervisor.preparer.request.attitude)
-        self.attitude[:] = np.nan
+        rolled = supervisor.preparer.prepared.reference.target
+        self.target: Floats = np.asarray(supervisor.preparer.request.attitude if rolled is None else rolled)
+        self.attitude[:] = self.target[:] = np.nan
 
     def attend(self, sample: Sample) -> None:
         """Before each sample. Slews are planned for the law that the neurocontroller says it flies."""
@@ -39,8 +41,7 @@ class Pointing:
 
     @property
     def hindrance(self) -> str:
-        """Why the target is not being pointed at by a fresh reading."""
-        if np.isnan(self.target[0]) or self._stamp - self._sighted <= self._timeout:
+        """Why the target is not being pointed at by a fresh reading. With no attitude at all, the status says why."""
+        if self._has_other_sensors or np.isnan(self.target[0]) or self._stamp - self._sighted <= self._timeout:
             return ""
-        what = "the body is held at rest" if np.isnan(self.attitude[0]) else "the gyro alone points"
-        return f"the attitude is not read, so {what}"
+        return "" if np.isnan(self.attitude[0]) else "the attitude is not read, so the gyro points"

@@ -20,7 +20,7 @@ from neurosat_ros.nodes.link.messages import LATCHED, rate_message, stamped
 from neurosat_ros.nodes.link.samples import Feed, Sample
 
 _FAULTS = (Cause.NO_READING, Cause.FROZEN_GYRO, Cause.RUNAWAY)
-_AS_ASKED = (Cause.NONE, Cause.STOP, Cause.NO_SETPOINT, Cause.SPIN_DOWN)
+_AS_ASKED = (Cause.NONE, Cause.STOP, Cause.NO_SETPOINT, Cause.SPIN_DOWN, Cause.DETUMBLE, Cause.GOING_AROUND)
 _LIMITED = "the setpoint is beyond the wheels' momentum or the rate limit, so the nearest rate is held"
 _TIMED_OUT = "no rate_setpoint came within setpoint_timeout, so the body is held at rest"
 
@@ -55,7 +55,7 @@ class StatusPublisher:
             state=supervisor.state,
             commander=COMMANDERS[int(status.commander[0])],
             cause=cause,
-            reason=reason_for(cause, supervisor.culprit, self._joints),
+            reason=reason_for(cause, supervisor.culprit, self._joints, self._node.scenario.satellite.cone_names),
             limited=bool(status.limited[0]),
             health=np.array(status.health),
         )

@@ -70,7 +70,8 @@ class Steering:
         command, status = self.supervisor.decide(answer, ringing), self.supervisor.status
         if status.state[0] == State.STOPPED:  # as after a runaway
             self.stop()
-        return command if status.state[0] == State.CONTROL or command.torque.any() else None
+        acts = command.torque.any() or (command.coils is not None and command.coils.any())
+        return command if status.state[0] == State.CONTROL or acts else None
 
     @property
     def memory(self) -> Memory:

@@ -34,8 +34,9 @@ def sample_message(prepared: Prepared, request: Request) -> ControlSample:
     message.wheel_speeds = estimate.measurement.wheel_speeds.tolist()
     if message.guided:
         message.attitude[:] = estimate.attitude
-        message.target[:] = request.attitude
-        message.target_rate[:] = np.nan_to_num(request.rate)
+        rolled = reference.target is not None
+        message.target[:] = reference.target if rolled else request.attitude
+        message.target_rate[:] = np.nan_to_num(np.asarray(reference.target_rate if rolled else request.rate))
     return message
 
 

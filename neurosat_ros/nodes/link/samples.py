@@ -15,6 +15,7 @@ from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
 from neurosat_ros.nodes.lifecycle.placement import guided, relayed
 from neurosat_ros.nodes.link.clock import LONGEST_GAP
 from neurosat_ros.nodes.link.messages import NEWEST, SENSOR, by_joint, vector_of
+from neurosat_ros.nodes.link.pointing_samples import with_pointing
 from neurosat_ros.telemetry.schemas import SIMULATED, stamp_of
 
 MOST_UNJOINED = 100  # stamps of which only some topics have come
@@ -77,8 +78,7 @@ class SimulatorFeed(Feed):
     def _joined(self, parts: dict[str, Any]) -> tuple[Measurement, Request | None]:
         measurement, request = Measurement(parts["rate"], parts["speeds"]), Request(parts.get("goal"))
         if more := parts.get("pointing"):
-            measurement = measurement._replace(attitude=more.attitude, field=more.field)
-            request = Request(request.rate, more.target_acceleration, more.target, spin_down=more.spin_down)
+            measurement, request = with_pointing(measurement, request, more)
         return measurement, None if self._manual else request
 
     def _join(self, message: Any, key: str, value: Any) -> None:

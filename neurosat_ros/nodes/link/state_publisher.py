@@ -1,7 +1,6 @@
 """The simulator's topics."""
 
 import time
-from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped
@@ -10,10 +9,10 @@ from sensor_msgs.msg import JointState
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.msg import AttitudeRate, PointingSample, TrueState
-from neurosat_ros.nodes.fallback.steering import NONE
 from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
 from neurosat_ros.nodes.lifecycle.placement import guided, relayed
 from neurosat_ros.nodes.link.messages import rate_message, set_quaternion, stamped, to_time
+from neurosat_ros.nodes.link.pointing_samples import pointing_message
 from neurosat_ros.physics.environment import sky_of
 from neurosat_ros.physics.signals import Nanos
 from neurosat_ros.physics.state import State
@@ -37,12 +36,7 @@ class StatePublisher:
 
     def pointing(self, stamp: int, simulator: Simulator) -> None:
         if self._pointing:
-            seen: Any = simulator.measurement
-            target = simulator.request
-            message = PointingSample(target=target.attitude[0], target_acceleration=target.acceleration[0])
-            message.attitude, message.field = seen.attitude[0], NONE if seen.field is None else seen.field[0]
-            message.spin_down = bool(np.any(target.spin_down))
-            self._pointing.publish(stamped(message, stamp))
+            self._pointing.publish(stamped(pointing_message(simulator.measurement, simulator.request), stamp))
 
     def _placed(self, stamps: Nanos, states: State) -> State:
         """With the orbit's position and velocity, or else those that thrusters gave, or else zeros."""
