@@ -61,7 +61,7 @@ def test_each_episode_of_a_batch_flies_in_its_own_air():
     effects = {"gravity_gradient": False, "residual_dipole": False, "sunlight": False}
     plan = load_scenario("imaging").replace(
         duration=100,
-        satellite={"magnetorquers": None},
+        satellite=ideal("3u-coils", magnetorquers=None, star_tracker={}),
         orbit={"altitude": "200 km"},
         setpoints=[{"time": 0, "attitude": [0, 0, 0, 1]}],
         environment=effects,
