@@ -14,7 +14,7 @@ from neurosat_ros.studies.monte_carlo.requirements.results import Results
 
 WIDTH = 11  # inches
 MOST_MARKS = 40  # of setpoints or of faults; more would hide the curves
-LEAST_ANSWER, LEAST_SENSITIVITY = -35, -60  # dB, of T and of S; what is smaller is lost in the noise, and not drawn
+LEAST_ANSWER, LEAST_SENSITIVITY = -50, -60  # dB, of T and of S; what is smaller is lost in the noise, and not drawn
 
 
 def _legend(figure: Figure, panels: Iterable[Axes]) -> None:

@@ -34,6 +34,8 @@ CYCLES = 3  # of the lowest frequency; the first is left to settle
 OF_TORQUE = 0.1  # of a wheel's full torque: the sine's amplitude, unless it would take more than
 OF_MOMENTUM = 0.08  # of a wheel's momentum, and so bring it near rest, or
 OF_RATE_LIMIT = 0.05  # of the rate limit in a period of the law
+LARGEST_SWING = math.radians(1)  # of the body; beyond it stored momentum moves between the axes, and a slew begins
+SWING_RESERVE = 4  # such a push is tried again, so many times smaller than that which would just reach it
 
 Complexes = NDArray[np.complex128]
 
@@ -120,36 +122,60 @@ def _pushed(plan: Scenario, torque: Floats, frequency: float) -> Scenario:
     return plan.model_copy(update={"disturbances": (Disturbance.model_construct(time=0.0, sine=sine),)})
 
 
-def measure_response(scenario: Scenario, software: FlightSoftware) -> list[Response]:
-    """About each axis that is free. A scenario that points is measured with its attitude loop closed."""
-    frequencies = _frequencies(scenario)
-    amplitudes = _amplitudes(scenario, frequencies)
-    samples = math.ceil(CYCLES / frequencies[0] / scenario.period)
-    plan = at_rest(scenario, samples)
-    truth, axes = plan.truth, plan.truth.free_axes.T
-    plans = [_pushed(plan, size * axis, f) for axis in axes for size, f in zip(amplitudes, frequencies, strict=True)]
+class _Answers(NamedTuple):
+    """Each is (axes, frequencies)."""
 
-    # The impulses differ from the momenta by the same factor, so T is also the ratio of these:
-    # the wheels' momentum about the axis, and the push's own, amplitude / w * sin(w t).
-    shape = len(axes), len(frequencies)
-    settled = samples // CYCLES
-    normal = np.zeros((len(frequencies), 4, 4))  # of least squares on: sine, cosine, a constant, and a drift
-    right = np.zeros((*shape, 4))
-    lost = np.zeros(shape, bool)
-    for trace in software.fly(plans, Instants(plan)):
-        spins = trace.observed.wheel_speeds - np.tensordot(truth.axes.T, trace.observed.rate_error, 1)
-        rotors = axes @ (truth.axes * truth.per_wheel("inertia"))
-        momenta = np.einsum("aw,waft->aft", rotors, spins.reshape(len(spins), *shape, -1))
-        progress = ((trace.first + np.arange(len(trace.times)) - settled) / (samples - settled)).clip(0, 1)
+    closed_loop: Complexes
+    swing: Floats  # rad: the amplitude of the body's motion about the axis
+
+
+def _answers(plan: Scenario, software: FlightSoftware, frequencies: Floats, amplitudes: Floats) -> _Answers:
+    """`amplitudes` are (axes, frequencies), N m.
+
+    The impulses are differences of momenta, so T is also the ratio of those: the wheels' momentum about the axis, over
+    the push's own, which is amplitude / w * sin(w t).
+    """
+    truth, axes, instants = plan.truth, plan.truth.free_axes.T, Instants(plan)
+    pushed = [
+        _pushed(plan, size * axis, frequency)
+        for axis, sizes in zip(axes, amplitudes, strict=True)
+        for size, frequency in zip(sizes, frequencies, strict=True)
+    ]
+    rotors = axes @ (truth.axes * truth.per_wheel("inertia"))
+    settled = instants.samples // CYCLES
+
+    def caused(signal: Floats) -> Floats:
+        """Less that of a last flight, which has the same noise and no push: (components, axes, frequencies, times)."""
+        return (signal[:, :-1] - signal[:, -1:]).reshape(len(signal), *amplitudes.shape, -1)
+
+    normal = np.zeros((len(frequencies), 4, 4))  # of least squares on a sine, a cosine, a constant and a drift
+    right = np.zeros((2, *amplitudes.shape, 4))  # of the same, for the momentum and for the rate
+    lost = np.zeros(amplitudes.shape, bool)
+    for trace in software.fly([*pushed, plan], instants):
+        rates = -caused(trace.observed.rate_error)
+        spins = caused(trace.observed.wheel_speeds) + np.tensordot(truth.axes.T, rates, 1)
+        about_axis = [np.einsum("aw,waft->aft", rotors, spins), np.einsum("ai,iaft->aft", axes, rates)]
+        progress = ((trace.first + np.arange(len(trace.times)) - settled) / (instants.samples - settled)).clip(0, 1)
         phases = math.tau * np.outer(frequencies, trace.times / 1e9)
         basis = np.stack(np.broadcast_arrays(np.sin(phases), np.cos(phases), 1.0, progress), axis=1)
         weighted = basis * np.sin(math.pi * progress) ** 2  # Hann's window, against what is left of the start
         normal += weighted @ basis.swapaxes(1, 2)
-        right += np.einsum("fit,aft->afi", weighted, momenta)
-        lost |= (trace.out_of_command & (progress > 0)).any(axis=1).reshape(shape)
+        right += np.einsum("fit,saft->safi", weighted, about_axis)
+        lost |= (trace.out_of_command[:-1] & (progress > 0)).any(axis=1).reshape(amplitudes.shape)
     fitted = np.linalg.solve(normal, right[..., None])[..., 0]
-    closed_loop = (fitted[..., 0] + 1j * fitted[..., 1]) * math.tau * frequencies / amplitudes
-    names = ["x", "y", "z"] if len(axes) == 3 else ["the bearing's"]
-    return [
-        Response(name, frequencies, own) for name, own in zip(names, np.where(lost, np.nan, closed_loop), strict=True)
-    ]
+    momentum, rate = fitted[..., 0] + 1j * fitted[..., 1]
+    closed_loop = momentum * math.tau * frequencies / amplitudes
+    return _Answers(np.where(lost, np.nan, closed_loop), np.abs(rate) / (math.tau * frequencies))
+
+
+def measure_response(scenario: Scenario, software: FlightSoftware) -> list[Response]:
+    """About each axis that is free. A scenario that points is measured with its attitude loop closed."""
+    frequencies = _frequencies(scenario)
+    plan = at_rest(scenario, samples=math.ceil(CYCLES / frequencies[0] / scenario.period))
+    names = ["x", "y", "z"] if plan.truth.free_axes.shape[1] == 3 else ["the bearing's"]
+    amplitudes = np.tile(_amplitudes(scenario, frequencies), (len(names), 1))
+    answers = _answers(plan, software, frequencies, amplitudes)
+    excess = np.nan_to_num(answers.swing / LARGEST_SWING, nan=1, posinf=1)
+    if excess.max() > 1:
+        answers = _answers(plan, software, frequencies, amplitudes / np.maximum(SWING_RESERVE * excess, 1))
+    return [Response(name, frequencies, own) for name, own in zip(names, answers.closed_loop, strict=True)]
