@@ -6,7 +6,7 @@ All that a member reads and writes lies in one frame of memory, as slots of one 
 from collections.abc import Sequence
 from itertools import product, takewhile
 
-from neurosat_ros.compiler.elementary import VECTORISED
+from neurosat_ros.compiler.elementary import BEYOND_RANGE, VECTORISED
 from neurosat_ros.compiler.graph import FLAGS, OF_TWO, Body, Graph, Matrix
 from neurosat_ros.compiler.llvm_text import WIDE, WIDTH, counted, literal, load, multiply_add, put, splat
 
@@ -222,6 +222,9 @@ class Writer:
             lines = [load("%x", "double", "%source", "%i", "double"), put("%y", "double", "%to", "%i", "double")]
             body = f"\n%y = call double @{name}(double %x)\n".join(lines)
         self._call(f"map.{name}", counted("%n", body), source=source, to=self._at(start), n=count)
+        if name in BEYOND_RANGE:
+            numbers = len(operands) * self._lanes
+            self._call(f"mend.{name}", BEYOND_RANGE[name], source=source, to=self._at(start), n=numbers)
         return start
 
     def _dense(self, operands: tuple[int, ...], matrix: Matrix) -> int:
