@@ -9,6 +9,7 @@ from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.control.runtime.handover import ModelHandover
 from neurosat_ros.control.runtime.phases import Preparer, Proposer
 from neurosat_ros.control.runtime.stepper import fill
+from policy_files import integrating
 
 SINE = [{"time": 0, "sine": {"amplitude": [0.03, 0.02, 0.03], "period": [7, 9, 11]}}]
 PLAN = scenario(craft(), 70, setpoints=SINE, external_torque=[3e-4, -2e-4, 1e-4])
@@ -51,6 +52,13 @@ def test_a_worse_controller_is_gone_back_on():
     flight = fly(Changing(load_controller("neural", craft()), poor), PLAN)
     assert flight.controller.handover.changes == [("new", "new model"), ("old", "the new model tracked worse")]
     assert rms(flight.error[250:]) < 0.02 * reach(craft())
+
+
+def test_one_that_gives_nan_never_reaches_the_wheels(tmp_path):
+    broken = load_controller(integrating(tmp_path / "policy.onnx", np.nan), craft())
+    flight = fly(Changing(load_controller("pid", craft()), broken), PLAN.replace(duration=20))
+    assert flight.controller.handover.changes == [("new", "new model"), ("old", "the new model gave NaN")]
+    np.testing.assert_allclose(flight.shares, fly("pid", PLAN.replace(duration=20)).shares, atol=1e-9)
 
 
 def test_a_new_model_is_not_judged_by_the_fallbacks_flying():

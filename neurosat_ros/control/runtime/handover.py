@@ -62,10 +62,10 @@ class ModelHandover(Generic[T]):
         self._errors.clear()
         self.changes.append((self.tag, reason))
 
-    def overruled(self) -> None:
-        """The fallback has just found the controller in command to be losing the setpoint."""
+    def overruled(self, reason: str = "the new model was losing the setpoint") -> None:
+        """The controller in command has just been found wanting. If it is a new one, go back at once."""
         if self._phase == "probation":
-            self._hand_over("leaving", "the new model was losing the setpoint")
+            self._hand_over("leaving", reason)
             self._fading = 0
 
     def _measure(self, setpoint: Floats, rate: Floats) -> None:
@@ -94,10 +94,15 @@ class ModelHandover(Generic[T]):
     def propose(self) -> Floats:
         """The torque for the sample that the proposers' `prepared` holds."""
         torque = self.proposer.advance().copy()
-        if self._other:
-            outgoing = self._other[1].advance()
-            torque += self._fading / (FADE * self._decimation + 1) * (outgoing - torque)
-            self._fading = max(self._fading - 1, 0)
+        if not self._other:
+            return torque
+        other = self._other[1].advance()
+        if self._phase == "probation" and not np.isfinite(torque).all():
+            self.overruled("the new model gave NaN")
+            return other.copy()
+        if self._fading and np.isfinite(other).all():
+            torque += self._fading / (FADE * self._decimation + 1) * (other - torque)
+        self._fading = max(self._fading - 1, 0)
         return torque
 
     def review(self, setpoint: Floats, rate: Floats, commanding: bool = True) -> None:

@@ -1,6 +1,7 @@
 """A policy that cannot be flown is refused as it is loaded, by its cause."""
 
 import pickle
+import sys
 import zipfile
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from helpers import craft
 from neurosat_ros import UserError, load_controller
 from neurosat_ros.control.models.loading import load_model
+from policy_files import integrating, write_policy
 
 onnx = pytest.importorskip("onnx")
 
@@ -41,21 +43,30 @@ def refusal(path, satellite="6u"):
         ("action = Relu(push)", {"inputs": ", float[9999999999] held", "outputs": ", float[1,4] push"}, "50,000"),
     ],
 )
-def test_a_graph_that_cannot_be_flown(write_policy, body, more, cause):
-    assert cause in refusal(write_policy(PUSH + body, matrix=ZEROS, **more))
+def test_a_graph_that_cannot_be_flown(tmp_path, body, more, cause):
+    assert cause in refusal(write_policy(tmp_path / "policy.onnx", PUSH + body, matrix=ZEROS, **more))
 
 
-def test_another_number_of_wheels(proportional):
-    assert "a policy for 4 wheels, not 3" in refusal(proportional(), "3u")
+def test_without_the_library_the_message_names_the_extra(tmp_path, monkeypatch):
+    path = integrating(tmp_path / "policy.onnx")
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    with pytest.raises(UserError, match=r"\.\[onnx\]"):
+        load_model(path)
 
 
-def test_an_unsupported_operator_that_leads_to_no_action_is_left_out(write_policy):
-    path = write_policy(PUSH + "action = Relu(push) value = Det(push)", outputs=", float value", matrix=ZEROS)
+def test_another_number_of_wheels(tmp_path):
+    assert "a policy for 4 wheels, not 3" in refusal(integrating(tmp_path / "policy.onnx"), "3u")
+
+
+def test_an_unsupported_operator_that_leads_to_no_action_is_left_out(tmp_path):
+    path = write_policy(
+        tmp_path / "policy.onnx", PUSH + "action = Relu(push) value = Det(push)", outputs=", float value", matrix=ZEROS
+    )
     assert load_model(path).method == "policy"
 
 
-def test_a_file_that_is_large_damaged_or_a_pickle(proportional, tmp_path):
-    path = proportional()
+def test_a_file_that_is_large_damaged_or_a_pickle(tmp_path):
+    path = integrating(tmp_path / "policy.onnx")
     content = path.read_bytes()
     for changed, cause in [
         (content + bytes(16_000_000), "16,000,000 bytes"),
@@ -70,8 +81,8 @@ def test_a_file_that_is_large_damaged_or_a_pickle(proportional, tmp_path):
     assert "torch.onnx.export" in refusal(tmp_path / "policy.pt")
 
 
-def test_any_damage_gives_a_policy_or_a_refusal(proportional):
-    path, rng = proportional(), np.random.default_rng(0)
+def test_any_damage_gives_a_policy_or_a_refusal(tmp_path):
+    path, rng = integrating(tmp_path / "policy.onnx"), np.random.default_rng(0)
     content = np.frombuffer(path.read_bytes(), np.uint8)
     refused = 0
     for _ in range(300):
@@ -85,8 +96,8 @@ def test_any_damage_gives_a_policy_or_a_refusal(proportional):
     assert 100 < refused < 300
 
 
-def test_weights_are_read_only_from_its_own_folder(proportional, tmp_path):
-    model, folder = onnx.load(proportional()), tmp_path / "own"
+def test_weights_are_read_only_from_its_own_folder(tmp_path):
+    model, folder = onnx.load(integrating(tmp_path / "policy.onnx")), tmp_path / "own"
     folder.mkdir()
     path = folder / "policy.onnx"
     onnx.save(model, path, save_as_external_data=True, location="weights", size_threshold=0)
