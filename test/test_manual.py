@@ -8,6 +8,8 @@ from importlib.util import find_spec
 import pytest
 
 from helpers import ROOT, neurosat
+from neurosat_ros import simulate
+from neurosat_ros.control.policies.operators import OPERATORS
 
 
 def blocks(page, language):
@@ -32,6 +34,23 @@ def test_the_python_page(capsys):
     pytest.importorskip("gymnasium")
     exec("\n".join(blocks("python.md", "python")), {})
     assert re.findall(r"mNm \(.*, (\w+)\)", capsys.readouterr().out)[::2] == ["False", "True"]
+
+
+def test_a_flight_goes_to_pandas():
+    pytest.importorskip("pyarrow")
+    flight = simulate("demo", duration=1)
+    assert flight.table.to_pandas()["wx"].tolist() == flight.rate[:, 0].tolist()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.xdist_group("torch")
+def test_the_page_on_policies(tmp_path, monkeypatch):
+    pytest.importorskip("onnxscript")
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(blocks("policies.md", "python")), {})
+    assert "Policy for 4 wheels, with 60 weights" in neurosat("check", "policy.onnx", cwd=tmp_path)
+    page = (ROOT / "docs/policies.md").read_text("utf-8")
+    assert OPERATORS.keys() <= set(re.findall(r"\w+", page))
 
 
 def test_the_pointing_page(tmp_path):

@@ -164,6 +164,7 @@ def check(
     kind, shown = _kind_of(file), SI if si else USUAL
     if kind == "controller":
         from neurosat_ros.control.models.loading import load_model
+        from neurosat_ros.control.models.policy_file import PolicyFile
 
         model = load_model(file)
         lines = [
@@ -171,6 +172,8 @@ def check(
             f"Trained for: {model.coverage.plain()}",
             f"Made by: {model.command}",
         ]
+        if isinstance(model, PolicyFile):
+            lines = [model.in_words()]
     elif kind == "campaign":
         campaign = load_campaign(file)
         lines = [f"Campaign of {campaign.periods} periods an episode; suites: {', '.join(campaign.suites)}"]

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from neurosat_ros.control.models.model_file import ANY_SATELLITE, ModelFile, refuse_pickle
 from neurosat_ros.control.policies.network import Network
-from neurosat_ros.errors import UserError
+from neurosat_ros.errors import UserError, import_or_explain
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +25,11 @@ class PolicyFile(ModelFile):
     def to_bytes(self) -> bytes:
         return self.content
 
+    def in_words(self) -> str:
+        weights = sum(array.size for array in self.weights.values())
+        memory = sum(array.size for array in self.network.first_memory(1))
+        return f"Policy for {self.coverage.wheels[0]} wheels, with {weights:,} weights and {memory:,} numbers of memory"
+
 
 def policy_file(source: str | Path) -> PolicyFile | None:
     """None unless `source` is the path of an ONNX file."""
@@ -35,6 +40,7 @@ def policy_file(source: str | Path) -> PolicyFile | None:
         raise UserError(f"controller '{source}': no such file")
     refuse_pickle(path)
 
+    import_or_explain("onnx")
     from neurosat_ros.control.policies.onnx_file import read_onnx
     from neurosat_ros.control.policies.translation import translate
 

@@ -6,17 +6,11 @@ import numpy as np
 
 from neurosat_ros.arrays import Array, clip, sigmoid
 
-# Abramowitz and Stegun, formula 7.1.26. It is within 1.5e-7 of erf, which is the precision of a float32.
-ERF_SCALE = 0.3275911
-ERF_COEFFICIENTS = (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592)
-
 
 def erf(x: Array) -> Array:
-    fraction = 1 / (1 + ERF_SCALE * np.abs(x))
-    polynomial: Array = 0.0
-    for coefficient in ERF_COEFFICIENTS:
-        polynomial = (polynomial + coefficient) * fraction
-    return np.sign(x) * (1 - polynomial * np.exp(-x * x))
+    from scipy import special  # slow to import, and few policies need it
+
+    return special.erf(x)
 
 
 def gelu(x: Array, approximate: str = "none") -> Array:

@@ -82,6 +82,11 @@ def _shape_for_one(value: onnx.ValueInfoProto) -> Shape:
     return tuple(axis.dim_value if axis.HasField("dim_value") else 1 for axis in value.type.tensor_type.shape.dim)
 
 
+def _extent(shape: Iterable[int]) -> int:
+    """The size of an array, with an empty axis counted as 1, since work is done along the others all the same."""
+    return math.prod(max(size, 1) for size in shape)
+
+
 class Walk:
     """Through a graph's nodes in order, to sort what varies from what is fixed."""
 
@@ -113,7 +118,7 @@ class Walk:
 
     def add_input(self, value: onnx.ValueInfoProto, shape: Shape) -> None:
         kind = value.type.tensor_type.elem_type
-        self._count(math.prod(shape), varies=True)
+        self._count(_extent(shape), varies=True)
         self._define(value.name, np.zeros(shape, onnx.helper.tensor_dtype_to_np_dtype(kind)), kind, varies=True)
 
     def _add_tensor(self, name: str, tensor: onnx.TensorProto) -> None:
@@ -196,7 +201,7 @@ class Walk:
             each.HasField("shape") and all(x.HasField("dim_value") for x in each.shape.dim) for each in types.values()
         ):
             raise ValueError("the size of its result is not fixed")
-        size = sum(math.prod(axis.dim_value for axis in each.shape.dim) for each in types.values())
+        size = sum(_extent(axis.dim_value for axis in each.shape.dim) for each in types.values())
         self._count(size + self._hidden_work(node, size), varies)
         ours = Node(
             node.op_type, tuple(node.input), tuple(node.output), (*self._as_of_today(node, attributes).items(),)
