@@ -1,20 +1,22 @@
-"""Speed beside Basilisk (`pip install bsk`), in processor time, in one run and on one core: four wheels, a 10 ms step.
+"""Speed beside Basilisk (`pip install bsk`), in processor time, in one run and on one core, with four wheels.
 
 python benchmarks/physics.py [PYTHON]
 
+In closed loop Basilisk takes one step a control period, and we our own. In open loop both take steps of 10 ms.
 Given the Python of an environment that has another release of this package, it also compares with that release.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 from Basilisk.architecture import messaging
 from Basilisk.fswAlgorithms import attTrackingError, inertial3D, mrpFeedback, rwMotorTorque
 from Basilisk.simulation import simpleNav
+from timing import neurosat, use_one_core
 
 from neurosat_ros import load_satellite
 
@@ -22,7 +24,7 @@ sys.path.append(str(Path(__file__).parents[1] / "examples" / "basilisk"))
 from basilisk_satellite import BasiliskSatellite
 
 STEP, STEPS, RUNS, RUN = 0.01, 10_000_000, 5000, 60
-ORBIT = 5400  # s
+ORBIT, PERIOD = 5400, 0.1  # s
 RATE, SPEED = [0.02, -0.01, 0.03], 100
 SCENARIO = f"""
 satellite: 6u
@@ -41,35 +43,21 @@ print(min(timeit.repeat(lambda: step(*sample), number=300, repeat=20)) / 300)
 SATELLITE = load_satellite("6u")
 
 
-def spent() -> float:
-    """Seconds of processor time, of this process and those that it started. Other load hardly changes them."""
-    return sum(os.times()[:4])
-
-
-def neurosat(folder: str, *words: object, python: str = sys.executable) -> float:
-    """The seconds that a command takes, start-up included. What it compiles is kept in the folder."""
-    caches = dict.fromkeys(("XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), f"{folder}/cache")
-    began = spent()
-    command = [python, "-m", "neurosat_ros", *map(str, words)]
-    subprocess.run(command, cwd=folder, env=os.environ | caches, check=True, capture_output=True)
-    return spent() - began
-
-
 def basilisk_steps_a_second(steps: int = 500_000) -> float:
     """Its start-up is left out, and it records nothing."""
     plant = BasiliskSatellite(SATELLITE, STEP, RATE, SPEED)
     plant.start()
     plant.command([1.3e-4, 1.4e-4, 1.2e-4, 1.5e-4])
-    began = spent()
+    began = time.process_time()
     plant.run_until(STEP * steps)
-    return steps / (spent() - began)
+    return steps / (time.process_time() - began)
 
 
 def basilisk_run(duration: float) -> float:
     """The seconds that one run takes under Basilisk's own C controller at 10 Hz. It records nothing."""
-    began = spent()
-    plant, count = BasiliskSatellite(SATELLITE, STEP, RATE, SPEED), len(SATELLITE.wheels)
-    plant.process.addTask(plant.simulation.CreateNewTask("control", 100_000_000))
+    began = time.process_time()
+    plant, count = BasiliskSatellite(SATELLITE, PERIOD, RATE, SPEED), len(SATELLITE.wheels)
+    plant.process.addTask(plant.simulation.CreateNewTask("control", round(PERIOD * 1e9)))
     navigation, reference, error = simpleNav.SimpleNav(), inertial3D.inertial3D(), attTrackingError.attTrackingError()
     feedback, allocation = mrpFeedback.mrpFeedback(), rwMotorTorque.rwMotorTorque()
     body, wheels = messaging.VehicleConfigMsgPayload(), messaging.RWArrayConfigMsgPayload()
@@ -97,7 +85,7 @@ def basilisk_run(duration: float) -> float:
     plant.start()
     plant.run_until(duration)
     assert np.abs(plant.rate).max() < 1e-3, "its controller did not bring the satellite to rest"
-    return spent() - began
+    return time.process_time() - began
 
 
 def beside_basilisk(folder: str) -> None:
@@ -107,23 +95,25 @@ def beside_basilisk(folder: str) -> None:
     neurosat(folder, "simulate", "long.yaml", "--duration", 1, "--csv", "long.csv")
     neurosat(folder, *campaign, "--episodes", 8, "--out", "first")
     for orbits in (1, 10):
-        ours, theirs = neurosat(folder, "simulate", "sine", "--duration", orbits * ORBIT), basilisk_run(orbits * ORBIT)
+        ours = neurosat(folder, "simulate", "sine", "--duration", orbits * ORBIT).seconds
+        theirs = basilisk_run(orbits * ORBIT)
         print(f"{orbits} orbits in closed loop: {ours:.2f} s; Basilisk {theirs:.1f} s; ratio {theirs / ours:.1f}")
-    ours = RUNS / neurosat(folder, *campaign, "--episodes", RUNS)
+    ours = RUNS / neurosat(folder, *campaign, "--episodes", RUNS).seconds
     theirs = 60 / sum(basilisk_run(RUN) for _ in range(60))
     print(f"Campaign: {ours:.0f} runs of {RUN} s a second; Basilisk {theirs:.1f}; ratio {ours / theirs:.1f}")
-    ours, theirs = STEPS / neurosat(folder, "simulate", "long.yaml", "--csv", "long.csv"), basilisk_steps_a_second()
+    ours = STEPS / neurosat(folder, "simulate", "long.yaml", "--csv", "long.csv").seconds
+    theirs = basilisk_steps_a_second()
     print(f"Open loop: {ours:,.0f} steps a second; Basilisk {theirs:,.0f}; ratio {ours / theirs:.1f}")
 
 
 def first_flight_and_step(python: str) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
-        wait = neurosat(folder, "simulate", "demo", python=python)
+        wait = neurosat(folder, "simulate", "demo", python=python).seconds
         return wait, float(subprocess.run([python, "-c", STEPPING], cwd=folder, check=True, capture_output=True).stdout)
 
 
 def main() -> None:
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    use_one_core()
     with tempfile.TemporaryDirectory() as folder:
         beside_basilisk(folder)
     for python in sys.argv[1:]:
