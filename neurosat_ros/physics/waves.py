@@ -54,9 +54,6 @@ class Exponential(NamedTuple):
         limit = self.mean * 0.5 + self.exponent * (1 / 12)
         return (_quotient(self.end - self.mean, self.exponent, limit) - self.mean * 0.5) * 12
 
-    def conjugate(self) -> "Exponential":
-        return Exponential(self.exponent.conjugate(), self.end.conjugate(), self.mean.conjugate())
-
 
 class Wave(NamedTuple):
     torque: Complex  # (3, terms) N m on the body, at the start of the step
@@ -94,14 +91,17 @@ class SteppedSystem(NamedTuple):
 
     def free(self, states: Complex, waves: Sequence[Wave]) -> Complex:
         """What is left of the states, and what the waves add beyond their means."""
-        states = self.decay.end * states
-        for wave in waves:
-            both = self._ripple(wave.torque, wave.shape) + self._ripple(wave.torque.conjugate(), wave.shape.conjugate())
-            states = states + both.sum() * 0.5
-        return states
+        felt = sum((self._felt(wave) for wave in waves), Complex(0.0, 0.0))
+        return self.decay.end * states + (self.gain * felt).sum() - self.forced(sum(wave.mean for wave in waves))
 
-    def _ripple(self, torque: Complex, shape: Exponential) -> Complex:
-        """(states, terms)"""
-        x, exp_x, mean_x = (part.at(_ROWS) for part in self.decay)
-        y, exp_y, mean_y = (part.at(_COLUMNS) for part in shape)
-        return (self.gain @ torque) * (_divided_difference(x, exp_x, y, exp_y) - mean_x * mean_y)
+    def _felt(self, wave: Wave) -> Complex:
+        """(poles, 3) N m: its integral through the step, weighted by how much of each instant is left at the end.
+
+        The wave is half of  c exp(y u)  and half of the conjugate of that.
+        """
+        x, exp_x = self.decay.exponent.at(_ROWS), self.decay.end.at(_ROWS)
+        y, exp_y = wave.shape.exponent.at(_COLUMNS), wave.shape.end.at(_COLUMNS)
+        forwards = _divided_difference(x, exp_x, y, exp_y)
+        backwards = _divided_difference(x, exp_x, y.conjugate(), exp_y.conjugate())
+        real, imag = (0.5 * part.swapaxes(-1, -2) for part in wave.torque)
+        return (forwards + backwards) @ Complex.from_real(real) + (forwards - backwards) @ Complex.from_imag(imag)
