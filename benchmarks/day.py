@@ -101,9 +101,7 @@ def main() -> None:
     loads = np.abs(peer.speeds) / day.satellite.per_wheel("max_speed")
     report("Basilisk", theirs, peer.errors[round(ARRIVED / day.sample_period) :], loads)
     for mode, seconds in took.items():
-        print(
-            f"{mode}: Basilisk's time over ours {theirs / seconds:.1f}; shaking over rigid {shaking[mode] / seconds:.2f}"
-        )
+        print(f"{mode}: Basilisk over ours {theirs / seconds:.1f}; shaking over rigid {shaking[mode] / seconds:.2f}")
     print("Error of the integration: ours {:.1e}, Basilisk's {:.1e} rad/s".format(*integration_errors(day, their_step)))
 
 
