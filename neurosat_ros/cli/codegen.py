@@ -1,4 +1,4 @@
-"""`neurosat codegen`."""
+"""`neurosat codegen` and `neurosat upload`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -34,3 +34,23 @@ def codegen(
     for name, text in files.items():
         write_output(out / name, text.encode(), "flight code")
     console.print(f"Wrote {', '.join(files)} in {out}. Read neurosat.md first.")
+
+
+def upload(
+    controller: Annotated[str, typer.Argument(help="The new model's file, or a controller's name.")],
+    code: Annotated[Path, typer.Option(help="The folder of the flight code that is on board.")],
+    satellite: Annotated[str, typer.Option(help="The preset or file that the code was made for.")],
+    out: Annotated[Path, typer.Option(help="The file to write.")],
+    wheels: WheelsOption = "",
+) -> None:
+    """Write a model's weights as data, for flight code that is already on board."""
+    from neurosat_ros.control.models.c_library import flight_code
+    from neurosat_ros.flight_code.upload import WORD, make_upload
+
+    if not (on_board := flight_code(code)):
+        raise UserError(f"{code}: holds no neurosat.c; give the folder that `neurosat codegen` wrote")
+    data = make_upload(on_board, controller, load_satellite(satellite, wheels))
+    write_output(out, data, "upload")
+    console.print(
+        f"Wrote {out}: {len(data):,} bytes, with the checksum {int.from_bytes(data[-WORD:], 'little'):#010x}."
+    )

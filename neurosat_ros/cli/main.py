@@ -43,6 +43,7 @@ app.command()(train.dataset)
 app.command()(bench.bench)
 app.command()(bench.episode)
 app.command()(codegen.codegen)
+app.command()(codegen.upload)
 app.command()(paper.paper)
 app.command()(adapt.adapt)
 

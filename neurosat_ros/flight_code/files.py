@@ -1,7 +1,7 @@
 """The files that `neurosat codegen` writes, as text."""
 
+import json
 import shutil
-import textwrap
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -10,20 +10,23 @@ from urllib.parse import quote
 import numpy as np
 
 from neurosat_ros.arrays import tree_map
-from neurosat_ros.compiler.c_source import Source, literal, table
+from neurosat_ros.compiler.c_source import Parameters, Source
 from neurosat_ros.compiler.graph import Untraceable
 from neurosat_ros.compiler.layout import Layout
 from neurosat_ros.control.models.c_library import POINTING, RATE, FlightCode, digest_of
 from neurosat_ros.control.models.loading import load_supervised, model_for
 from neurosat_ros.control.safety.modes import State
-from neurosat_ros.control.safety.status import COMMANDERS, Cause
+from neurosat_ros.control.safety.status import COMMANDERS, REASONS, Cause
+from neurosat_ros.control.system import ControlSystem
 from neurosat_ros.errors import UserError
 from neurosat_ros.flight_code import cycles, footprint, templates
 from neurosat_ros.flight_code.interface import Interface
+from neurosat_ros.flight_code.self_test import TOLERANCE, self_test
+from neurosat_ros.flight_code.sky_interface import SkyInterface
+from neurosat_ros.flight_code.structs import block, enumeration
+from neurosat_ros.flight_code.upload import NO_DECLARATIONS, Weights, use_declaration
 from neurosat_ros.spec.options import Mode
 from neurosat_ros.spec.satellite import Satellite
-
-TOLERANCE = 0.01  # of a command's limit, in the self-test
 
 
 def _as_text(name: str) -> str:
@@ -31,28 +34,44 @@ def _as_text(name: str) -> str:
     return quote(name, safe=" ,:()+=")
 
 
-def _add_cycle(source: Source, prefix: str, flown: cycles.Flown) -> int:
-    """Returns the size of its state."""
-    system = flown.system
+def _add_cycle(source: Source, prefix: str, system: ControlSystem, uploads: bool) -> Interface:
     first = tree_map(lambda array: array[0], system.start(1))
-    state, inputs = Layout(first), Layout(system.example_inputs(), 1)
-    source.add(f"{prefix}_start", cycles.start, first, state, Layout(None))
-    source.add(f"{prefix}_cycle", partial(cycles.step, system.cycle), system.parameters, state, inputs)
+    state, inputs, nothing = Layout(first), Layout(system.example_inputs(), 1), Layout(None)
+    parameters = system.parameters
+    if uploads:
+        parameters = parameters._replace(network=Parameters(parameters.network))
+        source.add(f"{prefix}_restart_law", cycles.restart_law, None, state, nothing)
+    source.add(f"{prefix}_start", cycles.start, first, state, nothing)
+    source.add(f"{prefix}_cycle", partial(cycles.step, system.cycle), parameters, state, inputs)
     source.add(f"{prefix}_handle", cycles.handle, None, state, Layout(np.zeros(1, bool)))
-    return state.size
+    source.add(f"{prefix}_knowledge", cycles.knowledge, parameters.prepare, nothing, state)
+    return Interface(prefix, system, state, uploads)
 
 
-def _self_test(interface: Interface, flown: cycles.Flown, satellite: Satellite) -> str:
-    prefix, inputs, expected = interface.prefix, flown.input_rows, flown.command_rows
-    limits = np.append(satellite.per_wheel("max_torque"), np.ones(expected.shape[1] - len(satellite.wheels)))
-    tables = {"inputs": inputs, "expected": expected, "tolerance": TOLERANCE * limits}
-    return templates.SELF_TEST.substitute(
-        interface.replay(),
-        tables="\n".join(table("float", f"{prefix}_{name}", map(literal, x.ravel())) for name, x in tables.items()),
-        prefix=prefix,
-        samples=len(inputs),
-        inputs=inputs.shape[1],
-        outputs=expected.shape[1],
+def _reason() -> str:
+    cases = [f"case NEUROSAT_CAUSE_{cause.name}: return {json.dumps(REASONS[cause])};" for cause in Cause]
+    return templates.REASON.substitute(cases=block(cases))
+
+
+def _header(about: dict[str, Any], interfaces: dict[str, Interface], sky: SkyInterface, weights: Weights | None) -> str:
+    counts = {member.name: member.size for member in interfaces[POINTING].command.members}
+    declared = {
+        prefix: each.declarations() + use_declaration(prefix) * bool(weights) for prefix, each in interfaces.items()
+    }
+    return templates.HEADER.substitute(
+        about,
+        banner=templates.BANNER.substitute(about),
+        mode_number=COMMANDERS.index(about["mode"]),
+        wheels=counts["torque"],
+        coils=counts.get("coils", 0),
+        thrusters=counts.get("thrusters", 0),
+        commanders=enumeration("NEUROSAT", COMMANDERS),
+        states=enumeration("NEUROSAT_STATE", State.__members__),
+        causes=enumeration("NEUROSAT_CAUSE", Cause.__members__),
+        weights=weights.declarations() if weights else NO_DECLARATIONS,
+        rate_interface=declared[RATE],
+        pointing_interface=declared[POINTING],
+        sky_interface=sky.declarations(),
     )
 
 
@@ -64,7 +83,8 @@ def _page(files: dict[str, str], about: dict[str, Any], states: dict[str, int], 
         sizes = {prefix: ["not measured", f"about {source.work[f'{prefix}_cycle'] + 500:,}"] for prefix in states}
         method = f"With `{footprint.COMPILER}` installed, `neurosat codegen` measures the flash and the stack."
     rows = [
-        f"| `{prefix}_step` | {sizes[prefix][0]} | {size:,} | {sizes[prefix][1]} |" for prefix, size in states.items()
+        f"| {footprint.USES[prefix]} | {sizes[prefix][0]} | {size:,} | {sizes[prefix][1]} |"
+        for prefix, size in states.items()
     ]
     more = {"flags": footprint.FLAGS, "samples": cycles.TEST_SAMPLES, "tolerance": f"{TOLERANCE:.0%}"}
     return templates.PAGE.substitute(about | more, rows="\n".join(rows), method=method)
@@ -83,12 +103,12 @@ def flight_code(
         RATE: cycles.rate_flight(system, satellite, period),
         POINTING: cycles.pointing_flight(system, satellite, period),
     }
-    source = Source()
+    source, weights = Source(), Weights.of(system, satellite, period)
     try:
-        memory = {prefix: _add_cycle(source, prefix, each) for prefix, each in flown.items()}
+        interfaces = {prefix: _add_cycle(source, prefix, each.system, bool(weights)) for prefix, each in flown.items()}
     except Untraceable as error:
         raise UserError(f"controller '{controller}' cannot be written as C: {error}") from None
-    interfaces = {prefix: Interface(prefix, each.system, memory[prefix]) for prefix, each in flown.items()}
+    sky = SkyInterface(source, interfaces[POINTING])
     if mode == "pid" and model.method != "pid":
         model = model_for("pid", satellite, period)
     about = {
@@ -101,28 +121,15 @@ def flight_code(
         "period": repr(float(period)),
         "joints": ", ".join(map(_as_text, satellite.joint_names)),
     }
-    banner = templates.BANNER.substitute(about)
-    actuators = {member.name: member.size for member in interfaces[POINTING].command}
-    header = templates.HEADER.substitute(
-        about,
-        banner=banner,
-        mode_number=COMMANDERS.index(mode),
-        wheels=len(satellite.wheels),
-        coils=actuators.get("coils", 0),
-        thrusters=actuators.get("thrusters", 0),
-        commanders=", ".join(f"NEUROSAT_{each.upper()}" for each in COMMANDERS),
-        states=", ".join(f"NEUROSAT_STATE_{each.name}" for each in State),
-        causes="\n    ".join(textwrap.wrap(", ".join(f"NEUROSAT_CAUSE_{each.name}" for each in Cause), 116)),
-        rate_interface=interfaces[RATE].declarations(),
-        pointing_interface=interfaces[POINTING].declarations(),
-    )
-    top = f'{banner}#include "neurosat.h"'
-    entry_points = [interfaces[RATE].helpers(), *(each.entry_points() for each in interfaces.values())]
-    tests = [_self_test(interfaces[prefix], each, satellite) for prefix, each in flown.items()]
+    top = templates.BANNER.substitute(about) + '#include "neurosat.h"'
+    code = [top, source.text, templates.COPY, interfaces[RATE].report(), _reason()]
+    code += [weights.built_in(), weights.entry_points()] if weights else []
+    code += [*(each.entry_points() for each in interfaces.values()), sky.entry_points()]
+    tests = self_test([(interfaces[prefix], each) for prefix, each in flown.items()], satellite)
     files = {
-        "neurosat.h": header,
-        "neurosat.c": "\n\n".join([top, source.text, *entry_points]) + "\n",
-        "neurosat_self_test.c": "\n\n".join([top, "#include <math.h>", *tests, templates.SELF_TEST_MAIN]) + "\n",
+        "neurosat.h": _header(about, interfaces, sky, weights),
+        "neurosat.c": "\n\n".join(code) + "\n",
+        "neurosat_self_test.c": f"{top}\n\n{tests}\n",
     }
-    states = {prefix: 4 * (size + 4 + len(satellite.wheels)) for prefix, size in memory.items()}
+    states = {prefix: each.state_bytes for prefix, each in interfaces.items()}
     return files | ({"neurosat.md": _page(files, about, states, source)} if page else {})

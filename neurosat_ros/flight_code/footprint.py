@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from neurosat_ros.control.models.c_library import POINTING, RATE
 from neurosat_ros.errors import UserError
 
 COMPILER = "arm-none-eabi-gcc"
@@ -12,6 +13,12 @@ FLAGS = (
     "-std=c99 -Os -mcpu=cortex-m4 -mthumb -mfpu=fpv4-sp-d16 -mfloat-abi=hard -ffp-contract=fast -fno-math-errno "
     "-fno-trapping-math -fno-signed-zeros -ffunction-sections -fdata-sections"
 )
+
+# What is measured for each cycle: all that its user may call.
+USES = {RATE: "`neurosat_step` and the rest of its cycle", POINTING: "`neurosat_pointing_step` likewise, with the sky"}
+_OF_EACH = ("init", "clear", "update", "step", "stop", "arm", "read_telemetry", "use_weights")
+_SHARED = ("neurosat_reason", "neurosat_load_weights")
+_SKY = ("neurosat_find_sky", "neurosat_use_sky", "neurosat_find_target")
 
 
 def _run(folder: str, *words: str) -> str:
@@ -32,15 +39,13 @@ def footprint(files: dict[str, str], prefixes: list[str]) -> dict[str, tuple[int
             name: int(size) for name, size in re.findall(r":([\w.]+)\t(\d+)", Path(folder, "neurosat.su").read_text())
         }
         for prefix in prefixes:
-            kept = [f"-Wl,--undefined={prefix}_{name}" for name in ("init", "stop", "arm")]
+            used = [*(f"{prefix}_{name}" for name in _OF_EACH), *_SHARED, *_SKY * (prefix == POINTING)]
+            kept = [f"-Wl,--undefined={name}" for name in used]
             linking = ["-nostartfiles", "--specs=nano.specs", "-Wl,--gc-sections", f"-Wl,--entry={prefix}_step", *kept]
             _run(folder, COMPILER, *FLAGS.split(), *linking, "neurosat.o", "-lm", "-o", "linked")
             code, data = _run(folder, "arm-none-eabi-size", "linked").splitlines()[1].split()[:2]
-            own = sum(
-                size
-                for name, size in frames.items()
-                if name.startswith((f"{prefix}_step", f"{prefix}_update", f"{prefix}_cycle"))
-            )
+            nested = tuple(f"{prefix}_{name}" for name in ("step", "update", "cycle"))
+            own = sum(size for name, size in frames.items() if name.startswith(nested))
             called = max([0, *(size for name, size in frames.items() if not name.startswith("neurosat"))])
             found[prefix] = int(code) + int(data), own + called
     return found

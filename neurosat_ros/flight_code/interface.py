@@ -1,16 +1,14 @@
-"""The C structs and entry points of a cycle. They follow from the types of `control.contract`, by their field names."""
+"""The C entry points of one of the two cycles. Their structs follow from the types of `control.contract`."""
 
-import math
-from typing import Any, NamedTuple
+from string import Template
 
-import numpy as np
-
-from neurosat_ros.compiler.c_source import literal
+from neurosat_ros.compiler.c_source import structure
+from neurosat_ros.compiler.layout import Layout
 from neurosat_ros.control.system import ControlSystem
-from neurosat_ros.flight_code import templates
+from neurosat_ros.flight_code.cycles import NO_KNOWLEDGE
+from neurosat_ros.flight_code.structs import Member, Struct, block
 
-_COUNTS = {"wheel_speeds": "WHEELS", "torque": "WHEELS", "health": "WHEELS", "coils": "COILS", "thrusters": "THRUSTERS"}
-# The arguments of `step`, in order, each with the struct and the member that it is. One that a cycle lacks is left out.
+# The arguments of `step`, in order, each with the struct and the member that it is.
 _RATE_ARGUMENTS = {
     "setpoint": ("request", "rate"),
     "rate": ("measurement", "rate"),
@@ -22,124 +20,163 @@ _POINTING_ARGUMENTS = {
     "attitude": ("measurement", "attitude"),
     "rate": ("measurement", "rate"),
     "wheel_speeds": ("measurement", "wheel_speeds"),
-    "field": ("measurement", "field"),
+}
+_WITH_COILS = {"field": ("measurement", "field")}
+
+_DECLARATIONS = Template("""\
+/* What the cycle remembers, for a debugger or a dump. Never write to it; it may change with each version. */
+typedef $names ${prefix}_memory;
+
+typedef struct {
+    neurosat_status status;
+    const neurosat_weights *weights; /* 0 while the built-in ones fly */
+    union {
+        float numbers[$memory];
+        ${prefix}_memory named;
+    } memory;
+} ${prefix}_state;
+
+$structs
+
+void ${prefix}_init(${prefix}_state *state);
+void ${prefix}_clear(${prefix}_measurement *measurement, ${prefix}_request *request);
+int ${prefix}_update(
+    ${prefix}_state *state,
+    const ${prefix}_measurement *measurement,
+    const ${prefix}_request *request,
+    ${prefix}_command *command);
+int ${prefix}_step($parameters);
+void ${prefix}_stop(${prefix}_state *state);
+void ${prefix}_arm(${prefix}_state *state);
+void ${prefix}_read_telemetry(const ${prefix}_state *state, neurosat_telemetry *telemetry);""")
+
+_REPORT = Template("""static void report(neurosat_status *status, const float *out)
+{
+$status
+}""")
+
+_ENTRY_POINTS = Template("""void ${prefix}_init(${prefix}_state *state)
+{
+    float out[$status_size];
+    state->weights = 0;
+    ${prefix}_start(state->memory.numbers, 0, out);
+    report(&state->status, out);
 }
 
+void ${prefix}_clear(${prefix}_measurement *measurement, ${prefix}_request *request)
+{
+    static const ${prefix}_measurement no_measurement = $no_measurement;
+    static const ${prefix}_request no_request = $no_request;
+    *measurement = no_measurement;
+    *request = no_request;
+}
 
-class Member(NamedTuple):
-    """Of a struct: an array of floats, or an `int` for a flag or a code."""
+int ${prefix}_update(
+    ${prefix}_state *state,
+    const ${prefix}_measurement *measurement,
+    const ${prefix}_request *request,
+    ${prefix}_command *command)
+{
+    float in[$inputs], out[$outputs + $status_size];
+$gather
+    ${prefix}_cycle(state->memory.numbers, in, out$weights);
+$scatter
+    report(&state->status, out + $outputs);
+    return state->status.commander;
+}
 
-    name: str
-    start: int  # in the row of numbers that the compiled cycle takes or gives
-    example: Any
+int ${prefix}_step($parameters)
+{
+    ${prefix}_measurement measurement;
+    ${prefix}_request request;
+    ${prefix}_command command;
+    ${prefix}_clear(&measurement, &request);
+$arguments
+    ${prefix}_update(state, &measurement, &request, &command);
+$results
+    return state->status.commander;
+}
 
-    @property
-    def size(self) -> int:
-        return math.prod(self.example.shape[1:])
+static void ${prefix}_event(${prefix}_state *state, float stop)
+{
+    float out[$status_size];
+    ${prefix}_handle(state->memory.numbers, &stop, out);
+    report(&state->status, out);
+}
 
-    @property
-    def is_array(self) -> bool:
-        return self.size > 1 or self.name in _COUNTS
+void ${prefix}_stop(${prefix}_state *state) { ${prefix}_event(state, 1.0f); }
+void ${prefix}_arm(${prefix}_state *state) { ${prefix}_event(state, 0.0f); }
 
-    @property
-    def length(self) -> str:
-        return f"NEUROSAT_{_COUNTS[self.name]}" if self.name in _COUNTS else str(self.size)
-
-    @property
-    def declaration(self) -> str:
-        return f"float {self.name}[{self.length}]" if self.is_array else f"int {self.name}"
-
-    @property
-    def initialiser(self) -> str:
-        values = ", ".join(map(literal, np.ravel(self.example).astype(float)))
-        return f".{self.name} = {{{values}}}" if self.is_array else f".{self.name} = 0"
-
-    def to_row(self, row: str, struct: str) -> str:
-        if self.is_array:
-            return f"for (int i = 0; i < {self.length}; i++) {row}[{self.start} + i] = {struct}{self.name}[i];"
-        return f"{row}[{self.start}] = {struct}{self.name} != 0;"
-
-    def from_row(self, row: str, struct: str) -> str:
-        if self.is_array:
-            return f"for (int i = 0; i < {self.length}; i++) {struct}{self.name}[i] = {row}[{self.start} + i];"
-        return f"{struct}{self.name} = (int){row}[{self.start}];"
-
-
-def _members(tree: Any, start: int = 0) -> list[Member]:
-    members = []
-    for name, example in tree._asdict().items():
-        if example is not None:
-            members.append(Member(name, start, example))
-            start += members[-1].size
-    return members
-
-
-def _size(members: list[Member]) -> int:
-    return sum(member.size for member in members)
-
-
-def _block(lines: list[str], depth: int = 1) -> str:
-    return "\n".join("    " * depth + line for line in lines)
+void ${prefix}_read_telemetry(const ${prefix}_state *state, neurosat_telemetry *telemetry)
+{
+    float out[$knowledge_size];
+    ${prefix}_knowledge(0, state->memory.numbers, out);
+    telemetry->status = state->status;
+    telemetry->weights = state->weights ? state->weights->checksum : 0;
+$knowledge
+}""")
 
 
 class Interface:
-    def __init__(self, prefix: str, system: ControlSystem, memory: int) -> None:
-        """`memory` is the size of the cycle's state."""
+    def __init__(self, prefix: str, system: ControlSystem, memory: Layout, uploads: bool) -> None:
+        """`memory` is that of the cycle's state. The flag says whether the cycle takes its weights as data."""
         measurement, request = system.example_inputs()
         outcome = system.start(1).last
-        self.prefix, self._memory = prefix, memory
-        self._inputs = {"measurement": _members(measurement)}
-        self._inputs["request"] = _members(request, start=_size(self._inputs["measurement"]))
-        self.command, self._status = _members(outcome.command), _members(outcome.status)
+        self.prefix, self._memory, self._uploads = prefix, memory, uploads
+        self.measurement = Struct.of(f"{prefix}_measurement", measurement)
+        self.request = Struct.of(f"{prefix}_request", request, start=self.measurement.size)
+        self.command = Struct.of(f"{prefix}_command", outcome.command)
+        self._status = Struct.of("neurosat_status", outcome.status)
         arguments = _POINTING_ARGUMENTS if system.parameters.prepare.pointing else _RATE_ARGUMENTS
-        self._arguments = {
-            argument: (struct, member)
-            for argument, (struct, name) in arguments.items()
-            for member in self._inputs[struct]
-            if member.name == name
+        if self.command.get("coils"):
+            arguments = arguments | _WITH_COILS
+        self._arguments: dict[str, tuple[str, Member]] = {
+            argument: (struct, getattr(self, struct).get(name)) for argument, (struct, name) in arguments.items()
         }
+
+    @property
+    def state_bytes(self) -> int:
+        """On a 32-bit processor."""
+        return 4 * (self._status.size + 1 + self._memory.size)
 
     def _parameters(self) -> str:
         given = [f"const float {argument}[{member.length}]" for argument, (_, member) in self._arguments.items()]
-        found = [member.declaration for member in self.command]
+        found = [member.declaration for member in self.command.members]
         return ",\n    ".join([f"\n    {self.prefix}_state *state", *given, *found])
 
     def declarations(self) -> str:
-        structs = [
-            f"typedef struct {{\n{_block([f'{member.declaration};' for member in members])}\n}} {self.prefix}_{name};"
-            for name, members in (self._inputs | {"command": self.command}).items()
-        ]
-        return templates.INTERFACE.substitute(
-            prefix=self.prefix, memory=self._memory, structs="\n\n".join(structs), parameters=self._parameters()
+        structs = "\n\n".join(struct.declaration for struct in (self.measurement, self.request, self.command))
+        return _DECLARATIONS.substitute(
+            prefix=self.prefix,
+            memory=self._memory.size,
+            names=structure(self._memory),
+            structs=structs,
+            parameters=self._parameters(),
         )
 
-    def helpers(self) -> str:
-        (commander,) = (member for member in self._status if member.name == "commander")
-        lines = [member.from_row("out", "status->") for member in self._status if member is not commander]
-        return templates.HELPERS.substitute(status=_block(lines), commander=commander.start)
+    def report(self) -> str:
+        """A helper that both cycles share."""
+        return _REPORT.substitute(status=block(self._status.from_row("out", "status->")))
 
     def entry_points(self) -> str:
-        gather = [member.to_row("in", f"{name}->") for name, members in self._inputs.items() for member in members]
+        knowledge = Struct.of("neurosat_telemetry", NO_KNOWLEDGE)
         arguments = [
             f"copy({struct}.{member.name}, {argument}, {member.length});"
             for argument, (struct, member) in self._arguments.items()
         ]
-        return templates.ENTRY_POINTS.substitute(
+        return _ENTRY_POINTS.substitute(
             prefix=self.prefix,
             parameters=self._parameters(),
-            inputs=sum(map(_size, self._inputs.values())),
-            outputs=_size(self.command),
-            status_size=_size(self._status),
-            gather=_block(gather),
-            scatter=_block([member.from_row("out", "command->") for member in self.command]),
-            no_measurement=", ".join(member.initialiser for member in self._inputs["measurement"]),
-            no_request=", ".join(member.initialiser for member in self._inputs["request"]),
-            arguments=_block(arguments),
-            results=_block([f"copy({each.name}, command.{each.name}, {each.length});" for each in self.command]),
+            inputs=self.measurement.size + self.request.size,
+            outputs=self.command.size,
+            status_size=self._status.size,
+            gather=block(self.measurement.to_row("in", "measurement->") + self.request.to_row("in", "request->")),
+            weights=", state->weights ? state->weights->numbers : built_in_weights" * self._uploads,
+            scatter=block(self.command.from_row("out", "command->")),
+            no_measurement=self.measurement.initialiser,
+            no_request=self.request.initialiser,
+            arguments=block(arguments),
+            results=block([f"copy({each.name}, command.{each.name}, {each.length});" for each in self.command.members]),
+            knowledge_size=knowledge.size,
+            knowledge=block(knowledge.from_row("out", "telemetry->")),
         )
-
-    def replay(self) -> dict[str, str]:
-        """For the self-test: from a row of inputs to the structs, and from the command to a row."""
-        gather = [member.from_row("in", f"{name}.") for name, members in self._inputs.items() for member in members]
-        scatter = [member.to_row("out", "command.") for member in self.command]
-        return {"gather": _block(gather, 2), "scatter": _block(scatter, 2)}

@@ -13,6 +13,9 @@ BANNER = Template("""/* Made by `neurosat codegen` of neurosat_ros $version. Mak
 HEADER = Template("""$banner#ifndef NEUROSAT_H
 #define NEUROSAT_H
 
+#include <stddef.h>
+#include <stdint.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -24,28 +27,44 @@ extern "C" {
 #define NEUROSAT_THRUSTERS $thrusters
 
 /* Who is in command, as a step returns it. */
-enum { $commanders };
-enum { $states };
-enum {
-    $causes
-};
+$commanders
+$states
+$causes
 
 /* As of the last step. */
 typedef struct {
     int state;
     int cause;
-    int culprit; /* of a runaway: a wheel's number; after those the gyro's x, y and z, and then "several"; or -1 */
+    int culprit; /* of a runaway: a wheel's number; after those the gyro's x, y and z, and then "several"; or -1.
+                    Or, where the cause is about a keep-out cone, its number */
     int limited; /* 1 while the setpoint is out of reach */
     float health[NEUROSAT_WHEELS]; /* from 0, for a wheel that gives no torque or no reading, to 1 */
     int ringing; /* 1 while the law in command has backed off, as it found itself oscillating */
+    int commander;
 } neurosat_status;
+
+typedef struct {
+    neurosat_status status;
+    float attitude[4]; /* as estimated; NAN until it is found, and in the rate cycle */
+    float target[4]; /* with the roll that was chosen for it; NAN unless the request has a free_axis */
+    float target_rate[3]; /* rad/s, likewise */
+    float gyro_bias[3]; /* rad/s: the file's, and what the pointing cycle has learnt beyond that */
+    float magnetometer_bias[3]; /* T, likewise; NAN unless the attitude filter uses the field */
+    uint32_t weights; /* the checksum of the upload that flies, or 0 */
+} neurosat_telemetry;
+
+/* A cause in words. */
+const char *neurosat_reason(int cause);
+
+$weights
 
 /* Units are SI, vectors are in the body frame, and torque is the motor's on its wheel. Give NAN for a reading that is
  * missing, and for an acceleration that is not known. A wheel that is not read is left out, and while the gyro is not
  * read the wheels keep their speeds. With no setpoint, and from a stop or a runaway until it is armed, the torque is
  * zero.
  *
- * `update` is the whole cycle. `step` is the same with no acceleration, known torque or spin-down asked for. */
+ * `update` is the whole cycle. Begin its structs with `clear`, after which nothing is read and nothing asked. `step` is
+ * the same for the members that it has as arguments. */
 
 $rate_interface
 
@@ -55,9 +74,14 @@ $rate_interface
 
 $pointing_interface
 
+/* The Sun, the field and the targets, from the time and the orbit. */
+
+$sky_interface
+
 /* In neurosat_self_test.c. Each returns 0, or the number, from 1, of the first sample whose result is wrong. */
 int neurosat_self_test(void);
 int neurosat_pointing_self_test(void);
+int neurosat_sky_self_test(void);
 
 #ifdef __cplusplus
 }
@@ -66,100 +90,18 @@ int neurosat_pointing_self_test(void);
 #endif
 """)
 
-INTERFACE = Template("""typedef struct {
-    neurosat_status status;
-    float memory[$memory];
-} ${prefix}_state;
-
-$structs
-
-void ${prefix}_init(${prefix}_state *state);
-int ${prefix}_update(
-    ${prefix}_state *state,
-    const ${prefix}_measurement *measurement,
-    const ${prefix}_request *request,
-    ${prefix}_command *command);
-int ${prefix}_step($parameters);
-void ${prefix}_stop(${prefix}_state *state);
-void ${prefix}_arm(${prefix}_state *state);""")
-
-HELPERS = Template("""static void copy(float *to, const float *from, int count)
+COPY = """static void copy(float *to, const float *from, int count)
 {
     for (int i = 0; i < count; i++) to[i] = from[i];
-}
+}"""
 
-/* Returns who is in command. */
-static int report(neurosat_status *status, const float *out)
+REASON = Template("""const char *neurosat_reason(int cause)
 {
-$status
-    return (int)out[$commander];
-}""")
-
-ENTRY_POINTS = Template("""void ${prefix}_init(${prefix}_state *state)
-{
-    float out[$status_size];
-    ${prefix}_start(state->memory, 0, out);
-    report(&state->status, out);
-}
-
-int ${prefix}_update(
-    ${prefix}_state *state,
-    const ${prefix}_measurement *measurement,
-    const ${prefix}_request *request,
-    ${prefix}_command *command)
-{
-    float in[$inputs], out[$outputs + $status_size];
-$gather
-    ${prefix}_cycle(state->memory, in, out);
-$scatter
-    return report(&state->status, out + $outputs);
-}
-
-int ${prefix}_step($parameters)
-{
-    ${prefix}_measurement measurement = {$no_measurement};
-    ${prefix}_request request = {$no_request};
-    ${prefix}_command command;
-$arguments
-    const int commander = ${prefix}_update(state, &measurement, &request, &command);
-$results
-    return commander;
-}
-
-static void ${prefix}_event(${prefix}_state *state, float stop)
-{
-    float out[$status_size];
-    ${prefix}_handle(state->memory, &stop, out);
-    report(&state->status, out);
-}
-
-void ${prefix}_stop(${prefix}_state *state) { ${prefix}_event(state, 1.0f); }
-void ${prefix}_arm(${prefix}_state *state) { ${prefix}_event(state, 0.0f); }""")
-
-SELF_TEST = Template("""$tables
-
-int ${prefix}_self_test(void)
-{
-    ${prefix}_state state;
-    ${prefix}_measurement measurement;
-    ${prefix}_request request;
-    ${prefix}_command command;
-    float out[$outputs];
-    ${prefix}_init(&state);
-    for (int n = 0; n < $samples; n++) {
-        const float *in = ${prefix}_inputs + n * $inputs, *expected = ${prefix}_expected + n * $outputs;
-$gather
-        ${prefix}_update(&state, &measurement, &request, &command);
-$scatter
-        for (int i = 0; i < $outputs; i++)
-            if (!(fabsf(out[i] - expected[i]) <= ${prefix}_tolerance[i])) return n + 1;
+    switch (cause) {
+$cases
+    default: return "no such cause";
     }
-    return 0;
 }""")
-
-SELF_TEST_MAIN = """#ifdef NEUROSAT_SELF_TEST_MAIN
-int main(void) { return neurosat_self_test() || neurosat_pointing_self_test(); }
-#endif"""
 
 PAGE = Template("""# Flight code
 
@@ -175,14 +117,14 @@ PAGE = Template("""# Flight code
 arm-none-eabi-gcc $flags -c neurosat.c
 ```
 
-Link with `-Wl,--gc-sections -lm`, which drops the cycle that you do not call. Never use `-ffast-math`: it removes the
+Link with `-Wl,--gc-sections -lm`, which drops what you do not call. Never use `-ffast-math`: it removes the
 checks for NaN.
 
 ## Memory
 
-In bytes. You provide the state; there is no other RAM beside the stack.
+In bytes. You provide the state, and the memory for any uploaded weights. There is no other RAM beside the stack.
 
-| Cycle | Flash | State | Stack |
+| Entry points | Flash | State | Stack |
 |---|---|---|---|
 $rows
 
@@ -192,7 +134,8 @@ $method
 
 Build `neurosat_self_test.c` too, and call `neurosat_self_test()` or `neurosat_pointing_self_test()` on your board. Each
 replays $samples samples of a simulated flight, and returns 0 if every command is within $tolerance of its limit of the
-Python controller's. It keeps its state on the stack. On a computer:
+Python controller's. It keeps its state on the stack. `neurosat_sky_self_test()` checks one fix and one target.
+On a computer:
 
 ```sh
 cc -std=c99 -O1 -DNEUROSAT_SELF_TEST_MAIN neurosat.c neurosat_self_test.c -lm -o self_test && ./self_test && echo passed

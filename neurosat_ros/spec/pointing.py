@@ -14,6 +14,7 @@ from neurosat_ros.spec.base import Block, Direction
 from neurosat_ros.spec.orbit import FARTHEST
 
 DIRECTIONS = ("nadir", "sun", "velocity")
+LEAST_APART = 1e-3  # rad between two axes that fix an attitude
 LOWEST_PLACE = -1000.0  # m; the Dead Sea's shore is at -430
 _SEXAGESIMAL = re.compile(
     r"([-+\N{MINUS SIGN}]?)(\d{1,3})(\s*[hd°:]|\s)\s*([0-5]?\d)[\sm:'\N{PRIME}]+"
@@ -105,7 +106,7 @@ class Point(Aim):
 
     @model_validator(mode="after")
     def _fixes_the_roll(self) -> "Point":
-        if self.secondary and np.linalg.norm(np.cross(self.axis, self.secondary.axis)) < 1e-3:
+        if self.secondary and np.linalg.norm(np.cross(self.axis, self.secondary.axis)) < LEAST_APART:
             raise ValueError("the secondary axis must not lie along the first")
         if self.secondary and self.secondary.at == self.at:
             raise ValueError("the secondary axis must point at something else than the first")

@@ -4,37 +4,20 @@ import subprocess
 
 import numpy as np
 import pytest
+from c_code import STRICT, built, write
 
 from helpers import craft, neurosat, rms, scenario, step_to
 from neurosat_ros import UserError, load_controller, load_satellite, monte_carlo, simulate
 from neurosat_ros.control.safety.modes import State
 from neurosat_ros.control.safety.status import Cause
-from neurosat_ros.flight_code.files import flight_code
 
 pytestmark = pytest.mark.xdist_group("flight_code")
-STRICT = ["cc", "-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic"]
 SELF_TEST = ["-DNEUROSAT_SELF_TEST_MAIN", "neurosat.c", "neurosat_self_test.c", "-lm", "-o", "self_test"]
-
-
-def write(folder, satellite, controller, period=0.1, mode="neural", name="test"):
-    for file, text in flight_code(satellite, name, period, controller, mode, page=False).items():
-        (folder / file).write_text(text)
-    return folder
 
 
 def self_test(folder, *flags):
     subprocess.run([*STRICT, *flags, *SELF_TEST], cwd=folder, check=True)
     return subprocess.run([folder / "self_test"], check=False).returncode
-
-
-@pytest.fixture(scope="module")
-def neural(tmp_path_factory):
-    return write(tmp_path_factory.mktemp("neural"), load_satellite("3u-coils"), "neural")
-
-
-@pytest.fixture(scope="module")
-def pid(tmp_path_factory):
-    return write(tmp_path_factory.mktemp("pid"), craft(max_rate=0.2), "pid")
 
 
 def test_it_passes_its_self_test_under_the_sanitisers(neural):
@@ -67,9 +50,8 @@ def test_it_has_no_global_state_and_needs_only_the_maths_library(neural):
     ]
 
 
-def test_bad_input_gives_zero_torque_and_stop_holds_until_armed(pid):
-    subprocess.run([*STRICT, "-shared", "-fPIC", "neurosat.c", "-lm", "-o", "built.so"], cwd=pid, check=True)
-    library, state = ctypes.CDLL(str(pid / "built.so")), ctypes.create_string_buffer(100_000)
+def test_bad_input_is_not_flown_on_and_stop_holds_until_armed(pid):
+    library, state = built(pid), ctypes.create_string_buffer(100_000)
     good = np.array([0.01, 0, 0, 0, 0, 0, 5, 5, 5, 5], np.float32)
 
     def step(sample=good):
@@ -83,7 +65,8 @@ def test_bad_input_gives_zero_torque_and_stop_holds_until_armed(pid):
     for place in range(6):
         for bad in (np.nan, np.inf, -np.inf):
             commander, torque = step(np.where(np.arange(10) == place, np.float32(bad), good))
-            assert commander == 0 and not torque.any()
+            holding_speeds = place >= 3  # it is the gyro that is out, and not the setpoint
+            assert commander == 0 and np.abs(torque).max() <= 1e-3 * holding_speeds
             commander, torque = step()
             assert commander == 1 and (craft().axes @ torque)[0] < 0
     for bad in (np.nan, np.inf, 1e9):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from neurosat_ros.arrays import Array, Floats
+from neurosat_ros.control.guidance.triad import Moving, triad, usual_secondary
 from neurosat_ros.physics.interpolation import MARGIN, Curve, Local
 from neurosat_ros.physics.quaternions import inverse, product, unit
 from neurosat_ros.physics.sky import Sky
@@ -21,34 +22,15 @@ def _direction(aim: Aim, sky: Sky, seconds: Floats, around: Surroundings) -> Flo
     return np.asarray({"nadir": -around.position, "sun": around.sun, "velocity": around.velocity}[aim.at])
 
 
-def _triad(first: Floats, second: Floats) -> Floats:
-    """Orthonormal columns: along `first`, across both, and towards `second`."""
-    first = unit(first)
-    across = unit(np.cross(first, unit(second) + 1e-12 * np.array([1, 2, 3])))  # also where the two line up
-    return np.stack([first, across, np.cross(across, first)], axis=-1)
-
-
-def _quaternions(matrices: Floats) -> Floats:
-    """Of rotation matrices, by Shepperd's method: each row of 4 q q' is along q, and the longest is the surest."""
-    trace = np.trace(matrices, axis1=1, axis2=2)
-    outer = np.empty((len(matrices), 4, 4))
-    outer[:, :3, :3] = matrices + matrices.swapaxes(1, 2) + (1 - trace)[:, None, None] * np.eye(3)
-    outer[:, 3, :3] = outer[:, :3, 3] = (matrices - matrices.swapaxes(1, 2))[:, [2, 0, 1], [1, 2, 0]]
-    outer[:, 3, 3] = 1 + trace
-    return unit(outer[np.arange(len(outer)), np.diagonal(outer, axis1=1, axis2=2).argmax(axis=1)])
-
-
 def _attitudes(point: Point, sky: Sky, seconds: Floats) -> Floats:
-    around = sky.at(seconds)
+    around, axis = sky.at(seconds), np.array(point.axis)
     if point.secondary:
-        axis, towards = np.array(point.secondary.axis), _direction(point.secondary, sky, seconds, around)
-    else:  # with z at nadir this is the usual orbit frame, whose x is forward
-        axis = np.eye(3)[1 if abs(point.axis[1]) < 0.9 else 2]
+        second_axis = np.array(point.secondary.axis)
+        second_direction: Moving = (_direction(point.secondary, sky, seconds, around),)
+    else:
         inertial = point.at == "sun" or isinstance(point.at, Star)
-        towards = np.array([0.0, 0, -1]) if inertial else np.cross(around.velocity, around.position)
-    attitudes = _quaternions(
-        _triad(_direction(point, sky, seconds, around), towards) @ _triad(np.array(point.axis), axis).T
-    )
+        second_axis, second_direction = usual_secondary(axis, inertial, (around.position,), (around.velocity,))
+    (attitudes,) = triad(axis, (_direction(point, sky, seconds, around),), second_axis, second_direction)
     flips = np.where(np.sum(attitudes[1:] * attitudes[:-1], axis=1) < 0, -1, 1)
     return np.asarray(attitudes * np.cumprod(np.append(1, flips))[:, None])
 

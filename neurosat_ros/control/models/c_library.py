@@ -36,7 +36,7 @@ Fields = tuple[tuple[str, int], ...]  # the name and size of each member of a st
 
 # The compiled loop holds each member's state as doubles, and hands it over with the inputs.
 _ADAPTER = Template("""
-const int ${prefix}_memory = sizeof(((${prefix}_state *)0)->memory) / sizeof(float);
+const int ${prefix}_size = sizeof(((${prefix}_state *)0)->memory) / sizeof(float);
 
 void ${prefix}_adapted(const double *from, double *to)
 {
@@ -44,14 +44,16 @@ void ${prefix}_adapted(const double *from, double *to)
     ${prefix}_measurement measurement;
     ${prefix}_request request;
     ${prefix}_command command;
+    neurosat_telemetry telemetry;
+    state.weights = 0;
     if (*from++ == 0) ${prefix}_init(&state);
-    else for (int i = 0; i < ${prefix}_memory; i++) state.memory[i] = from[i];
-    from += ${prefix}_memory;
+    else for (int i = 0; i < ${prefix}_size; i++) state.memory.numbers[i] = from[i];
+    from += ${prefix}_size;
 $gather
-    const int commander = ${prefix}_update(&state, &measurement, &request, &command);
+    ${prefix}_update(&state, &measurement, &request, &command);
+    ${prefix}_read_telemetry(&state, &telemetry);
     *to++ = 1;
-    for (int i = 0; i < ${prefix}_memory; i++) *to++ = state.memory[i];
-    *to++ = commander;
+    for (int i = 0; i < ${prefix}_size; i++) *to++ = state.memory.numbers[i];
 $scatter
 }
 """)
@@ -73,9 +75,17 @@ class FlightCode(ModelFile):
         return COMMANDERS[int(self.defined("MODE"))]
 
     def defined(self, name: str) -> float:
-        if not (found := re.search(rf"#define NEUROSAT_{name} ([\d.e+-]+)\s".encode(), self.header)):
+        if not (found := re.search(rf"#define NEUROSAT_{name} ([\d.e+-]+)u?\s".encode(), self.header)):
             raise UserError(f"{self.command}: was not written by `neurosat codegen`")
         return float(found[1])
+
+    def check_made_for(self, satellite: Satellite, period: float) -> None:
+        if (made := self.defined("PERIOD")) != period:
+            raise UserError(f"{self.command}: was made for a period of {made:g} s, not {period:g} s; make it again")
+        if f"(digest {digest_of(satellite)})".encode() not in self.header:
+            raise UserError(
+                f"{self.command}: was made for another satellite, or before its file changed; make it again"
+            )
 
     def fields(self, struct: str) -> Fields:
         """Of a struct in the header."""
@@ -119,6 +129,7 @@ def _adapter(code: FlightCode, prefix: str) -> str:
 
     inputs = numbers("measurement", f"{prefix}_measurement") + numbers("request", f"{prefix}_request")
     outputs = numbers("command", f"{prefix}_command") + numbers("state.status", "neurosat_status")
+    outputs += numbers("telemetry", "neurosat_telemetry")
     return _ADAPTER.substitute(
         prefix=prefix,
         gather="\n".join(f"    {number} = *from++;" for number in inputs),
@@ -164,25 +175,33 @@ class CCycle:
     request: Fields
     command: Fields
     status: Fields
+    telemetry: Fields
+
+    def _known(self, parts: dict[str, Array]) -> dict[str, Array]:
+        """What the Python cycle would give of the telemetry, beside its command and status."""
+        asked = dict(self.request)
+        names = ["attitude"] * ("attitude" in asked) + ["target", "target_rate"] * ("free_axis" in asked)
+        return {name: parts[name] for name in names}
 
     def start(self, address: Array, batch: int) -> CState:
         command = Command(**{name: np.zeros((batch, size)) for name, size in self.command})
         status = start_status(batch, command.torque.shape[-1])
-        return CState(np.zeros((batch, 1 + self.memory)), Outcome(command, status))
+        unknown = {name: np.full((batch, size), np.nan) for name, size in self.telemetry}
+        return CState(np.zeros((batch, 1 + self.memory)), Outcome(command, status, **self._known(unknown)))
 
     def __call__(
         self, address: Array, state: CState, measurement: Measurement, request: Request
     ) -> tuple[CState, Outcome]:
         given = [state.memory, *_in_order(measurement, self.measurement), *_in_order(request, self.request)]
-        sizes = {"memory": 1 + self.memory, "commander": 1} | {
-            name: size or 1 for name, size in self.command + self.status
-        }
+        outputs = self.command + self.status + self.telemetry
+        sizes = {"memory": 1 + self.memory} | {name: size or 1 for name, size in outputs}
         ends = np.cumsum([0, *sizes.values()]).tolist()
         found = call_foreign(address[0], np.concatenate(given), ends[-1])
         parts = {name: found[start:end] for name, (start, end) in zip(sizes, pairwise(ends), strict=True)}
         command = Command(**{name: parts[name] for name, _ in self.command})
         status = Status(**{name: parts[name] for name in Status._fields})
-        outcome = Outcome(command, status._replace(limited=status.limited > 0, ringing=status.ringing > 0))
+        status = status._replace(limited=status.limited > 0, ringing=status.ringing > 0)
+        outcome = Outcome(command, status, **self._known(parts))
         return CState(parts["memory"], outcome), outcome
 
 
@@ -201,11 +220,12 @@ class CSystem(ControlSystem):
 
 def _system(code: FlightCode, library: ctypes.CDLL, prefix: str, pointing: CSystem | None = None) -> CSystem:
     cycle: Any = CCycle(
-        memory=ctypes.c_int.in_dll(library, f"{prefix}_memory").value,
+        memory=ctypes.c_int.in_dll(library, f"{prefix}_size").value,
         measurement=code.fields(f"{prefix}_measurement"),
         request=code.fields(f"{prefix}_request"),
         command=code.fields(f"{prefix}_command"),
         status=code.fields("neurosat_status"),
+        telemetry=code.fields("neurosat_telemetry"),
     )
     address: Any = np.array([ctypes.cast(library[f"{prefix}_adapted"], ctypes.c_void_p).value], float)
     return CSystem(cycle, address, pointing_system=pointing)
@@ -215,12 +235,7 @@ class CController(Controller):
     """It has the `system` of a controller, for the rollout, and cannot be stepped."""
 
     def __init__(self, code: FlightCode, satellite: Satellite, period: float) -> None:
-        if (made := code.defined("PERIOD")) != period:
-            raise UserError(f"{code.command}: was made for a period of {made:g} s, not {period:g} s; make it again")
-        if f"(digest {digest_of(satellite)})".encode() not in code.header:
-            raise UserError(
-                f"{code.command}: was made for another satellite, or before its file changed; make it again"
-            )
+        code.check_made_for(satellite, period)
         adapter = '#include "neurosat.c"\n' + _adapter(code, RATE) + _adapter(code, POINTING)
         library = _built(code.header, code.code, adapter.encode())
         system = _system(code, library, RATE, _system(code, library, POINTING))
