@@ -25,15 +25,29 @@ duration: 30
 initial: {wheel_speeds: [450, 0, 0]}
 setpoints: [{time: 0, rate: [0, 0, 0]}, {time: 2, attitude: [0, 0, 0.1, 1]}, {time: 25, spin_down: true}]
 """
+CAMERA = """
+satellite: 6u-camera
+duration: 25
+epoch: 2026-06-21T05:50:00Z
+orbit: {altitude: 500 km, inclination: 97.4 deg, ascending_node: 20 deg}
+initial: {rate: [0.01, 0.02, 0]}
+setpoints: [{time: 0, detumble: true}, {time: 3, point: {axis: [0, 0, 1], at: sun}}]
+faults: [{time: 20, kind: gyro_dropout}]
+"""
 
 
 @pytest.mark.parametrize(
     ("options", "column"),
-    [(("pass", "--duration", 60), "dipole_0"), (("thrusters.yaml", "--mode", "pid"), "thrust_0")],
-    ids=["coils", "thrusters"],
+    [
+        (("pass", "--duration", 60), "dipole_0"),
+        (("thrusters.yaml", "--mode", "pid"), "thrust_0"),
+        (("camera.yaml",), "dipole_0"),
+    ],
+    ids=["coils", "thrusters", "sun sensors and keep-out"],
 )
 def test_lock_step_points_and_unloads_as_the_offline_loop_does(probe, tmp_path, options, column):
     (tmp_path / "thrusters.yaml").write_text(THRUSTERS)
+    (tmp_path / "camera.yaml").write_text(CAMERA)
     assert "Pointing error" in probe.run("--speed", "max", "--scenario", *options).finish()
     neurosat("simulate", *options, "--csv", "offline.csv", cwd=tmp_path)
     graph, offline = read_flight(tmp_path / "bag").table, pl.read_csv(tmp_path / "offline.csv")

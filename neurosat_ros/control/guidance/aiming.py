@@ -16,6 +16,7 @@ from neurosat_ros.spec.orbit import EARTH_RADIUS
 from neurosat_ros.spec.satellite import Satellite
 
 UNREPORTED = 5.0  # s without an attitude before the status says so: a slow tracker's first reading is no news
+NOTICE_TIME = 2.0  # s
 LOWEST = 0.99 * EARTH_RADIUS  # m; a position below is in another unit, or was never set
 ANYWHERE = np.array([2 * EARTH_RADIUS, 0, 0])  # m; stands for a position that is not known, to keep the sums finite
 
@@ -36,10 +37,19 @@ class AimParameters(NamedTuple):
         )
 
 
+class Notice(NamedTuple):
+    """What the status says of the cones. Each is (1,)."""
+
+    cause: Array
+    cone: Array
+    left: Array  # s for which it stays, so that a cause which comes and goes with the noise does not fill a log
+
+
 class AimState(NamedTuple):
     waited: Array  # (1,) s for which an attitude has been asked, and none known
     roll: free_roll.RollState | None
     keep_out: keep_out.KeepOutState | None
+    notice: Notice | None
 
 
 class Target(NamedTuple):
@@ -87,6 +97,7 @@ def start_aim(parameters: AimParameters, batch: int) -> AimState:
         waited=np.zeros((batch, 1)),
         roll=parameters.roll and free_roll.start_roll(batch),
         keep_out=parameters.cones and keep_out.start_keep_out(batch),
+        notice=parameters.cones and Notice(*np.zeros((3, batch, 1))),
     )
 
 
@@ -121,6 +132,12 @@ def _keep_out(
     return keep_out.avoid(placed, last, belief.attitude, goal, braking, on)
 
 
+def _next_notice(last: Notice, cause: Array, cone: Array, period: Array) -> Notice:
+    same = (cause == last.cause) & (cone == last.cone)
+    replaced = same | (last.left <= 0) | (cause > last.cause)  # a later `Cause` is the graver
+    return choose(replaced, Notice(cause, cone, NOTICE_TIME * (cause > 0)), last._replace(left=last.left - period))
+
+
 def aim(
     parameters: AimParameters,
     state: AimState,
@@ -152,7 +169,7 @@ def aim(
         cause = np.where(sun_alone & (waited > UNREPORTED), int(Cause.SUN_ALONE), cause)
 
     relative = seen_from(attitude, rate, goal)
-    if not (parameters.cones and state.keep_out):
+    if not (parameters.cones and state.keep_out and state.notice):
         return state, Aim(relative, possible, cause, None)
 
     placed = sky.places(parameters.cones)
@@ -160,5 +177,6 @@ def aim(
     avoiding, heading = _keep_out(parameters.cones, state.keep_out, known, sky, goal.attitude, braking, on & possible)
     relative = Relative(heading.turn, heading.direct * relative.rate, heading.direct * relative.acceleration)
     reported = possible & np.where(on, heading.cause > 0, heading.cause == int(Cause.INSIDE_CONE))
-    cause = np.where(on & ~placed, int(Cause.NO_SKY), np.where(reported, heading.cause, cause))
-    return state._replace(keep_out=avoiding), Aim(relative, possible, cause, heading.cone)
+    notice = _next_notice(state.notice, reported * heading.cause, heading.cone, parameters.period)
+    cause = np.where(on & ~placed, int(Cause.NO_SKY), np.where(notice.cause > 0, notice.cause, cause))
+    return state._replace(keep_out=avoiding, notice=notice), Aim(relative, possible, cause, notice.cone)

@@ -81,6 +81,10 @@ def cost(course: Course, route: Route) -> Array:
     return angle + SHYNESS * cuts.sum(axis=-1, keepdims=True)
 
 
+def _fraction(number: Array) -> Array:
+    return number - np.floor(number)
+
+
 def _changed(route: Route, draws: Array, size: Array) -> Route:
     """With its first attitude turned, its second, or both."""
     turns = size[..., None] * np.stack([2 * draws[..., :3] - 1, 2 * draws[..., 3:6] - 1], axis=-2)
@@ -102,8 +106,8 @@ class _Trial(NamedTuple):
 def _try_one(course: Course, last: _Trial) -> _Trial:
     """The first two trials of a period change nothing, and find what the route and the rival now cost."""
     search = last.search
-    draws = (search.draws + WEYL_STEPS) % 1
-    for_rival, changes = last.number % 2 > 0.5, last.number > 1.5
+    draws = _fraction(search.draws + WEYL_STEPS)
+    for_rival, changes = _fraction(last.number / 2) > 0.25, last.number > 1.5
     anew = for_rival & changes & (search.rival_age >= RIVAL_TRIALS)
     spread = np.where(for_rival, draws[..., 7:] ** 2, draws[..., 7:] ** 4)  # most changes are small, and some large
     size = np.where(anew, 1.0, SMALLEST_CHANGE + (1 - SMALLEST_CHANGE) * spread)

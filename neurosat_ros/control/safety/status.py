@@ -67,8 +67,8 @@ REASONS = {
     Cause.NO_SKY: "the keep-out cones need the Sun's direction or the position, so the body is held at rest",
     Cause.GOING_AROUND: "the slew goes around the keep-out cone",
     Cause.NO_ROUTE: "the body waits, as no way is found around the keep-out cone",
-    Cause.TARGET_INSIDE: "the body stops short, as the target is inside the keep-out cone",
-    Cause.INSIDE_CONE: "an axis is inside or at the edge of the keep-out cone",
+    Cause.TARGET_INSIDE: "the body stops short, as the target is inside or too near the keep-out cone",
+    Cause.INSIDE_CONE: "an axis is inside or too near the keep-out cone",
 }
 OF_A_CONE = (Cause.GOING_AROUND, Cause.NO_ROUTE, Cause.TARGET_INSIDE, Cause.INSIDE_CONE)  # the culprit is its number
 
