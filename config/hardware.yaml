@@ -10,6 +10,7 @@
     controller: neural  # a name or a model file
     duration: 0.0  # s; 0 flies until Ctrl-C
     use_sim_time: false  # true if the plant is another simulator or a bag, which publishes /clock
+    shadow: false  # true commands nothing, and publishes what would be commanded on shadow_torque
     network: local  # ros if the driver is on another computer
 
     # These can be set in flight, on pid_fallback.
@@ -18,3 +19,4 @@
     setpoint_timeout: 0.0  # s without a rate_setpoint, after which the body is brought to rest; 0 holds it for ever
     disabled_wheels: ""  # joints that get no torque, such as wheel_3
     spin_down: false  # true brings the wheels to rest, and the body takes their momentum
+    detumble: false  # true slows the body by the coils alone

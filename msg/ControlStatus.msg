@@ -34,6 +34,7 @@ uint8 CAUSE_GOING_AROUND=18  # a keep-out cone
 uint8 CAUSE_NO_ROUTE=19  # around one
 uint8 CAUSE_TARGET_INSIDE=20  # one
 uint8 CAUSE_INSIDE_CONE=21
+uint8 CAUSE_TILT=22  # the platform is slowed or held short of its bearing's max_tilt
 uint8 cause
 string reason  # the cause in words, with the wheel, axis or topic at fault
 

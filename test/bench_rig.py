@@ -1,64 +1,92 @@
 """A satellite on a test bench, with drivers as awkward as real ones. It lives in the test's own node."""
 
+import math
 import time
+from collections import deque
 
 import numpy as np
 from rclpy.qos import qos_profile_sensor_data
 from scipy.spatial.transform import Rotation
-from sensor_msgs.msg import Imu, JointState
+from sensor_msgs.msg import Imu, JointState, MagneticField
 from std_msgs.msg import Float64MultiArray
 
 from helpers import craft
+from neurosat_ros.arrays import cross
 from neurosat_ros.msg import AttitudeRate, WheelTorque
 from neurosat_ros.spec.yaml_file import to_yaml
 
 GOAL = (0.03, -0.02, 0.04)
 HARDWARE = ("--plant", "hardware", "--satellite", "craft.yaml")
+CAGE_FIELD = np.array([1e-4, 1.5e-4, -1e-4])  # T
+SPOILING = 1e-4  # T at the magnetometer for an A m^2, as at a distance of 12 cm
 
 
 class Rig:
-    """A 200 Hz gyro and 20 Hz wheels, unstamped and best-effort. It holds its last command, as ros2_control does."""
+    """A fast gyro and 20 Hz wheels, unstamped and best-effort. It holds its last command, as ros2_control does.
 
-    def __init__(self, node, satellite, speeds=0.0):
+    A satellite with coils stands in a Helmholtz cage, and its magnetometer also reads the coils' own field.
+    """
+
+    def __init__(self, node, satellite, speeds=0.0, gyro_period=0.005):
         self.satellite, driver = satellite, satellite.driver
+        self.axes, self._inertia = satellite.axes.copy(), np.array(satellite.inertia)
+        self._rotor, self._max_torque = satellite.per_wheel("inertia"), satellite.per_wheel("max_torque")
         self.rate, self.speeds = np.zeros(3), np.zeros(len(satellite.wheels)) + speeds
         self.command, self.commands = self.speeds * (driver.command == "velocity"), []
         self.gyro_noise, self.covariance, self.angles_only, self._angles = 1e-4, 0.0, False, 0 * self.speeds
-        self.attitude, self.orients, self._readings = Rotation.identity(), False, 0
+        self.attitude, self.orients, self._oriented_at = Rotation.identity(), False, -np.inf
+        self.largest_tilt = 0.0
         self.silent = False  # the wheels' driver
-        self.misread_rate = self.misread_speeds = self.miswire = lambda values: values
-        self._rng, self._then, self._mounting = (
-            np.random.default_rng(0),
-            time.monotonic(),
-            Rotation.from_quat(driver.mounting),
-        )
-        self._gyro = node.create_publisher(
-            Imu if driver.rate == "imu" else AttitudeRate, driver.rate_topic, qos_profile_sensor_data
-        )
+        self.misread_rate = self.misread_speeds = self.miswire = self.miswire_coils = lambda values: values
+        self._rng, self._then = np.random.default_rng(0), time.monotonic()
+        self._mounting = Rotation.from_quat(driver.mounting)
+        self._to_sensor = self._mounting.inv().as_matrix()
+
+        kind = Imu if driver.rate == "imu" else AttitudeRate
+        self._gyro = node.create_publisher(kind, driver.rate_topic, qos_profile_sensor_data)
         self._states = node.create_publisher(JointState, driver.states_topic, qos_profile_sensor_data)
         if driver.command == "wheel_torque":
             node.create_subscription(WheelTorque, "wheel_torque", lambda m: self._take(m.torque), 10)
         else:
             node.create_subscription(Float64MultiArray, driver.command_topic, lambda m: self._take(m.data), 10)
-        node.create_timer(0.005, self._sense_rate)
+        node.create_timer(gyro_period, self._sense_rate)
         node.create_timer(0.05, self._sense_speeds)
+
+        self._coil_axes = np.reshape([coil.axis for coil in satellite.magnetorquers], (-1, 3))
+        self.dipoles, self.coil_commands = np.zeros(len(self._coil_axes)), []
+        if satellite.magnetorquers:
+            self._magnetometer = node.create_publisher(MagneticField, driver.field_topic, qos_profile_sensor_data)
+            node.create_subscription(Float64MultiArray, driver.coil_topic, self._take_dipoles, 10)
+            self._late_dipoles = deque([self.dipoles], maxlen=3)  # the magnetometer's own filter
+            node.create_timer(0.05, self._sense_field)
+
+    @property
+    def momentum(self):
+        return self._inertia @ self.rate + self.axes @ (self._rotor * self.speeds)
 
     def _take(self, values):
         self._move()
         self.command = self.miswire(np.array(values))
         self.commands.append(np.array(values))
 
+    def _take_dipoles(self, message):
+        self._move()
+        self.dipoles = self.miswire_coils(np.array(message.data))
+        self.coil_commands.append(np.array(message.data))
+
     def _move(self):
-        craft, now = self.satellite, time.monotonic()
-        step, self._then, rotor = now - self._then, now, craft.per_wheel("inertia")
-        change = self.command * step / rotor
-        if craft.driver.command == "velocity":
-            most = craft.per_wheel("max_torque") * step / rotor
+        now = time.monotonic()
+        step, self._then = now - self._then, now
+        change = self.command * step / self._rotor
+        if self.satellite.driver.command == "velocity":
+            most = self._max_torque * step / self._rotor
             change = np.clip((self.command - self.speeds) * -np.expm1(-step / 0.03), -most, most)
         self.speeds, self._angles = self.speeds + change, self._angles + (self.speeds + change / 2) * step
-        turning = np.cross(self.rate, craft.inertia @ self.rate + craft.axes @ (rotor * self.speeds))
-        self.rate = self.rate - np.linalg.solve(craft.inertia, craft.axes @ (rotor * change) + turning * step)
+        to_inertial = self.attitude.as_matrix()
+        torque = cross(self.dipoles @ self._coil_axes, CAGE_FIELD @ to_inertial) - cross(self.rate, self.momentum)
+        self.rate = self.rate + np.linalg.solve(self._inertia, torque * step - self.axes @ (self._rotor * change))
         self.attitude = self.attitude * Rotation.from_rotvec(self.rate * step)
+        self.largest_tilt = max(self.largest_tilt, math.acos(min(to_inertial[2, 2], 1)))
 
     def _sense_rate(self):
         self._move()
@@ -66,19 +94,26 @@ class Rig:
         if rate is not None:
             message = self._gyro.msg_type()
             vector = getattr(message, "angular_velocity", message)
-            vector.x, vector.y, vector.z = self._mounting.inv().apply(rate).tolist()
+            vector.x, vector.y, vector.z = (self._to_sensor @ rate).tolist()
             if vector is not message:
                 message.angular_velocity_covariance[0] = self.covariance
-                self._orient(message)
+                if self.orients:  # or it is left as it was made, as many drivers do
+                    self._orient(message.orientation)
             self._gyro.publish(message)
 
-    def _orient(self, message):
+    def _orient(self, turn):
         """At 5 Hz, repeated in between, and with a sign that flips."""
-        if self._readings % 40 == 0:
-            self._orientation = (self.attitude * self._mounting).as_quat()
-        self._readings, turn = self._readings + 1, message.orientation
-        if self.orients:  # or it is left as it was made, as many drivers do
-            turn.x, turn.y, turn.z, turn.w = ((-1) ** (self._readings // 7) * self._orientation).tolist()
+        if self._then > self._oriented_at + 0.2:
+            self._orientation, self._oriented_at = (self.attitude * self._mounting).as_quat(), self._then
+        turn.x, turn.y, turn.z, turn.w = (self._rng.choice((-1, 1)) * self._orientation).tolist()
+
+    def _sense_field(self):
+        self._late_dipoles.append(self.dipoles)
+        field = self.attitude.inv().apply(CAGE_FIELD) + SPOILING * self._late_dipoles[0] @ self._coil_axes
+        message = MagneticField()
+        vector = message.magnetic_field
+        vector.x, vector.y, vector.z = (self._to_sensor @ field + self._rng.normal(0, 1e-7, 3)).tolist()
+        self._magnetometer.publish(message)
 
     def _sense_speeds(self):
         self._move()
@@ -95,10 +130,10 @@ class Rig:
         self._states.publish(JointState(name=joints[:, 0].tolist(), velocity=joints[:, 1].astype(float).tolist()))
 
 
-def set_up(probe, layout=None, speeds=0.0, **driver):
-    satellite = craft("6u", layout, driver=driver)
+def set_up(probe, layout=None, speeds=0.0, gyro_period=0.02, satellite=None, **driver):
+    satellite = satellite or craft("6u", layout, driver=driver)
     (probe.folder / "craft.yaml").write_text(to_yaml(satellite.plain()))
-    return Rig(probe.node, satellite, speeds)
+    return Rig(probe.node, satellite, speeds, gyro_period)
 
 
 def holds(probe, read, goal, within=1.5e-3):

@@ -20,7 +20,7 @@ magnetorquers:
   - {axis: [0, 1, 0], max_dipole: 0.3}
   - {axis: [0, 0, 1], max_dipole: 0.3}
 
-# On a test bench. Leave out the axis for a spherical air bearing.
+# On a test bench. Leave out the axis for a spherical air bearing, and give its max_tilt.
 bearing: {axis: [0, 0, 1], drag: 2e-5}
 
 # How real wheels and a real gyro are reached.

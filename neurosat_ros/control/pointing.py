@@ -17,17 +17,18 @@ from neurosat_ros.control.estimation.attitude.filter import (
     start_filter,
 )
 from neurosat_ros.control.estimation.momentum import filter_momentum
-from neurosat_ros.control.guidance.aiming import AimParameters, AimState, Target, aim, roll_target, start_aim
+from neurosat_ros.control.guidance.aiming import Aim, AimParameters, AimState, Target, aim, roll_target, start_aim
 from neurosat_ros.control.guidance.crowded import open_way
 from neurosat_ros.control.guidance.reference import Differences, differentiate, start_differences
-from neurosat_ros.control.guidance.slew import Braking, Gains, Limits, Slew, plan_slew, start_slew
+from neurosat_ros.control.guidance.slew import Braking, Gains, Limits, Slew, plan_slew, seen_from, start_slew
+from neurosat_ros.control.guidance.tilt import TiltLimit, limit_tilt, safe_target
 from neurosat_ros.control.guidance.tuning import for_structure
 from neurosat_ros.control.model import Scales
 from neurosat_ros.control.safety.modes import State
 from neurosat_ros.control.safety.status import Cause, Commander
 from neurosat_ros.control.sensing import health
 from neurosat_ros.physics.effects.bearing import Pivot, pivot_torque
-from neurosat_ros.physics.quaternions import length, to_body, to_inertial, unit
+from neurosat_ros.physics.quaternions import between, length, to_body, to_inertial, turned, unit
 from neurosat_ros.spec.satellite import Satellite
 
 NO_RATE_LIMIT = 1e3  # rad/s; finite, as it is squared
@@ -52,6 +53,7 @@ class PointingParameters(NamedTuple):
     unloading: UnloadingParameters
     b_dot: BDot | None
     pivot: Pivot | None
+    tilt: TiltLimit | None
 
     @classmethod
     def of(
@@ -77,6 +79,7 @@ class PointingParameters(NamedTuple):
             unloading=UnloadingParameters.of(satellite, period, coils, thrusters),
             b_dot=BDot.of(satellite, period) if coils and satellite.magnetorquers else None,
             pivot=Pivot.of(satellite),
+            tilt=TiltLimit.of(satellite),
         )
 
 
@@ -180,6 +183,16 @@ def _with_coils_alone(
     return state._replace(field_trend=trend), choose(alone, detumbling, unloaders)
 
 
+def _short_of_the_stop(limit: TiltLimit, aimed: Aim, target: Target, attitude: Array, rate: Array) -> Aim:
+    """On a bearing. A target that is replaced stands still."""
+    goal = turned(attitude, aimed.relative.turn)
+    safe, too_far = safe_target(limit, attitude, goal)
+    relative = seen_from(attitude, rate, Request(0 * rate, 0 * rate, safe))
+    replaced = length(between(goal, safe)) > 1e-6
+    cause = np.where(too_far & target.pointing & aimed.possible, int(Cause.TILT), aimed.cause)
+    return aimed._replace(relative=choose(replaced, relative, aimed.relative), cause=cause)
+
+
 def point(
     parameters: PointingParameters,
     gains: GainSchedule,
@@ -212,6 +225,8 @@ def point(
     able = target.pointing & target.asked & estimate.sufficient & ~state.out_of_reach
     braking = Braking.of(limits, slew_gains, bounds, rate)
     aiming, aimed = aim(parameters.aim, aiming, target, known, rate, measurement, braking, able)
+    if parameters.tilt:
+        aimed = _short_of_the_stop(parameters.tilt, aimed, target, known.belief.attitude, rate)
 
     # Slew.
     slewing = able & aimed.possible
@@ -267,4 +282,10 @@ def point(
         )
     bias = (target.pointing & ~estimate.saturated) * times(limits.free, gyro_bias(parameters, state))
     attitude = np.where(known.found, known.belief.attitude, np.nan)
-    return state, estimate._replace(rate=estimate.rate - bias, attitude=attitude), reference
+    estimate = estimate._replace(rate=estimate.rate - bias, attitude=attitude)
+
+    # Keep off the bearing's hard stop.
+    if parameters.tilt:
+        reference = limit_tilt(parameters.tilt, limits, bounds, slew_gains, state.momentum, estimate, reference)
+        state = state._replace(slew=slew._replace(rate=np.where(slewing, reference.rate, slew.rate)))
+    return state, estimate, reference

@@ -18,11 +18,12 @@ from neurosat_ros.nodes.lifecycle.own_watchdog import OwnWatchdog
 from neurosat_ros.nodes.lifecycle.placement import guided, reads_attitude, unloaders
 from neurosat_ros.nodes.lifecycle.process import run_node
 from neurosat_ros.nodes.lifecycle.reporter import WARN, Diagnosis
+from neurosat_ros.spec.options import NodeOptions
 
 
 class PidFallback(GraphNode):
     role = "pid_fallback"
-    settable = ("mode", "authority", "setpoint_timeout", "disabled_wheels", "spin_down")
+    settable = ("mode", "authority", "setpoint_timeout", "disabled_wheels", "spin_down", "detumble")
 
     def __init__(self) -> None:
         super().__init__()
@@ -35,6 +36,8 @@ class PidFallback(GraphNode):
             sensed = craft if craft.has_tracker or plant != "hardware" else craft.replace(star_tracker={})
             system = system.pointing([PointingParameters.of(sensed, period, *unloaders(self.scenario, plant))])
         self._supervisor = Supervisor(system, counted=plant == "hardware")
+        if self.options.shadow:
+            self._supervisor.watch_only()
         self._steering = Steering(self._supervisor, at_rest=self.scenario.manual and not real)
         self._pointing = Pointing(self, self._supervisor) if points else None
         if reads_attitude(self.scenario, plant) and self._pointing:
@@ -49,7 +52,7 @@ class PidFallback(GraphNode):
             hear_setpoints(self, self._follow, lambda what: self.reporter.log(WARN, f"ignoring {what}"))
         self.create_service(Trigger, "stop", self._on_stop)
         self.create_service(Trigger, "arm", self._on_arm)
-        self.parameters.validate = lambda options: options.enabled_wheels(craft)
+        self.parameters.validate = self._validate
         self.parameters.on_change = self._on_parameters
         self._on_parameters()
 
@@ -71,7 +74,12 @@ class PidFallback(GraphNode):
             self._loop.commands.used = resumed or found is not None  # the wheels may have its predecessor's torque
         return ready
 
+    def _validate(self, options: NodeOptions) -> None:
+        options.enabled_wheels(self.scenario.satellite)
+        options.check_detumble(self.scenario)
+
     def _on_parameters(self) -> None:
+        self._steering.detumble = self.options.detumble
         self._steering.spin_down, self._steering.timeout = self.options.spin_down, self.options.setpoint_timeout
         self._status.enabled = self.options.enabled_wheels(self.scenario.satellite)
         self._supervisor.configure(self.options.mode, self.options.authority, self._status.enabled)

@@ -130,6 +130,7 @@ class NodeOptions(Options):
     )
     disabled_wheels: str = Field("", description="The joints that are out of use and get no torque, between commas.")
     spin_down: bool = Field(False, description="Whether to bring the wheels to rest, in place of holding the setpoint.")
+    detumble: bool = Field(False, description="Whether the coils alone slow the body; the wheels keep their speeds.")
     shadow: bool = Field(
         False, description="With plant hardware: command nothing, and publish what would be commanded on shadow_torque."
     )
@@ -146,11 +147,19 @@ class NodeOptions(Options):
             raise UserError(f"scenario '{self.scenario}' has no setpoints; fly an open loop with `neurosat simulate`")
         if self.plant == "hardware" and not scenario.manual:
             raise UserError("plant hardware is armed only by a setpoint that you publish: use scenario manual")
+        if self.plant == "hardware" and scenario.satellite.max_tilt and scenario.satellite.driver.rate != "imu":
+            raise UserError("bearing.max_tilt needs the attitude, which only an Imu gives: set driver.rate: imu")
         if self.shadow and self.plant != "hardware":
             raise UserError("shadow watches a bench or a bag that another controller flies: give plant hardware")
+        self.check_detumble(scenario)
         self.real_joints(scenario.satellite)
         self.enabled_wheels(scenario.satellite)
         return scenario
+
+    def check_detumble(self, scenario: Scenario) -> None:
+        has_coils = scenario.satellite.magnetorquers if self.plant == "hardware" else scenario.unloaders[0]
+        if self.detumble and not has_coils:
+            raise UserError("detumble needs magnetorquers, and in a simulation an orbit with an epoch")
 
     def enabled_wheels(self, satellite: Satellite) -> list[bool]:
         """Those that neither the file nor `disabled_wheels` takes out of use."""

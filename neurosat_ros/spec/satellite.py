@@ -175,6 +175,14 @@ class Bearing(Block):
     axis: Direction | None = None  # it turns about this alone; about all three if left out
     offset: Triple[u.Length] = ZERO  # of the centre of mass from the pivot
     drag: NonNegative[u.Momentum] = 0.0  # N m per rad/s
+    max_tilt: Positive[u.Angle] | None = None  # of the body's z axis from the vertical, at the hard stop
+
+    @field_validator("max_tilt")
+    @classmethod
+    def _less_than_upside_down(cls, tilt: float | None) -> float | None:
+        if tilt and tilt > np.pi / 2 + 1e-9:
+            raise ValueError("must be at most 90 deg; a bare number is in rad")
+        return tilt
 
 
 class Driver(Block):
@@ -365,6 +373,10 @@ class Satellite(Block):
 
     def per_wheel(self, key: str) -> Floats:
         return np.array([getattr(wheel, key) for wheel in self.wheels], float)
+
+    @property
+    def max_tilt(self) -> float | None:
+        return self.bearing.max_tilt if self.bearing else None
 
     def blind_axis(self, without: int | None = None) -> Floats | None:
         """A free axis about which the enabled wheels, less one if it is given, cannot turn the body."""

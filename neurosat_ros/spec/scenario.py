@@ -306,10 +306,10 @@ class Scenario(Block):
 
     @property
     def needs_outer_loop(self) -> bool:
-        """Whether it points, has coils or thrusters to unload with in orbit, or an Imu on a bearing with an offset."""
+        """Whether it points, has coils or thrusters to unload with in orbit, or minds its attitude on a bearing."""
         craft = self.satellite
         weighs = craft.bearing and any(craft.bearing.offset) and craft.driver.rate == "imu"
-        return bool(self.points or any(self.unloaders) or weighs)
+        return bool(self.points or any(self.unloaders) or weighs or craft.max_tilt)
 
     @property
     def points(self) -> bool:

@@ -1,4 +1,7 @@
-"""Real processes, watched by a node in the test's own process. Each test has a namespace of its own."""
+"""Real processes, watched by a node in the test's own process. Each test has a namespace of its own.
+
+They mostly wait, so `make test` runs several at once, each worker in a ROS domain of its own.
+"""
 
 import os
 import signal
@@ -30,8 +33,10 @@ from neurosat_ros.msg import AttitudeRate, ControlStatus, WheelTorque  # noqa: E
 from neurosat_ros.nodes.link.messages import LATCHED  # noqa: E402
 from neurosat_ros.telemetry.schemas import stamp_of  # noqa: E402
 
+FIRST_DOMAIN = 71  # away from those that people choose
 
-def wait_for(condition, seconds=30):
+
+def wait_for(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"
@@ -167,6 +172,8 @@ class Probe:
 
 @pytest.fixture(scope="session", autouse=True)
 def ros():
+    if worker := os.environ.get("PYTEST_XDIST_WORKER"):  # or each process would discover those of all tests
+        os.environ["ROS_DOMAIN_ID"] = str(FIRST_DOMAIN + int(worker.removeprefix("gw")))
     network.enter("local")
     signal.signal(signal.SIGINT, signal.default_int_handler)  # children inherit an ignored one from a background job
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)

@@ -69,7 +69,7 @@ def test_bad_readings_are_not_believed(probe):
 
 
 def test_a_fast_gyro_is_averaged_and_positions_do_for_speeds(probe):
-    rig = set_up(probe, speeds=np.array([50.0, -50, 50, -50]))
+    rig = set_up(probe, speeds=np.array([50.0, -50, 50, -50]), gyro_period=0.005)
     rig.gyro_noise, rig.angles_only = 1e-3, True
     run = probe.flying(*HARDWARE)
     probe.wait_for(lambda: probe.control.wheel_speeds and np.allclose(probe.control.wheel_speeds, rig.speeds, atol=1))

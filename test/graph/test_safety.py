@@ -228,12 +228,7 @@ def test_a_killed_commissioning_leaves_zero_torque(probe):
 
 def test_a_reversed_wheel_stops_the_run_and_is_named(probe):
     rig = set_up(probe, "orthogonal")
-    rig.satellite = rig.satellite.replace(
-        wheels=[
-            {**wheel, "axis": np.multiply(wheel["axis"], (-1) ** (n == 1))}
-            for n, wheel in enumerate(rig.satellite.plain()["wheels"])
-        ]
-    )
+    rig.axes[:, 1] *= -1
     run = probe.flying(*HARDWARE)
     probe.wait_for(lambda: probe.ask(*GOAL) or probe.control.state == ControlStatus.STOPPED)
     assert probe.control.cause == ControlStatus.CAUSE_RUNAWAY and "wheel_1" in probe.control.reason

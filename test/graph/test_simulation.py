@@ -104,22 +104,20 @@ def test_lock_step_outlives_each_killed_node(probe):
     run.finish(signal.SIGINT)
 
 
-@pytest.mark.parametrize("torque", [[np.nan] * 4, [0.0] * 3], ids=["nan", "length"])
-def test_an_invalid_command_hands_over_to_the_pid(probe, tmp_path, torque):
+def test_an_invalid_command_hands_over_to_the_pid(probe, tmp_path):
     run = probe.flying(*LONG)
     forger = probe.node.create_publisher(WheelTorque, "neural_torque", 10)
-    probe.wait_for(
-        lambda: (
-            forger.get_subscription_count() == 2 and len(probe.torques) > 5 and probe.status("in_command") == "neural"
-        )
-    )
-    stamp = probe.torques[-1][1] + 500_000_000
-    forger.publish(stamped(WheelTorque(torque=torque), stamp))
-    probe.wait_for(lambda: probe.torques[-1][1] > stamp + 3e8)
+    probe.wait_for(lambda: forger.get_subscription_count() == 2 and len(probe.torques) > 5)
+    stamps = []
+    for torque in ([np.nan] * 4, [0.0] * 3):
+        probe.wait_for(lambda: probe.status("in_command") == "neural")
+        stamps.append(probe.torques[-1][1] + 800_000_000)
+        forger.publish(stamped(WheelTorque(torque=torque), stamps[-1]))
+        probe.wait_for(lambda: probe.torques[-1][1] > stamps[-1] + 3e8)
     run.finish(signal.SIGINT)
     start = stamp_of(read_bag(tmp_path / "bag")["rate"][0])
-    handover = next(each for each in read_flight(tmp_path / "bag").handovers if "invalid" in each.reason)
-    assert (handover.commander, handover.time) == ("pid", pytest.approx((stamp - start) / 1e9))
+    handovers = [each[:2] for each in read_flight(tmp_path / "bag").handovers if "invalid" in each.reason]
+    assert handovers == [(pytest.approx((stamp - start) / 1e9), "pid") for stamp in stamps]
     assert all(np.isfinite(each).all() and len(each) == 4 for _, _, each in probe.torques)
 
 

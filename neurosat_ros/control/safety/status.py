@@ -44,6 +44,7 @@ class Cause(IntEnum):
     NO_ROUTE = 19
     TARGET_INSIDE = 20
     INSIDE_CONE = 21
+    TILT = 22
 
 
 REASONS = {
@@ -69,6 +70,7 @@ REASONS = {
     Cause.NO_ROUTE: "the body waits, as no way is found around the keep-out cone",
     Cause.TARGET_INSIDE: "the body stops short, as the target is inside or too near the keep-out cone",
     Cause.INSIDE_CONE: "an axis is inside or too near the keep-out cone",
+    Cause.TILT: "the platform is kept short of its max_tilt",
 }
 OF_A_CONE = (Cause.GOING_AROUND, Cause.NO_ROUTE, Cause.TARGET_INSIDE, Cause.INSIDE_CONE)  # the culprit is its number
 

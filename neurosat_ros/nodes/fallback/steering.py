@@ -30,7 +30,7 @@ class Steering:
         self.supervisor, self.timeout = supervisor, 0.0
         self.setpoint = np.zeros(3) if at_rest else NONE
         self.attitude = NO_ATTITUDE  # to point at; the setpoint is then its rate
-        self.spin_down = False
+        self.spin_down = self.detumble = False
         self.sent = 0  # when the newest setpoint was published, whether or not it was followed
         self._heard = -np.inf
         self.timed_out = False
@@ -62,7 +62,8 @@ class Steering:
     def prepare(self, measurement: Measurement, request: Request) -> Prepared:
         preparer = self.supervisor.preparer
         fill(preparer.measurement, measurement)
-        fill(preparer.request, request._replace(spin_down=self.spin_down or bool(request.spin_down)))
+        spin_down, detumble = self.spin_down or bool(request.spin_down), self.detumble or bool(request.detumble)
+        fill(preparer.request, request._replace(spin_down=spin_down, detumble=detumble))
         return self.supervisor.prepare()
 
     def decide(self, answer: Floats | None, ringing: bool = False) -> Command | None:

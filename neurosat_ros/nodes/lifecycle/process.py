@@ -27,6 +27,7 @@ from neurosat_ros.spec.parameter_file import nearest_option, read_parameter_file
 LAST_WORDS = 0.5  # s for the readers to acknowledge them
 TEARDOWN = 3  # s; see `launcher.graph.outcome`
 THREAD_TURN = 5e-4  # s for which a background thread may keep the callbacks waiting
+ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 N = TypeVar("N", bound=GraphNode)
 
 
@@ -66,7 +67,7 @@ def running(kind: type[N], arguments: list[str], teardown: int = 0) -> Iterator[
         for node in nodes:
             node.ending = True
 
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in ENDING_SIGNALS:
         signal.signal(number, ask_to_end)
     _check_rclpy()
     early = _early_options(kind.role, arguments)
@@ -114,4 +115,6 @@ def run_node(kind: type[GraphNode]) -> int:
         asked_at = time.monotonic()
         while node.lingers(time.monotonic() - asked_at):
             executor.spin_once()
+    for number in ENDING_SIGNALS:  # launch repeats a Ctrl-C, and Python drops its handlers as it exits
+        signal.signal(number, signal.SIG_IGN)
     return node.exit_status
