@@ -7,7 +7,6 @@ A lone mode with a share m of the inertia has the residue r = m / (1 - m), and w
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh
 
 from neurosat_ros.arrays import Array, Floats
 from neurosat_ros.spec.satellite import Satellite
@@ -33,6 +32,8 @@ class Structure(NamedTuple):
         gyro_latency = np.array([satellite.gyro.lag + satellite.gyro.delay]) / period
         if not satellite.modes:
             return cls(np.zeros(3), np.zeros(3), np.zeros(1), gyro_latency)
+
+        from scipy.linalg import eigh  # a tenth of a second, which a rigid satellite is spared
 
         couplings = axes.T @ satellite.mode_couplings / np.sqrt(moments)[:, None]
         held = 2 * np.pi * period * satellite.mode_frequencies
