@@ -12,10 +12,11 @@ from neurosat_ros.control.contract import Command, Measurement, Request, Status,
 from neurosat_ros.control.cycle import Cycle, CycleState, Outcome
 from neurosat_ros.control.pointing import PointingParameters
 from neurosat_ros.control.system import ControlSystem
+from neurosat_ros.physics.plant import Motion
 from neurosat_ros.physics.quaternions import inverse, product, to_body, turned, unit
 from neurosat_ros.physics.state import State
 from neurosat_ros.physics.surroundings import Surroundings
-from neurosat_ros.simulation.world import Conditions, Script, WorldState, act, move, sense
+from neurosat_ros.simulation.world import Conditions, Script, World, WorldState, act, move, sense
 from neurosat_ros.spec.scenario import Scenario
 
 
@@ -60,28 +61,9 @@ def _with_chosen_roll(request: Request, outcome: Outcome, age: Array) -> Request
     )
 
 
-def fly_period(cycle: Cycle, keep: Any, shared: Any, own: Any, last: Flying, now: Conditions) -> tuple[Flying, Any]:
-    """Instants between the samples follow a copy of the world, so that asking for them does not change the flight."""
-    world, parameters = join(shared, own)
-
-    def take_sample(flying: Flying) -> Flying:
-        measurement = sense(world, flying.world.motion, now)
-        control, outcome = cycle(parameters, flying.control, measurement, now.request)
-        answered = act(world, flying.world, outcome.command, measurement.wheel_speeds, now.surroundings)
-        end = now.until if now.sampled is None else answered.motion.time + world.period
-        return Flying(move(world, answered, end), control, flying.between and answered)
-
-    if last.between is None:
-        flying, motion = take_sample(last), last.world.motion
-    else:
-        flying = when(now.sampled, take_sample, last)
-        between = cast(WorldState, flying.between)
-        motion = between.motion
-        until = np.where(now.until < flying.world.motion.time, now.until, 0)  # the next sample brings a new copy
-        flying = flying._replace(between=move(world, between, until))
-    outcome = flying.control.last
-    age = 0.0 if last.between is None else (motion.time - motion.sent_at) / 1e9
-    record = Record(
+def _record(world: World, motion: Motion, outcome: Outcome, now: Conditions, age: Array) -> Record:
+    """`age` is the time since the sample, s."""
+    return Record(
         truth=motion.state,
         measurement=sense(world, motion, now),
         request=_with_chosen_roll(now.request, outcome, age),
@@ -90,7 +72,38 @@ def fly_period(cycle: Cycle, keep: Any, shared: Any, own: Any, last: Flying, now
         attitude=outcome.attitude,
         surroundings=now.surroundings,
     )
-    return flying, keep(record)
+
+
+def fly_period(cycle: Cycle, keep: Any, shared: Any, own: Any, last: Flying, now: Conditions) -> tuple[Flying, Any]:
+    """Instants between the samples follow a copy of the world, so that asking for them does not change the flight.
+
+    They come as steps of their own, in any number; or, which is faster for a few, as the `looks` of a sample.
+    """
+    world, parameters = join(shared, own)
+
+    def take_sample(flying: Flying) -> Flying:
+        measurement = sense(world, flying.world.motion, now)
+        control, outcome = cycle(parameters, flying.control, measurement, now.request)
+        answered = act(world, flying.world, outcome.command, measurement.wheel_speeds, now.surroundings)
+        end = now.until if now.sampled is None else answered.motion.time + world.period
+        return Flying(move(world, answered, end), control, answered)
+
+    if now.sampled is not None:
+        flying = when(now.sampled, take_sample, last)
+        between = cast(WorldState, flying.between)
+        age = (between.motion.time - between.motion.sent_at) / 1e9
+        kept = keep(_record(world, between.motion, flying.control.last, now, age))
+        until = np.where(now.until < flying.world.motion.time, now.until, 0)  # the next sample brings a new copy
+        return flying._replace(between=move(world, between, until)), kept
+
+    flying = take_sample(last)
+    outcome, between = flying.control.last, cast(WorldState, flying.between)
+    kept = [keep(_record(world, last.world.motion, outcome, now, 0.0))]
+    for look in now.looks:
+        between = move(world, between, look.time)
+        age = (look.time - last.world.motion.time) / 1e9
+        kept.append(keep(_record(world, between.motion, outcome, now._replace(request=look.request), age)))
+    return flying._replace(between=None), tuple(kept) if now.looks else kept[0]
 
 
 class Rollout:

@@ -54,6 +54,13 @@ class WorldState(NamedTuple):
     load: Load | None  # where any of them acts
 
 
+class Look(NamedTuple):
+    """An instant between two samples, at which the flight is recorded too."""
+
+    time: Array  # (1,) ns
+    request: Request  # as it is then
+
+
 class Conditions(NamedTuple):
     """What is given at each sample."""
 
@@ -64,6 +71,7 @@ class Conditions(NamedTuple):
     sampled: Array | None = None  # (1,) a flag, where such rows exist: this is a sample, and not one of them
     surroundings: Surroundings | None = None  # in orbit, at the middle of the period
     attitude_error: AttitudeError | None = None  # of the attitude sensors, for the pointing cycle
+    looks: tuple[Look, ...] = ()  # with them, a rollout gives a tuple: what is kept of the sample, and of each
 
 
 class Script:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, tree_map
-from neurosat_ros.control.contract import readable
+from neurosat_ros.control.contract import Request, readable
 from neurosat_ros.control.guidance.slew import seen_from
 from neurosat_ros.control.models.c_library import FlightCode
 from neurosat_ros.control.models.loading import make_controller, model_for
@@ -18,14 +19,15 @@ from neurosat_ros.physics.quaternions import inverse, product, rotation_vector
 from neurosat_ros.physics.signals import Nanos
 from neurosat_ros.simulation.rollout import Record, Rollout
 from neurosat_ros.simulation.schedule import Schedule
-from neurosat_ros.simulation.world import Conditions
+from neurosat_ros.simulation.world import Conditions, Look
 from neurosat_ros.spec.options import Mode
 from neurosat_ros.spec.scenario import Scenario
 from neurosat_ros.studies.monte_carlo.requirements.instants import Instants
 from neurosat_ros.studies.monte_carlo.study import program_digest
 
-INSTANTS_AT_ONCE = 30_000  # of all episodes together, so that a part of the flight stays in the processor's cache
+INSTANTS_AT_ONCE = 100_000  # of all episodes together: some tens of megabytes, and no faster if it is more
 LEAST_INSTANTS_AT_ONCE = 400  # of each episode; with fewer, the work between two parts would dominate
+MOST_AS_LOOKS = 4  # instants to a period; each look is more code to compile, so more instants are steps of their own
 
 
 class Observed(NamedTuple):
@@ -83,19 +85,46 @@ class Trace(NamedTuple):
     fallback: Array  # (episodes, samples) flags: the fallback has them, though nobody asked for that
 
 
-def _between_samples(conditions: Conditions, times: Nanos, per_period: int, schedule: Schedule) -> Conditions:
-    """With a row for each instant. `times` has one more, at which the last row ends."""
+def _with_looks(rollout: Rollout, samples: int, times: Nanos, requests: Request) -> list[Observed]:
+    """For each instant of a period, its arrays of (samples, episodes, components)."""
+    per_period = (len(times) - 1) // samples
+    looks = tuple(
+        Look(times[part:-1:per_period, None, None], tree_map(itemgetter(slice(part, None, per_period)), requests))
+        for part in range(1, per_period)
+    )
+    return list(rollout.run(rollout.script.draw(samples)._replace(looks=looks)))
+
+
+def _with_rows(rollout: Rollout, samples: int, times: Nanos, requests: Request) -> Observed:
+    """Its arrays are (instants, episodes, components)."""
+    per_period = (len(times) - 1) // samples
 
     def held(array: Floats) -> Floats:
         shared = array.strides[1] == 0  # by all episodes, so that one copy will do
         return np.repeat(array[:, :1] if shared else array, per_period, axis=0)
 
-    rows: Conditions = tree_map(held, conditions._replace(request=None, until=None))  # type: ignore[arg-type]
-    return rows._replace(
-        request=tree_map(lambda array: array.swapaxes(0, 1), schedule.at(times[None, :-1])),
-        until=times[1:, None, None],
-        sampled=(np.arange(len(times) - 1) % per_period == 0)[:, None, None],
+    rows: Conditions = tree_map(held, rollout.script.draw(samples))
+    sampled = np.arange(len(times) - 1) % per_period == 0
+    observed: Observed = rollout.run(
+        rows._replace(request=requests, until=times[1:, None, None], sampled=sampled[:, None, None])
     )
+    return observed
+
+
+def _observe(rollout: Rollout, samples: int, times: Nanos, schedule: Schedule) -> Observed:
+    """The next so many samples, as (components, episodes, instants). `times` ends with that of the sample after."""
+    per_period = (len(times) - 1) // samples
+    if per_period == 1:
+        return tree_map(np.transpose, rollout.fly(samples))
+    requests = tree_map(lambda array: array.swapaxes(0, 1), schedule.at(times[None, :-1]))
+    if per_period > MOST_AS_LOOKS:
+        return tree_map(np.transpose, _with_rows(rollout, samples, times, requests))
+
+    def interleaved(*parts: Floats) -> Floats:
+        joined = np.stack([part.T for part in parts], axis=-1)
+        return joined.reshape(*joined.shape[:2], -1)
+
+    return tree_map(interleaved, *_with_looks(rollout, samples, times, requests))
 
 
 @dataclass(frozen=True)
@@ -145,16 +174,13 @@ class FlightSoftware:
             samples = min(samples_at_once, instants.samples - sample)
             first = sample * per_period
             times = instants.times(first, first + samples * per_period + 1)
-            conditions = rollout.script.draw(samples)
-            if per_period > 1:
-                conditions = _between_samples(conditions, times, per_period, schedule)
             count = min(len(times) - 1, instants.count - first)
-            yield self._trace(first, times[:count], rollout.run(conditions), per_period)
+            yield self._trace(first, times[:count], _observe(rollout, samples, times, schedule), per_period)
 
     def _trace(self, first: int, times: Nanos, rows: Observed, per_period: int) -> Trace:
         of_samples = ("torque", "commander", "cause", "knowledge_error")
         arrays: dict[str, Any] = {
-            name: np.ascontiguousarray(array[: len(times) : per_period if name in of_samples else 1].T)
+            name: np.ascontiguousarray(array[..., : len(times) : per_period if name in of_samples else 1])
             for name, array in rows._asdict().items()
             if array is not None
         }

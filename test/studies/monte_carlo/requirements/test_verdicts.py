@@ -8,7 +8,8 @@ import pytest
 from helpers import PROPORTIONAL_LAW, ideal, scenario
 from neurosat_ros import UserError, load_satellite, load_scenario, monte_carlo, simulate
 from neurosat_ros.studies.monte_carlo.requirements.dispersion import draw_episode
-from neurosat_ros.studies.monte_carlo.requirements.instants import instants_per_period
+from neurosat_ros.studies.monte_carlo.requirements.flights import FlightSoftware
+from neurosat_ros.studies.monte_carlo.requirements.instants import Instants, instants_per_period
 
 HOLD = [{"time": 0, "attitude": [0, 0, 0, 1]}]
 SEEING = {"star_tracker": {}}
@@ -110,6 +111,15 @@ def test_a_vibration_at_the_loops_own_rate_is_seen_also_in_windows_shorter_than_
     assert found["value"].to_list() == pytest.approx([swing, swing * in_short], rel=0.02)
 
 
+def test_the_few_instants_of_a_sample_are_the_many_of_their_own_steps():
+    plan = scenario(load_satellite("6u"), 3.07, setpoints=[{"time": 0.33, "rate": [0.02, 0, 0], "ramp": 1}])
+    software = FlightSoftware.of("pid", plan, "pid")
+    few, many = (next(software.fly([plan] * 2, Instants(plan, count))) for count in (4, 8))
+    assert few.times.tolist() == many.times[::2].tolist() == list(range(0, 3_070_000_000, 25_000_000))
+    assert few.observed.rate_error == pytest.approx(many.observed.rate_error[..., ::2], abs=1e-6)
+    assert few.observed.torque == pytest.approx(many.observed.torque)
+
+
 def test_a_knock_between_two_samples_is_seen():
     knock = [{"time": 1.02, "torque": [0.1, 0, 0]}, {"time": 1.04, "torque": [-0.1, 0, 0]}, {"time": 1.06}]
     found = judged(2, need(limit="0.5 deg/s", probability=1), disturbances=knock, dispersions="none")
@@ -145,7 +155,7 @@ def test_every_episode_can_be_shown_by_enough_of_them():
 def test_memory_does_not_grow_with_the_length_of_an_episode():
     needs = need(), need(index="rpe", window=2), need(index="settling", band=0.01)
     peaks = []
-    for duration in (10, 400, 2000):
+    for duration in (10, 700, 2100):
         tracemalloc.start()
         judged(duration, *needs)
         peaks.append(tracemalloc.get_traced_memory()[1])
