@@ -7,7 +7,7 @@ a NaN. They spare the work on the zeros of sparse matrices. A user's law is trac
 import hashlib
 import math
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, NoReturn
 
@@ -104,6 +104,7 @@ class Graph:
     def __init__(self, unrolled: bool = False) -> None:
         self.nodes: list[Node] = []
         self.order: list[int] = []  # the nodes of the loop's body that is being traced, or of the function
+        self.statement_of: dict[int, int] = {}  # nodes that one operation on an array made, to the first of them
         self.values: dict[int, Any] = {}  # of the constants
         self.pool: dict[bytes, int] = {}  # constant matrices, and where each starts
         self.callbacks: list[Any] = []  # see `python_call`
@@ -151,6 +152,10 @@ class Graph:
         if (node := self._known.get(key)) is None:
             node = self._known[key] = self.add(operation, operands, data)
         return node
+
+    def end_statement(self, first: int) -> None:
+        """The nodes from `first` on were made by one operation on an array."""
+        self.statement_of.update(dict.fromkeys(range(first, len(self.nodes)), first))
 
     def constant(self, value: Any) -> int:
         if isinstance(value, bool | np.bool_):
@@ -223,13 +228,16 @@ class Graph:
             return b if a == _NEUTRAL[operation] else a
         return None
 
-    def digest(self, results: Iterable[int]) -> str:
-        """A hash of all that was traced. It is the same in every process, whatever the processor and the batch."""
-        text = repr((list(map(tuple, self.nodes)), list(results)))
+    def digest(self, results: Iterable[int]) -> str | None:
+        """A hash of all that was traced or is called. It is the same whatever the process, processor and batch."""
+        called = [callback.digest for callback in self.callbacks]
+        if None in called:
+            return None
+        text = repr((list(map(tuple, self.nodes)), list(results), called))
         return hashlib.sha256(text.encode() + b"".join(self.pool)).hexdigest()[:32]
 
-    def _users(self, roots: Iterable[int]) -> dict[int, list[int]]:
-        """For each node that the roots need, the nodes that use it. A root's user is -1."""
+    def users(self, roots: Iterable[int], known: Container[int] = ()) -> dict[int, list[int]]:
+        """For each node that the roots need, the nodes that use it. A root's user is -1. `known` ones need nothing."""
         users: dict[int, list[int]] = {}
         waiting = [(root, -1) for root in roots]
         while waiting:
@@ -238,6 +246,8 @@ class Graph:
                 users[node].append(user)
                 continue
             users[node] = [user]
+            if node in known:
+                continue
             operation, operands, data = self.nodes[node]
             waiting += [(each, node) for each in operands]
             if operation == "loop":
@@ -245,7 +255,7 @@ class Graph:
         return users
 
     def schedule(self, roots: Iterable[int]) -> Schedule:
-        users = self._users(roots)
+        users = self.users(roots)
         loops = [node for node in users if self.nodes[node].operation == "loop"]
         loop_of = {inner: loop for loop in loops for inner in self.nodes[loop].data.nodes}
         depths: dict[int, int] = {}

@@ -10,6 +10,8 @@ import numpy as np
 from neurosat_ros.arrays import Floats, Table, leaves, tree_map
 from neurosat_ros.compiler.tracer import Traced, TracedTable
 
+CACHED = 2**16  # numbers that fit a core's own cache
+
 
 @dataclass(frozen=True)
 class Place:
@@ -92,13 +94,26 @@ class Layout:
         """(*leading, size), and after that the rows of any tables."""
         rows = np.empty((*leading, self.size))
         tables: list[Floats] = []
+        pairs = []
         for place, leaf in zip(leaves(self.places), leaves(tree), strict=True):
             if isinstance(leaf, Table):
-                _view(rows, place)[...] = self.size + sum(map(len, tables)), len(leaf.rows)
                 tables.append(leaf.rows.ravel())
-            else:
-                _view(rows, place)[...] = leaf
+                leaf = self.size + sum(map(len, tables[:-1])), len(leaf.rows)
+            pairs.append((_view(rows, place), leaf))
+        if leading and rows.size > CACHED:
+            _fill_in_blocks(pairs, max(1, CACHED // rows[0].size))
+        else:
+            for view, leaf in pairs:
+                view[...] = leaf
         return np.concatenate([rows, *tables]) if tables else rows
+
+
+def _fill_in_blocks(pairs: list[tuple[Floats, Any]], block: int) -> None:
+    """Each array is a few numbers of every row, so a block of rows stays in the cache until all have been written."""
+    pairs = [(view, np.broadcast_to(leaf, view.shape)) for view, leaf in pairs]
+    for first in range(0, len(pairs[0][0]), block):
+        for view, values in pairs:
+            view[first : first + block] = values[first : first + block]
 
 
 def _view(rows: Any, place: Place) -> Any:

@@ -20,6 +20,9 @@ LARGEST_MULTIPLIED_POWER = 16  # beyond it, repeated products lose more than a f
 
 
 def _is_flags(value: Any) -> bool:
+    """An empty traced array has no node to tell its type by, and takes that of the others."""
+    if hasattr(value, "graph") and not value.size:
+        return True
     return (value.dtype if hasattr(value, "dtype") else np.asarray(value).dtype).kind == "b"
 
 
@@ -180,7 +183,7 @@ def _join(function: Callable[..., Any], parts: Sequence[Any], axis: int | None =
 
 
 def apply_ufunc(traced: Array, ufunc: np.ufunc, operands: Sequence[Any]) -> Array:
-    if ufunc in _ON_FLAGS and all(_is_flags(each) or not np.size(each) for each in operands):
+    if ufunc in _ON_FLAGS and all(map(_is_flags, operands)):
         ufunc = _ON_FLAGS[ufunc]
     if ufunc in PRIMITIVES:
         return traced.each(partial(traced.graph.apply, PRIMITIVES[ufunc]), *operands)

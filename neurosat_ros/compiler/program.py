@@ -17,8 +17,9 @@ from neurosat_ros.compiler import machine
 from neurosat_ros.compiler.fingerprint import PACKAGE, Fingerprint
 from neurosat_ros.compiler.graph import Graph
 from neurosat_ros.compiler.layout import Layout
-from neurosat_ros.compiler.llvm_ir import Writer
-from neurosat_ros.compiler.llvm_text import WIDTH
+from neurosat_ros.compiler.llvm.kernels import Processor
+from neurosat_ros.compiler.llvm_ir import Module, Signature
+from neurosat_ros.compiler.notice import saying_if_slow
 from neurosat_ros.compiler.python_call import Callback
 from neurosat_ros.compiler.tracer import Traced, flatten, lift
 
@@ -29,7 +30,7 @@ class Translation(NamedTuple):
     text: str  # LLVM's
     frame: int  # numbers of working memory
     outputs: Layout
-    digest: str  # see `Graph.digest`
+    digest: str | None  # see `Graph.digest`
     callbacks: Sequence[Callback]
 
 
@@ -37,7 +38,7 @@ class Program(NamedTuple):
     code: Any
     frame: int
     outputs: Layout
-    digest: str
+    digest: str | None
     callbacks: Sequence[Callback] = ()
 
 
@@ -54,7 +55,12 @@ def _without_collecting() -> Iterator[None]:
 
 
 def translate(
-    step: Step, fixed: tuple[Hashable, ...], layouts: tuple[Layout, ...], lanes: int, unrolled: bool
+    step: Step,
+    fixed: tuple[Hashable, ...],
+    layouts: tuple[Layout, ...],
+    batched: bool,
+    unrolled: bool,
+    processor: Processor,
 ) -> Translation:
     """`layouts` are those of the shared numbers, a member's own, its state and its inputs."""
     graph = Graph(unrolled)
@@ -62,12 +68,12 @@ def translate(
     nodes = [[graph.add(home, (), n) for n in range(each.size)] for home, each in zip(homes, layouts, strict=True)]
     shared, own, state, inputs = (each.values(Traced(graph, row)) for each, row in zip(layouts, nodes, strict=True))
     following, outputs = step(*fixed, shared, own, state, inputs)
-    results = [flatten(graph, following, like=state), flatten(graph, outputs)]
-    lanes = 1 if graph.callbacks else lanes  # Python must not be called for a lane whose numbers mean nothing
-    writer = Writer(graph, lanes, nodes[1:], results)
+    signature = Signature._make([*nodes, flatten(graph, following, like=state), flatten(graph, outputs)])
+    in_lanes = batched and not graph.callbacks  # Python must not be called for a lane whose numbers mean nothing
+    module = Module(graph, signature, processor, processor.width if in_lanes else 1)
     output_layout = Layout(tree_map(lambda leaf: Traced(graph, lift(graph, leaf)), outputs))
-    digest = graph.digest([*results[0], *results[1]])
-    return Translation(writer.text, (writer.size + WIDTH) * lanes, output_layout, digest, graph.callbacks)
+    digest = graph.digest([*signature.next_state, *signature.outputs])
+    return Translation(module.text, module.frame_size, output_layout, digest, graph.callbacks)
 
 
 def _trace_key(arguments: tuple[Any, ...]) -> str | None:
@@ -87,15 +93,17 @@ def _stored_program(trace_key: str) -> Program | None:
 @lru_cache(maxsize=64)
 @_without_collecting()
 def compile_step(
-    step: Step, fixed: tuple[Hashable, ...], layouts: tuple[Layout, ...], lanes: int, unrolled: bool
+    step: Step, fixed: tuple[Hashable, ...], layouts: tuple[Layout, ...], batched: bool, unrolled: bool
 ) -> Program:
-    trace_key = _trace_key((step, fixed, layouts, lanes, unrolled))
+    arguments = step, fixed, layouts, batched, unrolled, machine.PROCESSOR
+    trace_key = _trace_key(arguments)
     if trace_key and (program := _stored_program(trace_key)):
         return program
-    text, frame, outputs, digest, callbacks = translate(step, fixed, layouts, lanes, unrolled)
+    text, frame, outputs, digest, callbacks = translate(*arguments)
     code_key = machine.key_of(text)
     if not (code := machine.read_cache(code_key)):
-        code = machine.assemble(text)
+        with saying_if_slow():
+            code = machine.assemble(text)
         machine.write_cache(code_key, code)
     if trace_key and not callbacks:
         with suppress(pickle.PicklingError, AttributeError):  # the outputs may be of a class that has no public name

@@ -20,6 +20,7 @@ class Callback(NamedTuple):
     arguments: Layout
     results: Layout
     reason: str  # why it was not traced
+    digest: str | None  # of its code, if all of that is known
 
 
 class _Run(NamedTuple):
@@ -31,11 +32,11 @@ class _Run(NamedTuple):
 _this_thread = threading.local()
 
 
-def python_call(graph: Graph, session: Session, arguments: Any, example: Any, reason: str) -> Any:
+def python_call(graph: Graph, session: Session, arguments: Any, example: Any, reason: str, digest: str | None) -> Any:
     """What the session's function gives for the tree `arguments`, which is a tree like `example`."""
     if graph.unrolled:
         graph.refuse(reason)
-    callback = Callback(session, Layout(arguments), Layout(example), reason)
+    callback = Callback(session, Layout(arguments), Layout(example), reason, digest)
     graph.callbacks.append(callback)
     data = len(graph.callbacks) - 1, callback.results.size
     nodes = graph.block("python", flatten(graph, arguments), data, callback.results.size)

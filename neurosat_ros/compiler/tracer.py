@@ -52,8 +52,11 @@ class Traced(np.lib.mixins.NDArrayOperatorsMixin):
     def each(self, operation: Callable[..., int], *operands: Any) -> "Traced":
         """Apply a function of nodes to the operands, which are broadcast together."""
         arrays = [lift(self.graph, operand) for operand in operands]
+        first = len(self.graph.nodes)
         with np.errstate(all="ignore"):  # constants are folded
-            return Traced(self.graph, np.frompyfunc(operation, len(arrays), 1)(*arrays))
+            nodes = np.frompyfunc(operation, len(arrays), 1)(*arrays)
+        self.graph.end_statement(first)
+        return Traced(self.graph, nodes)
 
     def __len__(self) -> int:
         return len(self.nodes)

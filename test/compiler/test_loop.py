@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from neurosat_ros.arrays import Table, choose, iterate, leaves, repeat, sigmoid, times, when
+from neurosat_ros.compiler import machine, notice
 from neurosat_ros.compiler.gradient import Differentiable
 from neurosat_ros.compiler.graph import Untraceable
 from neurosat_ros.compiler.loop import Loop
@@ -24,6 +25,20 @@ def test_the_logarithm_is_exact_over_all_numbers():
         [2 ** rng.uniform(-1074, 1024, 4000), 1 + rng.normal(size=4000) * 10 ** rng.uniform(-15, -1, 4000)]
     )
     np.testing.assert_allclose(compiled([np.log], values[:, None])[0].ravel(), np.log(values), rtol=5e-16)
+
+
+def test_a_long_compilation_says_so_and_a_short_one_does_not(capsys, monkeypatch):
+    with notice.saying_if_slow():
+        pass
+    assert not capsys.readouterr().err
+    monkeypatch.setattr(notice, "IN_A_LOG", 0.01)
+    said = ""
+    with notice.saying_if_slow():
+        for _ in range(500):
+            sum(range(500_000))
+            if said := capsys.readouterr().err:
+                break
+    assert said.startswith("Compiling")
 
 
 class Memory(NamedTuple):
@@ -47,8 +62,14 @@ def recurrent_case(batch):
     return shared, rng.normal(size=(batch, 20)), state, rng.normal(size=(12, batch, 20))
 
 
+@pytest.fixture(params=["AVX512", "AVX2", "NEON"])
+def any_width(request, monkeypatch):
+    """LLVM compiles vectors of any width for this computer."""
+    monkeypatch.setattr(machine, "PROCESSOR", getattr(machine, request.param))
+
+
 @pytest.mark.parametrize("batch", [1, 19])
-def test_a_loop_over_time_is_numpys(batch):
+def test_a_loop_over_time_is_numpys(batch, any_width):
     *trees, inputs = recurrent_case(batch)
     fast, plain = (Loop(recurrent, (), *trees, inputs[0], traced=traced) for traced in (True, False))
     assert fast.compiled and not plain.compiled
@@ -57,7 +78,7 @@ def test_a_loop_over_time_is_numpys(batch):
         np.testing.assert_allclose(found, expected, atol=1e-12)
 
 
-def test_a_member_gives_the_same_bits_alone_as_in_a_batch():
+def test_a_member_gives_the_same_bits_alone_as_in_a_batch(any_width):
     shared, own, state, inputs = recurrent_case(19)
     together = Loop(recurrent, (), shared, own, state, inputs[0]).run(inputs)[0]
     alone = Loop(recurrent, (), shared, own[17:18], Memory(*(x[17:18] for x in state)), inputs[0, 17:18])
@@ -85,11 +106,32 @@ def tangled(seed, a, b):
     return np.concatenate([np.tanh(mixed(x)) for x in pool], axis=-1)
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_a_lone_members_vectors_hold_the_right_numbers(seed):
+@pytest.mark.parametrize("seed", range(3))
+def test_a_lone_members_vectors_hold_the_right_numbers(seed, any_width):
     inputs, step = np.random.default_rng(seed).normal(size=(2, 10, 1, 21)), partial(tangled, seed)
     found = Loop(apply, ((step,),), None, None, None, tuple(inputs[:, 0])).run(tuple(inputs))[0]
     np.testing.assert_allclose(found, step(*inputs), atol=1e-9)
+
+
+def in_place(shared, own, state, inputs):
+    """Branches that overwrite the state where it lies, with a part that stays and one that is read afterwards."""
+    kept, first, second = state
+    changed = when(inputs[..., :1] > 0, lambda pair: (pair[1][..., ::-1] + kept, pair[0] * inputs), (first, second))
+    again = when(inputs[..., 1:2] > 0, lambda pair: (np.tanh(pair[0] + own / shared), pair[1]), changed)
+    return (kept, *again), first.sum(-1) + changed[1][..., 0]
+
+
+@pytest.mark.parametrize("batch", [1, 5])
+@pytest.mark.parametrize("steps", [6, 7])
+def test_a_branch_leaves_what_is_still_needed(batch, steps):
+    own, kept, first, second, *inputs = np.random.default_rng(batch).normal(size=(4 + steps, batch, 11))
+    loops = [Loop(in_place, (), np.ones(1), own, (kept, first, second), own, traced=x) for x in (True, False)]
+    for divisor in (2, 3):
+        results = []
+        for loop in loops:
+            loop.shared[...] = divisor
+            results.append(np.column_stack([loop.run(np.array(inputs)).T, loop.state_rows]))
+        np.testing.assert_allclose(*results, atol=1e-12)
 
 
 def collatz(number):

@@ -129,6 +129,7 @@ OF_ARRAYS = {
     "products": lambda a, b: a @ b + times(a, b[0]) + dot(a, b) + ((a > 0) @ (b > 0)),
     "large products": lambda a, b: a @ CONSTANT + times(CONSTANT.T, b),
     "whole numbers": lambda a, b: (3 * a).astype(int) + b.astype(bool),
+    "no flags": lambda a, b: ~np.concatenate([(a[:0] > 0) & (b[:0] > 0), a > 0]),
     "a branch": lambda a, b: when(a[0, :1] > 0, lambda x: x * np.sin(b[0]), a[1]),
     "out": written_through_out,
     "a positive": unchanged_by_writes_to(lambda c: +c),

@@ -56,6 +56,7 @@ class Guard:
         with np.errstate(all="ignore"):
             trial = Trial(code, settings, model, acts)
             self.examples = trial.examples
+            self._digest = trial.untouched.digest if trial.untouched.complete else None
             for method, example in self.examples.items():
                 calls = [self._held(call) for call in trial.calls if call.method == method]
                 self._require_repeatable(method, settings, calls)
@@ -130,7 +131,8 @@ class Guard:
             if method not in self._in_python:
                 return tree_map(lambda array: Traced(graph, lift(graph, array)), result)
         session = partial(self.session, method)
-        return python_call(graph, session, (settings, arguments), self.examples[method], self._in_python[method])
+        reason = self._in_python[method]
+        return python_call(graph, session, (settings, arguments), self.examples[method], reason, self._digest)
 
     def _try_tracing(self, graph: Graph, method: str, settings: tuple[Any, ...], arguments: tuple[Any, ...]) -> Any:
         """The law ran in Python. So if it fails now it is untraceable, unless the fault is the compiler's own."""

@@ -43,7 +43,7 @@ class Trial:
     """`settings` are the arguments of the law's constructor. A law that `acts` is called by `act`, not `advance`.
 
     `calls` are all that were made, and `examples` has the form of each method's result. A part of the memory is a
-    flag or an integer there only if it always was.
+    flag or an integer there only if it always was. `untouched` is the law's snapshot from before its first call.
     """
 
     def __init__(self, code: UserCode, settings: tuple[Any, ...], model: Model, acts: bool) -> None:
@@ -54,7 +54,7 @@ class Trial:
         self._wheels = np.zeros(model.effect.shape[-1])
         with code.explaining():
             self._law = code.kind(*copied(settings))
-        self._untouched = code.snapshot(self._law)
+        self.untouched = code.snapshot(self._law)
 
         state = self._call("start", model, self._random_reading())
         states = [require_form(code, "start", state, state)]
@@ -83,7 +83,7 @@ class Trial:
     def _call(self, method: str, *arguments: Any) -> Any:
         with self._code.explaining():
             result = invoke(self._law, method, copied(arguments))
-        self._code.require_unchanged(self._law, self._untouched)
+        self._code.require_unchanged(self._law, self.untouched)
         self.calls.append(Call(method, arguments, result))
         return result
 
