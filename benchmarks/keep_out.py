@@ -16,7 +16,8 @@ from neurosat_ros.control.models.loading import load_supervised
 from neurosat_ros.physics.bright_bodies import Cones, clearances, place
 from neurosat_ros.physics.environment import sky_of
 from neurosat_ros.physics.quaternions import between, turned
-from neurosat_ros.simulation.rollout import Record, Rollout
+from neurosat_ros.simulation.record import Record
+from neurosat_ros.simulation.rollout import Rollout
 from neurosat_ros.spec.options import Mode
 from neurosat_ros.spec.scenario import Scenario
 

@@ -13,7 +13,8 @@ from scipy.spatial.transform import Rotation
 from neurosat_ros import load_scenario
 from neurosat_ros.control.models.loading import load_supervised
 from neurosat_ros.physics.quaternions import between, length, unit
-from neurosat_ros.simulation.rollout import Record, Rollout
+from neurosat_ros.simulation.record import Record
+from neurosat_ros.simulation.rollout import Rollout
 from neurosat_ros.spec.options import Mode
 from neurosat_ros.spec.scenario import Scenario
 

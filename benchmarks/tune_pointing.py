@@ -17,7 +17,8 @@ from neurosat_ros.control.contract import Request
 from neurosat_ros.control.guidance.slew import Gains
 from neurosat_ros.control.guidance.tuning import gains_for
 from neurosat_ros.physics.quaternions import between, from_rotation_vector, length, product, unit
-from neurosat_ros.simulation.rollout import Record, Rollout
+from neurosat_ros.simulation.record import Record
+from neurosat_ros.simulation.rollout import Rollout
 from neurosat_ros.spec.campaign import load_campaign
 from neurosat_ros.spec.scenario import Setpoint
 from neurosat_ros.studies.monte_carlo.campaigns.episodes import Episodes

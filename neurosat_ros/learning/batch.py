@@ -14,7 +14,8 @@ from neurosat_ros.control.rate_loop import Installation, RateLoop, RateParameter
 from neurosat_ros.control.sensing.sense import SensingParameters
 from neurosat_ros.control.system import ControlSystem
 from neurosat_ros.learning.cost import Outcome
-from neurosat_ros.simulation.rollout import Record, Rollout
+from neurosat_ros.simulation.record import Record
+from neurosat_ros.simulation.rollout import Rollout
 from neurosat_ros.simulation.rows import Timing
 from neurosat_ros.spec.scenario import Scenario
 from neurosat_ros.studies.monte_carlo.campaigns.metrics import settled_samples

@@ -14,8 +14,10 @@ from neurosat_ros.control.safety.status import COMMANDERS, reason_for
 from neurosat_ros.errors import UserError
 from neurosat_ros.physics.signals import Nanos
 from neurosat_ros.physics.state import require_finite
-from neurosat_ros.simulation.rollout import Record, Rollout
+from neurosat_ros.simulation.record import Record
+from neurosat_ros.simulation.rollout import Rollout
 from neurosat_ros.simulation.rows import Timing
+from neurosat_ros.simulation.world import Look
 from neurosat_ros.spec.options import Mode
 from neurosat_ros.spec.scenario import Scenario
 from neurosat_ros.telemetry.flight import Flight, Handover, state_table, with_control, with_pointing
@@ -60,28 +62,32 @@ class ClosedLoop:
             if not self.handovers or self.handovers[-1][1:] != verdict:
                 self.handovers.append(Handover(times[row] / 1e9, *verdict))
 
+    def _stretch(self, rollout: Rollout, timing: Timing, first: int, samples: int) -> pl.DataFrame:
+        conditions = rollout.script.draw(samples)
+        times, are_rows = timing.instants(first, samples)
+        requests, rows = conditions.request, np.flatnonzero(are_rows)
+        if timing.row_period % timing.period:  # a row between two samples shows the request of the earlier
+            requests = tree_map(lambda array: array[times // timing.period - first], requests)
+            kept = rollout.run_through(conditions, Look(times[:, None, None], requests))
+        else:
+            kept = rollout.run(conditions)
+        states, verdicts, control = tree_map(lambda array: array[:, 0], kept)
+        require_finite(states, times / 1e9)
+        self._note(times, verdicts)
+        command, estimates, rolled = tree_map(lambda array: array[rows], control)
+        request = rolled or tree_map(lambda array: array[rows, 0], requests)
+        table = state_table(self.scenario, times[rows] / 1e9, states.at(rows))
+        table = with_control(table, request.rate, command.torque)
+        targets = request.attitude if self.scenario.points else None
+        return with_pointing(table, self.scenario.satellite, targets, command.coils, command.thrusters, estimates)
+
     def stretches(self) -> Iterator[pl.DataFrame]:
         """The output rows, a stretch at a time, so that memory does not grow with the duration."""
         rollout, timing = Rollout(self._system, [self.scenario], _keep), Timing(self.scenario)
-        self.handovers, most = [], max(1, INSTANTS_AT_ONCE * min(timing.row_period, timing.period) // timing.period)
+        self.handovers = []
+        most = max(1, INSTANTS_AT_ONCE * min(timing.row_period, timing.period) // timing.period)
         for first in range(0, timing.last_index + 1, most):
-            samples = min(most, timing.last_index + 1 - first)
-            conditions, (times, are_rows) = rollout.script.draw(samples), timing.instants(first, samples)
-            rows = np.flatnonzero(are_rows)
-            if timing.row_period % timing.period:
-                sampled, held = times % timing.period == 0, times // timing.period - first
-                until = np.append(times[1:], (first + samples) * timing.period)
-                conditions = tree_map(lambda array, held=held: array[held], conditions)
-                conditions = conditions._replace(until=until[:, None, None], sampled=sampled[:, None, None])
-            states, verdicts, control = tree_map(lambda array: array[:, 0], rollout.run(conditions))
-            require_finite(states, times / 1e9)
-            self._note(times, verdicts)
-            table = state_table(self.scenario, times[rows] / 1e9, states.at(rows))
-            command, estimates, rolled = tree_map(lambda array, rows=rows: array[rows], control)
-            request = rolled or tree_map(lambda array, rows=rows: array[rows, 0], conditions.request)
-            table = with_control(table, request.rate, command.torque)
-            targets = request.attitude if self.scenario.points else None
-            yield with_pointing(table, self.scenario.satellite, targets, command.coils, command.thrusters, estimates)
+            yield self._stretch(rollout, timing, first, min(most, timing.last_index + 1 - first))
 
     def fly(self) -> Flight:
         table = pl.concat(self.stretches())

@@ -1,41 +1,24 @@
 """The one closed loop: a control system joined to the world, compiled, for any batch of scenarios."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, cast
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, dot, join, split, tree_map, when
+from neurosat_ros.arrays import join, split, tree_map
 from neurosat_ros.compiler.gradient import Differentiable
 from neurosat_ros.compiler.loop import Loop
-from neurosat_ros.control.contract import Command, Measurement, Request, Status, readable
-from neurosat_ros.control.cycle import Cycle, CycleState, Outcome
+from neurosat_ros.control.cycle import Cycle, CycleState
 from neurosat_ros.control.pointing import PointingParameters
 from neurosat_ros.control.system import ControlSystem
-from neurosat_ros.physics.plant import Motion
-from neurosat_ros.physics.quaternions import inverse, product, to_body, turned, unit
-from neurosat_ros.physics.state import State
-from neurosat_ros.physics.surroundings import Surroundings
-from neurosat_ros.simulation.world import Conditions, Script, World, WorldState, act, move, sense
+from neurosat_ros.simulation.record import Answered, Instant, Keep, Record, follow, record_of
+from neurosat_ros.simulation.world import Conditions, Look, Script, WorldState, act, move, sense
 from neurosat_ros.spec.scenario import Scenario
 
 
-class Record(NamedTuple):
-    """Of one instant. Between two samples, all that the cycle gives is as of the earlier one."""
-
-    truth: State
-    measurement: Measurement
-    request: Request  # with the roll that the cycle chose, where that is free
-    command: Command
-    status: Status
-    attitude: Array | None  # (4,) as estimated; see `Estimate`
-    surroundings: Surroundings | None
-
-
 class Flying(NamedTuple):
-    world: WorldState  # at the next sample
+    world: WorldState
     control: CycleState
-    between: WorldState | None = None  # at the next instant, where there are some between the samples
 
 
 def everything(record: Record) -> Record:
@@ -46,64 +29,28 @@ def pointing_parameters(scenario: Scenario) -> PointingParameters:
     return PointingParameters.of(scenario.satellite, scenario.period, *scenario.unloaders)
 
 
-def _with_chosen_roll(request: Request, outcome: Outcome, age: Array) -> Request:
-    """The pointed axis stays exactly as it is asked. Only the roll about it is the cycle's, of `age` seconds ago."""
-    axis = request.free_axis
-    if outcome.target is None or outcome.target_rate is None or request.attitude is None or axis is None:
-        return request
-    turn = product(inverse(request.attitude), turned(outcome.target, outcome.target_rate * age))
-    roll = unit(np.concatenate([axis * dot(axis, turn[..., :3])[..., None], turn[..., 3:]], axis=-1))
-    rolling = axis * dot(axis, outcome.target_rate - request.rate)[..., None]
-    chosen = readable(roll)
-    return request._replace(
-        attitude=np.where(chosen, product(request.attitude, roll), request.attitude),
-        rate=np.where(chosen, to_body(roll, request.rate) + rolling, request.rate),
-    )
-
-
-def _record(world: World, motion: Motion, outcome: Outcome, now: Conditions, age: Array) -> Record:
-    """`age` is the time since the sample, s."""
-    return Record(
-        truth=motion.state,
-        measurement=sense(world, motion, now),
-        request=_with_chosen_roll(now.request, outcome, age),
-        command=outcome.command,
-        status=outcome.status,
-        attitude=outcome.attitude,
-        surroundings=now.surroundings,
-    )
-
-
-def fly_period(cycle: Cycle, keep: Any, shared: Any, own: Any, last: Flying, now: Conditions) -> tuple[Flying, Any]:
-    """Instants between the samples follow a copy of the world, so that asking for them does not change the flight.
-
-    They come as steps of their own, in any number; or, which is faster for a few, as the `looks` of a sample.
-    """
+def fly_period(
+    cycle: Cycle, keep: Keep | None, shared: Any, own: Any, last: Flying, now: Conditions
+) -> tuple[Flying, Any]:
+    """It gives what is kept of the sample and of its `looks`; or, without `keep`, the sample as `Answered`."""
     world, parameters = join(shared, own)
+    measurement = sense(world, last.world.motion, now)
+    control, outcome = cycle(parameters, last.control, measurement, now.request)
+    state = act(world, last.world, outcome.command, measurement.wheel_speeds, now.surroundings)
+    flying = Flying(move(world, state, now.until), control)
+    if keep is None:
+        return flying, Answered(state, outcome)
 
-    def take_sample(flying: Flying) -> Flying:
-        measurement = sense(world, flying.world.motion, now)
-        control, outcome = cycle(parameters, flying.control, measurement, now.request)
-        answered = act(world, flying.world, outcome.command, measurement.wheel_speeds, now.surroundings)
-        end = now.until if now.sampled is None else answered.motion.time + world.period
-        return Flying(move(world, answered, end), control, answered)
-
-    if now.sampled is not None:
-        flying = when(now.sampled, take_sample, last)
-        between = cast(WorldState, flying.between)
-        age = (between.motion.time - between.motion.sent_at) / 1e9
-        kept = keep(_record(world, between.motion, flying.control.last, now, age))
-        until = np.where(now.until < flying.world.motion.time, now.until, 0)  # the next sample brings a new copy
-        return flying._replace(between=move(world, between, until)), kept
-
-    flying = take_sample(last)
-    outcome, between = flying.control.last, cast(WorldState, flying.between)
-    kept = [keep(_record(world, last.world.motion, outcome, now, 0.0))]
+    record = record_of(state, outcome, now.request)
+    kept = [keep(record._replace(measurement=measurement, surroundings=now.surroundings))]
     for look in now.looks:
-        between = move(world, between, look.time)
-        age = (look.time - last.world.motion.time) / 1e9
-        kept.append(keep(_record(world, between.motion, outcome, now._replace(request=look.request), age)))
-    return flying._replace(between=None), tuple(kept) if now.looks else kept[0]
+        state = move(world, state, look.time)
+        kept.append(keep(record_of(state, outcome, look.request)))
+    return flying, tuple(kept) if now.looks else kept[0]
+
+
+def _first(rows: Any) -> Any:
+    return tree_map(lambda array: array[0], rows)
 
 
 class Rollout:
@@ -117,7 +64,7 @@ class Rollout:
         self,
         system: ControlSystem,
         scenarios: Sequence[Scenario],
-        keep: Callable[[Record], Any] = everything,
+        keep: Keep = everything,
         rough: bool = False,
         differentiable: bool = False,
     ) -> None:
@@ -125,19 +72,40 @@ class Rollout:
         if self.script.outer_loop:
             alike = all((s.satellite, s.period) == (scenarios[0].satellite, scenarios[0].period) for s in scenarios)
             system = system.pointing([pointing_parameters(each) for each in (scenarios[:1] if alike else scenarios)])
-        self._fixed, self._differentiable = (system.cycle, keep), differentiable
+        self._cycle, self._keep, self._differentiable = system.cycle, keep, differentiable
         state = Flying(self.script.start, system.start(batch))
         self._trees = *split((self.script.world, system.parameters), batch), state
         self._loop: Any = None
+        self._follower: Loop | None = None
+
+    def _compile(self, keep: Keep | None, conditions: Conditions) -> None:
+        given = fly_period, (self._cycle, keep), *self._trees, _first(conditions)
+        self._loop = Differentiable(*given) if self._differentiable else Loop(*given)
 
     def run(self, conditions: Conditions) -> Any:
         """As `fly`, under conditions that the caller drew from `script`, and may have changed."""
         if self._loop is None:
-            if conditions.sampled is not None:
-                self._trees = *self._trees[:2], self._trees[2]._replace(between=self.script.start)
-            given = fly_period, self._fixed, *self._trees, tree_map(lambda array: array[0], conditions)
-            self._loop = Differentiable(*given) if self._differentiable else Loop(*given)
+            self._compile(self._keep, conditions)
         return self._loop.run(conditions)
+
+    def run_through(self, conditions: Conditions, looks: Look) -> Any:
+        """In place of `run`, for all of a flight: what is kept at any rising instants of these periods.
+
+        The arrays of `looks` are (instants, 1 or batch, ...), and the scenarios share their period. The plant is flown
+        again through the instants. For up to four a period, `Conditions.looks` are faster.
+        """
+        if self._loop is None:
+            self._compile(None, conditions)
+        loop, count = self._loop, len(conditions.until)
+        samples = np.empty((count, loop.batch, loop.output_layout.size))
+        loop.bind(loop.input_layout.pack(conditions, count, loop.batch), samples)()
+        places = np.searchsorted(conditions.until[:, 0, 0], looks.time[:, 0, 0], "right")
+        instants = Instant(looks, samples[places], np.diff(places, prepend=-1)[:, None, None] > 0)
+        if self._follower is None:
+            constants = split(self.script.world, loop.batch)
+            fixed = self._keep, loop.output_layout
+            self._follower = Loop(follow, fixed, *constants, self.script.start, _first(instants))
+        return self._follower.run(instants)
 
     def fly(self, samples: int) -> Any:
         """The next so many samples, as arrays whose axes are (samples, batch, ...). Flags come as 0 or 1."""

@@ -67,8 +67,7 @@ class Conditions(NamedTuple):
     request: Request
     rate_error: Array  # (3,) rad/s; NaN in a dropout
     speed_error: Array  # (wheels,) rad/s
-    until: Array  # (1,) ns; the time of the next sample, or of an output row before it
-    sampled: Array | None = None  # (1,) a flag, where such rows exist: this is a sample, and not one of them
+    until: Array  # (1,) ns; the time of the next sample
     surroundings: Surroundings | None = None  # in orbit, at the middle of the period
     attitude_error: AttitudeError | None = None  # of the attitude sensors, for the pointing cycle
     looks: tuple[Look, ...] = ()  # with them, a rollout gives a tuple: what is kept of the sample, and of each

@@ -9,7 +9,8 @@ from neurosat_ros.arrays import Array, Floats
 from neurosat_ros.control.model import Scales
 from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.physics.signals import corners
-from neurosat_ros.simulation.rollout import Record, Rollout
+from neurosat_ros.simulation.record import Record
+from neurosat_ros.simulation.rollout import Rollout
 from neurosat_ros.simulation.rows import Timing
 from neurosat_ros.spec.scenario import Scenario
 

@@ -17,9 +17,10 @@ from neurosat_ros.control.safety.status import COMMANDERS, Cause, Commander
 from neurosat_ros.errors import UserError
 from neurosat_ros.physics.quaternions import inverse, product, rotation_vector
 from neurosat_ros.physics.signals import Nanos
-from neurosat_ros.simulation.rollout import Record, Rollout
+from neurosat_ros.simulation.record import Record
+from neurosat_ros.simulation.rollout import Rollout
 from neurosat_ros.simulation.schedule import Schedule
-from neurosat_ros.simulation.world import Conditions, Look
+from neurosat_ros.simulation.world import Look
 from neurosat_ros.spec.options import Mode
 from neurosat_ros.spec.scenario import Scenario
 from neurosat_ros.studies.monte_carlo.requirements.instants import Instants
@@ -27,7 +28,7 @@ from neurosat_ros.studies.monte_carlo.study import program_digest
 
 INSTANTS_AT_ONCE = 100_000  # of all episodes together: some tens of megabytes, and no faster if it is more
 LEAST_INSTANTS_AT_ONCE = 400  # of each episode; with fewer, the work between two parts would dominate
-MOST_AS_LOOKS = 4  # instants to a period; each look is more code to compile, so more instants are steps of their own
+MOST_AS_LOOKS = 4  # instants to a period; each look is more code to compile, so more are flown by `run_through`
 
 
 class Observed(NamedTuple):
@@ -95,22 +96,6 @@ def _with_looks(rollout: Rollout, samples: int, times: Nanos, requests: Request)
     return list(rollout.run(rollout.script.draw(samples)._replace(looks=looks)))
 
 
-def _with_rows(rollout: Rollout, samples: int, times: Nanos, requests: Request) -> Observed:
-    """Its arrays are (instants, episodes, components)."""
-    per_period = (len(times) - 1) // samples
-
-    def held(array: Floats) -> Floats:
-        shared = array.strides[1] == 0  # by all episodes, so that one copy will do
-        return np.repeat(array[:, :1] if shared else array, per_period, axis=0)
-
-    rows: Conditions = tree_map(held, rollout.script.draw(samples))
-    sampled = np.arange(len(times) - 1) % per_period == 0
-    observed: Observed = rollout.run(
-        rows._replace(request=requests, until=times[1:, None, None], sampled=sampled[:, None, None])
-    )
-    return observed
-
-
 def _observe(rollout: Rollout, samples: int, times: Nanos, schedule: Schedule) -> Observed:
     """The next so many samples, as (components, episodes, instants). `times` ends with that of the sample after."""
     per_period = (len(times) - 1) // samples
@@ -118,7 +103,8 @@ def _observe(rollout: Rollout, samples: int, times: Nanos, schedule: Schedule) -
         return tree_map(np.transpose, rollout.fly(samples))
     requests = tree_map(lambda array: array.swapaxes(0, 1), schedule.at(times[None, :-1]))
     if per_period > MOST_AS_LOOKS:
-        return tree_map(np.transpose, _with_rows(rollout, samples, times, requests))
+        looks = Look(times[:-1, None, None], requests)
+        return tree_map(np.transpose, rollout.run_through(rollout.script.draw(samples), looks))
 
     def interleaved(*parts: Floats) -> Floats:
         joined = np.stack([part.T for part in parts], axis=-1)
