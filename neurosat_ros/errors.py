@@ -95,7 +95,9 @@ def neurosat() -> None:
     atexit.register(gc.freeze)
     try:
         run_main("neurosat_ros.cli.main")
-    except Exception as error:
+    except SystemExit:
+        raise
+    except BaseException as error:  # a panic in a library's Rust is no `Exception`
         if os.environ.get("NEUROSAT_TRACEBACK"):
             traceback.print_exc()
         place = traceback.extract_tb(error.__traceback__)[-1]

@@ -89,6 +89,11 @@ def _picture(part: pl.DataFrame, tally: Tally, shown: Shown) -> str:
 
 def page(title: str, study: CampaignStudy, tally: Tally, summary: pl.DataFrame, shown: Shown) -> str:
     parts = [html.start(title), f"<p>Period {study.period:g} s, seed {study.seed}. {_NOTES}</p>"]
+    if provenance := study.provenance:
+        models = "; ".join(f"{label}: {digest}" for label, digest in study.controllers.items())
+        parts.append(
+            html.paragraph(f"Flown by neurosat_ros {provenance.release} on {provenance.date}. Models: {models}.")
+        )
     for heading, part in groups(summary):
         rows = [[*cells(row, shown), str(row["worst_episode"])] for row in part.iter_rows(named=True)]
         parts += [

@@ -82,8 +82,8 @@ class Trace(NamedTuple):
     first: int  # the number of its first instant
     times: Nanos  # (instants,)
     observed: Observed  # each is (components, episodes, instants), or (components, episodes, samples)
-    out_of_command: Array  # (episodes, samples) flags: the fallback has the wheels, or nobody
-    fallback: Array  # (episodes, samples) flags: the fallback has them, though nobody asked for that
+    out_of_command: Array  # (episodes, samples) flags: the fallback has the wheels, or nobody; and not as asked
+    fallback: Array  # (episodes, samples) flags: those at which it is the fallback
 
 
 def _with_looks(rollout: Rollout, samples: int, times: Nanos, requests: Request) -> list[Observed]:
@@ -172,6 +172,6 @@ class FlightSoftware:
         }
         observed = Observed(**arrays)
         commander = observed.commander[0]
-        out_of_command = commander != COMMANDERS.index(self.mode)
         asked_for = np.isin(observed.cause[0], (Cause.SPIN_DOWN, Cause.DETUMBLE))
-        return Trace(first, times, observed, out_of_command, out_of_command & (commander == Commander.PID) & ~asked_for)
+        out_of_command = (commander != COMMANDERS.index(self.mode)) & ~asked_for
+        return Trace(first, times, observed, out_of_command, fallback=out_of_command & (commander == Commander.PID))

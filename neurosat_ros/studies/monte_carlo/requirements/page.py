@@ -54,8 +54,10 @@ class Findings:
 
     @property
     def cautions(self) -> list[str]:
-        stale = self.job.study.scenario.stale_orbit
-        return words.cautions(self.verdicts, self.results.episodes) + ([stale] if stale else [])
+        lines = words.cautions(self.verdicts, self.results.episodes)
+        idle = [label for label, software in self.job.software.items() if software.idle]
+        lines += [f"In pid mode {label} never flies: its figures are the PID's." for label in idle]
+        return lines + list(filter(None, [self.job.study.scenario.stale_orbit]))
 
     def margin_rows(self) -> list[list[str]]:
         return [[label, *words.margin_cells(own)] for label, own in self.margins.items()]

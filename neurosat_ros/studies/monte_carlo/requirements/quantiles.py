@@ -99,8 +99,9 @@ def quantile(sums: Floats, episodes: int, probability: float) -> Quantile:
     not_shown_above = np.flatnonzero(_chance_within(sums, episodes, 1.0, allowed) < CONFIDENCE)
     shown_below = np.flatnonzero(_chance_within(sums, episodes, 0.0, allowed) <= 1 - CONFIDENCE)
     highest = not_shown_above.max(initial=-1) + 1
+    lowest = shown_below.max(initial=-1)
     return Quantile(
         value=_least_level(sums[0] / episodes, allowed),
-        low=float(_size_at(shown_below[-1])) if len(shown_below) else 0.0,
+        low=0.0 if lowest < 0 else float(_size_at(lowest)) if lowest < LEVELS - 1 else math.inf,
         high=float(_size_at(highest)) if highest < LEVELS else math.inf,
     )

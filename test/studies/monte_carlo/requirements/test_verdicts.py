@@ -177,7 +177,9 @@ def test_rows_that_repeat_a_setpoint_or_close_the_flight_do_not_change_its_settl
     need = {"name": "settles", "error": "rate", "index": "settling", "band": "0.1 deg/s", "limit": 5}
     rows = [{"time": n / 2, "rate": [0.05, 0, 0]} for n in range(20)]
     values = [
-        monte_carlo(scenario(ideal(), 10, setpoints=setpoints, requirements=[need]), episodes=8)["value"].to_list()
+        monte_carlo(scenario(ideal(), 10, setpoints=setpoints, requirements=[need]), controller="pid", episodes=8)[
+            "value"
+        ].to_list()
         for setpoints in (rows[:1], rows, [rows[0], {"time": 10}])
     ]
     assert values[0] == values[1] == values[2] and 0 < max(values[0]) < 5
