@@ -13,11 +13,11 @@ INERTIA, TORQUE = 7.0, 0.4
 
 
 def shaken(sine_period, phase, sample_period):
-    """The wheels are too weak to matter, so the body's swing has a closed form."""
-    satellite = ideal(inertia=[INERTIA] * 3, wheel={"gain": 0}, gyro={"noise": 1e-4})
+    """The motors give nothing, so the body's swing has a closed form."""
+    satellite = ideal(inertia=[INERTIA] * 3, gyro={"noise": 1e-4})
     sine = {"amplitude": [TORQUE, 0, 0], "period": sine_period, "phase": phase}
     plan = scenario(satellite, 2, setpoints=[], disturbances=[{"time": 0, "sine": sine}], sample_period=sample_period)
-    return simulate(plan, mode="pid").table
+    return simulate(plan.replace(true_satellite={"wheels": {"gain": 0}}), mode="pid").table
 
 
 @settings(max_examples=20)

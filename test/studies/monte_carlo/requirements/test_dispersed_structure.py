@@ -46,7 +46,7 @@ def test_none_as_an_earlier_release_stored_it_is_still_none():
 
 def test_jitter_at_a_multiple_of_the_loops_rate_counts_in_a_verdict():
     """The wheel turns ten times a period, so every sample finds it at the same angle."""
-    satellite = ideal(inertia=[0.1] * 3, star_tracker={}, wheel={"gain": 0, "max_speed": 700}).plain()
+    satellite = ideal(inertia=[0.1] * 3, star_tracker={}, wheel={"max_speed": 700}).plain()
     satellite["wheels"][0] |= {"dynamic_imbalance": 1e-6, "imbalance_direction": [1, -1, 0]}
     on_its_circle = -1e-6 / 0.1 * 200 * np.pi * np.array([1, 1, -2]) / np.sqrt(6)  # so that the body does not drift
     need = {"name": "steady", "error": "attitude", "index": "rpe", "window": 0.1, "limit": 5e-6, "after": 1}
@@ -58,5 +58,6 @@ def test_jitter_at_a_multiple_of_the_loops_rate_counts_in_a_verdict():
         requirements=[need],
         dispersions="none",
     )
+    plan = plan.replace(true_satellite={"wheels": {"gain": 0}})
     verdict = monte_carlo(plan, controller="pid", episodes=2).row(0, named=True)
     assert verdict["value"] == pytest.approx(1e-6 / 0.1, rel=0.03) and not verdict["met"]
