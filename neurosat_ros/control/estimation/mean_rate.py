@@ -44,6 +44,12 @@ def predict_mean_rate(model: Model, last: MeanRate, reading: Reading, commanded:
     return MeanRate(rate, last.load, pending - delivered, drift)
 
 
+def nutation(model: Model, reading: Reading) -> Array:
+    """(1,) rad a period. The gyroscopic term lets that much of the gyro's noise into the prediction."""
+    turn = gyroscopic(model, reading.rate, reading.speeds)
+    return np.sqrt(np.abs((turn * turn.swapaxes(-1, -2)).sum(axis=(-1, -2))) / 2)[..., None]
+
+
 def correct_mean_rate(predicted: MeanRate, innovation: Array, gain: Array) -> MeanRate:
     """`gain` is K."""
     load = predicted.load + LOAD_GAIN * gain**2 * (1 - gain) * innovation

@@ -9,7 +9,10 @@ from neurosat_ros.control.guidance.slew import Gains, Limits
 from neurosat_ros.control.models.registry import LAWS
 from neurosat_ros.control.structure import LEAST_SHAPING, SHAPING_LAGS
 
-DELAY_MARGIN = 2.5  # times a delay is added to the loop's time constant, so that it does not overshoot
+# Each of the attitude loop's time constants grows by a multiple of the delay that shaping and the gyro add.
+CLOSING_BY_DELAY = 1.8  # that of the closing rate, so that it hardly overshoots
+STEP_BY_DELAY = 1.2  # those of its filters; without this the loop swings, and with twice as much it settles half as fast
+RAMP_BY_DELAY = 0.5  # those with which the reference follows the closing rate
 
 
 def gains_for(law: str, step: float = 1.0) -> Gains:
@@ -25,6 +28,10 @@ def for_structure(k: Gains, limits: Limits, ringing: Array) -> Gains:
     """
     stated = np.where(limits.shaping > 0, np.maximum(limits.shaping, LEAST_SHAPING * k.step), 0.0)
     delay = SHAPING_LAGS * shaping_time(stated, ringing, k.step) + limits.gyro_latency
-    step = k.step + DELAY_MARGIN * k.gain * delay
-    time_to_full_torque = k.step / k.jerk + DELAY_MARGIN * delay
-    return k._replace(step=step, jerk=step / time_to_full_torque)
+    step = k.step + STEP_BY_DELAY * k.gain * delay
+    return k._replace(
+        step=step,
+        gain=step / (k.step / k.gain + CLOSING_BY_DELAY * delay),
+        approach=step / (k.step / k.approach + RAMP_BY_DELAY * delay),
+        jerk=step / (k.step / k.jerk + RAMP_BY_DELAY * delay),
+    )

@@ -19,7 +19,7 @@ from neurosat_ros.control.actuation.allocation import APPROACH, Plan, allocate, 
 from neurosat_ros.control.actuation.friction import stated_friction, stated_loss
 from neurosat_ros.control.contract import Law, SlewGains, gains
 from neurosat_ros.control.estimation import oscillation
-from neurosat_ros.control.estimation.mean_rate import MeanRate, correct_mean_rate, predict_mean_rate, start_mean_rate
+from neurosat_ros.control.estimation.mean_rate import MeanRate, correct_mean_rate, nutation, predict_mean_rate, start_mean_rate
 from neurosat_ros.control.estimation.oscillation import BackOff
 from neurosat_ros.control.estimation.tone import Tone, notch, one_sidedness, start_tone, watch_tone
 from neurosat_ros.control.guidance.shaping import Shaper, shape, start_shaper
@@ -32,6 +32,7 @@ LARGEST_INTEGRAL = 0.7  # of full torque
 AT_LIMIT = 0.05  # reaches a period that the wheels cannot give: the integral then rests
 BACK_OFF_SLOWDOWN = 0.7  # each level of back-off adds this part to the gains' time scale,
 BACK_OFF_SMOOTHING = 6.0  # and this many periods to the gyro's
+BY_NUTATION = 3.0  # the gyro's least gain, over the angle of nutation in a period
 DRIFTING_GYRO_GAIN = 0.45  # a period, where the file's model is plainly off
 
 
@@ -83,11 +84,12 @@ class Pid(Law):
             back_off=oscillation.start_back_off(zero),
         )
 
-    def _gyro_gain(self, state: State) -> Array:
-        """(3,): the gyro is heard slowly, but for a tumble, or a drift from the mean rate, which no mode makes."""
+    def _gyro_gain(self, model: Model, state: State, reading: Reading) -> Array:
+        """(3,): the gyro is heard slowly, but for a tumble, quick nutation, or a drift, which no mode makes."""
         level = state.back_off.level
         slowest = 1 / (1 + self.slowdown * (self.weights["smoothing"] + BACK_OFF_SMOOTHING * level))
         haste = np.maximum(DRIFTING_GYRO_GAIN / self.slowdown * one_sidedness(state.tone), state.plan.tumbling)
+        haste = np.maximum(haste, clip(BY_NUTATION * nutation(model, reading) - slowest, 0.0, 1.0))
         return slowest + (1 - slowest) * haste / (1 + level) ** 2
 
     def _observe(self, model: Model, state: State, reading: Reading, commanded: Array) -> State:
@@ -98,7 +100,7 @@ class Pid(Law):
         tone, heard = watch_tone(state.tone, (1 - state.plan.tumbling) * innovation, model.gyro_noise)
         tone, innovation = notch(tone, innovation, stated | self.ringing(state))
         return state._replace(
-            mean=correct_mean_rate(predicted, innovation, self._gyro_gain(state)),
+            mean=correct_mean_rate(predicted, innovation, self._gyro_gain(model, state, reading)),
             tone=tone,
             bending=oscillation.remember_bending(state.bending, heard & ~stated),
         )
