@@ -49,6 +49,11 @@ def clip(value: Array, low: Array, high: Array) -> Array:
     return np.minimum(np.maximum(value, low), high)
 
 
+def ramp(value: Array, span: tuple[float, float]) -> Array:
+    """0 up to the span's start, and 1 from its end."""
+    return clip((value - span[0]) / (span[1] - span[0]), 0.0, 1.0)
+
+
 def sigmoid(value: Array) -> Array:
     return 0.5 + 0.5 * np.tanh(0.5 * value)
 

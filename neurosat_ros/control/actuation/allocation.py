@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, clip, dot, solve, times
+from neurosat_ros.arrays import Array, clip, dot, ramp, solve, times
 from neurosat_ros.control.actuation.friction import stated_friction
 from neurosat_ros.control.estimation.response import UNSTATED_LATENCY
 from neurosat_ros.control.model import Model, Reading, gyroscopic
@@ -51,10 +51,6 @@ def start_plan(speeds: Array) -> Plan:
     return Plan(0 * speeds, one, one, one, 0 * speeds, one)
 
 
-def _ramp(value: Array, span: tuple[float, float]) -> Array:
-    return clip((value - span[0]) / (span[1] - span[0]), 0.0, 1.0)
-
-
 def _largest(values: Array) -> Array:
     return np.max(np.abs(values), axis=-1, keepdims=True)
 
@@ -91,14 +87,14 @@ def update_plan(
     commanded = np.maximum(stepped, plan.commanded) * unfinished
 
     has, asked = (dot(rate**2, model.energy)[..., None] for rate in (reading.rate, reading.goal))
-    slowing = _ramp(has / (asked + 1e-12), TUMBLE_ENERGY)
-    straight = np.maximum(_ramp(to_go, LONG_SLEW) * np.maximum(1 - slowing, commanded), plan.straight * unfinished)
+    slowing = ramp(has / (asked + 1e-12), TUMBLE_ENERGY)
+    straight = np.maximum(ramp(to_go, LONG_SLEW) * np.maximum(1 - slowing, commanded), plan.straight * unfinished)
     turning = _largest(times(model.inverse, times(gyroscopic(model, reading.rate, speeds), reading.rate)))
-    full = _ramp(_largest(speeds / model.top), TUMBLE_FULL) * _ramp(
+    full = ramp(_largest(speeds / model.top), TUMBLE_FULL) * ramp(
         _largest(times(model.inverse, error) / model.top), FULL_ERROR
     )
     signs = np.concatenate(
-        [_ramp(to_go, TUMBLE_ERROR) * (1 - commanded), _ramp(turning, TUMBLE_TURNING), full * (1 - commanded)], axis=-1
+        [ramp(to_go, TUMBLE_ERROR) * (1 - commanded), ramp(turning, TUMBLE_TURNING), full * (1 - commanded)], axis=-1
     )
     if damping is None:
         damping = DAMPING / (1 + 2 * np.where(model.latency > 0, model.latency, UNSTATED_LATENCY))

@@ -7,7 +7,7 @@ With a the change of rate that the wheels and known torques would give a rigid b
     next bending   = recurrence bending - ENERGY_KEPT (last bending) + drive Da + late_drive (last Da)
 
 The last line is one lightly damped mode, whose `recurrence` is about twice the cosine of its frequency. It is learnt as
-it acts from sample to sample, so a mode above half the loop's rate is followed like any other. A file's modes and
+it acts from sample to sample, so a mode above half the loop's rate can be followed too. A file's modes and
 gyro filter give the first values. Further modes count as noise on the bending.
 
 A law uses this filter where the file says so, or once it has predicted the gyro clearly better than a rigid body does.
@@ -22,7 +22,7 @@ from neurosat_ros.arrays import Array, any_of, clip, dot
 from neurosat_ros.control.estimation import kalman
 from neurosat_ros.control.estimation.estimator import LOAD, LOAD_DEVIATION, Motion
 from neurosat_ros.control.estimation.noise import FINEST
-from neurosat_ros.control.estimation.oscillation import HARMLESS, remember_bending
+from neurosat_ros.control.estimation.oscillation import HARMLESS, Finding, renew, start_finding
 from neurosat_ros.control.model import Model
 
 ENERGY_KEPT = 0.99  # by a mode, a period
@@ -85,8 +85,8 @@ class Bending(NamedTuple):
     smoothed_push: Array  # (3,)
     power: Array  # (3,) the recent mean square of the innovation
     evidence: Array  # (3,) that the body is not rigid, or that the gyro is late
-    found: Array  # (1,) the memory that the evidence was convincing; see `remember_bending`
-    felt: Array  # (1,) the same, of a motion that was not harmless, where the file states no modes
+    found: Finding  # the evidence has been convincing
+    felt: Finding  # the same, of a motion that was not harmless, where the file states no modes
 
     @property
     def states(self) -> States:
@@ -148,12 +148,22 @@ def start_bending(model: Model, rate: Array, noise: Array) -> Bending:
         long_lag=lag_deviation,
     )
     covariance = kalman.pack(np.eye(len(mean)) * _join(deviations, zero)[..., None] ** 2)
-    return Bending(_join(mean, zero), covariance, zero, zero, zero, noise, zero, zero[..., :1], zero[..., :1])
+    return Bending(
+        mean=_join(mean, zero),
+        covariance=covariance,
+        push=zero,
+        jerk=zero,
+        smoothed_push=zero,
+        power=noise,
+        evidence=zero,
+        found=start_finding(rate),
+        felt=start_finding(rate),
+    )
 
 
 def in_use(model: Model, bending: Bending) -> Array:
     """A flag."""
-    return (bending.found > 0) | (model.structure.shaping > 0) | (model.structure.gyro_latency > FELT_LATENCY)
+    return bending.found.holds | (model.structure.shaping > 0) | (model.structure.gyro_latency > FELT_LATENCY)
 
 
 def _predict(last: Bending, motion: Motion) -> Bending:
@@ -197,10 +207,11 @@ def _with_process_noise(predicted: Bending, motion: Motion, noise: Array) -> Arr
     return kalman.add_variances(covariance, np.stack(walks, axis=-1), np.array(_PLACES))
 
 
-def _weigh(model: Model, predicted: Bending, miss: Array, rigid_miss: Array, noise: Array) -> Bending:
+def _weigh(model: Model, last: Bending, predicted: Bending, miss: Array, rigid_miss: Array, noise: Array) -> Bending:
     """Compare this filter's `miss` with what it would be for a rigid body, and with the main filter's."""
     used = in_use(model, predicted)
-    explained = predicted.states.bending - np.where(used, 0.0, predicted.unseen)
+    lagged = predicted.unseen - last.unseen  # a steady lag is no evidence, as the mean rate could as well be off
+    explained = predicted.states.bending - np.where(used, 0.0, lagged)
     otherwise = (miss + explained) ** 2
     otherwise = np.where(used, otherwise, np.minimum(otherwise, rigid_miss**2))
     ratio = (otherwise + EVIDENCE_FLOOR * noise) / (miss**2 + EVIDENCE_FLOOR * noise)
@@ -210,8 +221,8 @@ def _weigh(model: Model, predicted: Bending, miss: Array, rigid_miss: Array, noi
     return predicted._replace(
         power=predicted.power + POWER_SMOOTHING * (miss**2 - predicted.power),
         evidence=evidence,
-        found=remember_bending(predicted.found, any_of(convinced)),
-        felt=remember_bending(predicted.felt, felt),
+        found=renew(predicted.found, any_of(convinced)),
+        felt=renew(predicted.felt, felt),
     )
 
 
@@ -227,7 +238,7 @@ def update_bending(
     covariance = _with_process_noise(predicted, motion, noise)
     measured = np.array([_PLACES.reading])
     mean, covariance = kalman.update(predicted.mean, covariance, measured, rate[..., None], noise[..., None], frozen)
-    weighed = _weigh(model, predicted, rate - x.reading, rate - rigid_rate, noise)
+    weighed = _weigh(model, last, predicted, rate - x.reading, rate - rigid_rate, noise)
     return weighed._replace(mean=clip(mean, _LOWEST, _HIGHEST), covariance=covariance)
 
 

@@ -34,11 +34,15 @@ def start_mean_rate(rate: Array) -> MeanRate:
     return MeanRate(rate, 0 * rate, 0 * rate, 0 * rate)
 
 
+def loop_latency(model: Model) -> Array:
+    """(1,) periods from a command to the gyro's reading of it."""
+    return np.where(model.latency > 0, model.latency, UNSTATED_LATENCY) + model.structure.gyro_latency
+
+
 def predict_mean_rate(model: Model, last: MeanRate, reading: Reading, commanded: Array) -> MeanRate:
     """`commanded` is the change of rate that the last command is to make."""
-    latency = np.where(model.latency > 0, model.latency, UNSTATED_LATENCY) + model.structure.gyro_latency
     pending = last.pending + commanded
-    delivered = pending / (1 + latency)
+    delivered = pending / (1 + loop_latency(model))
     drift = times(gyroscopic(model, reading.rate, reading.speeds), reading.rate) + reading.known
     rate = last.rate + delivered + (last.drift + drift) / 2 + last.load
     return MeanRate(rate, last.load, pending - delivered, drift)

@@ -11,13 +11,15 @@ import numpy as np
 from neurosat_ros.arrays import Array, any_of, clip
 
 SUSTAINED = 10.0  # swings
-FEEDBACK_MEMORY = 200.0  # periods, so that the feedback's swings add up to that if they are under 20 periods apart
+FEEDBACK_MEMORY = 400.0  # periods, so that the feedback's swings add up to that if they are under 40 periods apart
 RINGING_FEEDBACK = 0.12  # of full torque: the band for a law's feedback, well above its answer to noise
 LARGE_STEP = 0.3  # reaches
 HARMLESS = 0.02  # reaches; a smaller swing of the body, such as the wheels' jitter, is no reason to back off
 MEAN_SMOOTHING = 0.2  # a period, of the mean that a signal swings about
 LARGEST_BACK_OFF = 4.0  # levels
 RECOVERY = 20_000.0  # quiet periods that undo one level; a satellite that has rung once will ring again
+FIRST_SPELL = 2000.0  # quiet periods after which a first finding lapses
+SPELL_GROWTH, LONGEST_SPELL = 8.0, 512.0  # times that
 
 
 class Swings(NamedTuple):
@@ -32,31 +34,52 @@ def start_swings(signal: Array) -> Swings:
     return Swings(0 * signal, 0 * signal, 0 * signal)
 
 
-def count_swings(last: Swings, signal: Array, band: Array, memory: Array) -> tuple[Swings, Array]:
+def count_swings(
+    last: Swings, signal: Array, band: Array, memory: Array, smoothing: float = MEAN_SMOOTHING
+) -> tuple[Swings, Array]:
     """Also gives the flag that the oscillation is sustained, and then counts afresh. `memory` is in periods."""
     departure = signal - last.mean
     side = np.where(np.abs(departure) > band, np.sign(departure), last.side)
     count = last.count * (1 - 1 / memory) + np.where(side * last.side < 0, 1.0, 0.0)
     sustained = any_of(count > SUSTAINED)
-    return Swings(last.mean + MEAN_SMOOTHING * departure, side, np.where(sustained, 0.0, count)), sustained
+    return Swings(last.mean + smoothing * departure, side, np.where(sustained, 0.0, count)), sustained
 
 
 class BackOff(NamedTuple):
     swings: Swings  # of the law's feedback
     level: Array  # (1,) 0 to LARGEST_BACK_OFF
+    step: Array  # (3,) the reference's last
 
 
 def start_back_off(rate: Array) -> BackOff:
-    return BackOff(start_swings(rate), 0 * rate[..., :1])
+    return BackOff(start_swings(rate), 0 * rate[..., :1], 0 * rate)
 
 
 def watch_feedback(last: BackOff, feedback: Array, step: Array, slowdown: Array = 1.0) -> BackOff:
     """Go up a level each time that the `feedback` rings. Its answers to the reference's `step`s do not add up."""
-    swings = last.swings._replace(count=np.where(np.abs(step) > LARGE_STEP, last.swings.count / 2, last.swings.count))
+    jumped = np.abs(step) - 2 * np.abs(last.step) > LARGE_STEP  # an attitude loop's small steps come one after another
+    swings = last.swings._replace(count=np.where(jumped, last.swings.count / 2, last.swings.count))
     swings, ringing = count_swings(swings, clip(feedback, -1.0, 1.0), RINGING_FEEDBACK, FEEDBACK_MEMORY * slowdown)
-    return BackOff(swings, clip(last.level + np.where(ringing, 1.0, -1 / RECOVERY), 0.0, LARGEST_BACK_OFF))
+    return BackOff(swings, clip(last.level + np.where(ringing, 1.0, -1 / RECOVERY), 0.0, LARGEST_BACK_OFF), step)
 
 
-def remember_bending(memory: Array, seen: Array) -> Array:
-    """(1,): 1 when the body has just been `seen` to bend, and 0 once that is forgotten."""
-    return np.where(seen, 1.0, np.maximum(memory - 1 / RECOVERY, 0.0))
+class Finding(NamedTuple):
+    """That the body bends. It lapses, as it may be false, but lasts longer each time. Each is (1,), in FIRST_SPELLs."""
+
+    left: Array
+    spell: Array
+
+    @property
+    def holds(self) -> Array:
+        """A flag."""
+        return self.left > 0
+
+
+def start_finding(rate: Array) -> Finding:
+    zero = 0 * rate[..., :1]
+    return Finding(zero, zero + 1 / SPELL_GROWTH)
+
+
+def renew(last: Finding, seen: Array) -> Finding:
+    spell = np.where(seen & ~last.holds, np.minimum(SPELL_GROWTH * last.spell, LONGEST_SPELL), last.spell)
+    return Finding(np.where(seen, spell, np.maximum(last.left - 1 / FIRST_SPELL, 0.0)), spell)

@@ -9,7 +9,7 @@ allows too little of that twist, the swing slides along the face of the envelope
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, clip, cross, dot, largest, norm, times, when
+from neurosat_ros.arrays import Array, clip, cross, dot, largest, norm, ramp, times, when
 from neurosat_ros.control.actuation.envelope import Envelope, load
 from neurosat_ros.control.guidance.slew import Limits
 from neurosat_ros.physics.quaternions import from_rotation_vector, length, to_body
@@ -22,14 +22,10 @@ NEAR = 0.01  # rad: a smaller turn is left as it is
 SWUNG = 0.15  # rad of swing that are left when the twist against H begins
 
 
-def _ramp(value: Array, span: tuple[float, float]) -> Array:
-    return clip((value - span[0]) / (span[1] - span[0]), 0.0, 1.0)
-
-
 def crowding(envelope: Envelope, distances: Array, momentum: Array) -> Array:
     """(1,): from 0, where every way is open, to 1. `distances` are those of the momentum envelope's faces."""
     inradius = (distances / norm(envelope.normals)[..., 0]).min(axis=-1, keepdims=True)
-    return _ramp(length(momentum) / inradius, CROWDED)
+    return ramp(length(momentum) / inradius, CROWDED)
 
 
 def _slide(limits: Limits, distances: Array, momentum: Array, at_target: Array, pole: Array) -> Array:
@@ -59,7 +55,7 @@ def open_way(limits: Limits, distances: Array, momentum: Array, turn: Array) -> 
         twist = 2 * np.arctan2(dot(rotation[..., :3], along)[..., None], rotation[..., 3:])
 
         swung = 1 / (1 + (swing / SWUNG) ** 4)
-        relief = swing * _ramp(load(limits.envelope, distances, momentum), FULL)
+        relief = swing * ramp(load(limits.envelope, distances, momentum), FULL)
         twist = swung * twist + (1 - swung) * np.maximum(twist, relief)
         way = swing * _slide(limits, distances, momentum, at_target, pole / length(pole)) + twist * along
         return turn + crowded * (way - turn)

@@ -11,7 +11,9 @@ from neurosat_ros.control.structure import LEAST_SHAPING, SHAPING_LAGS
 
 # Each of the attitude loop's time constants grows by a multiple of the delay that shaping and the gyro add.
 CLOSING_BY_DELAY = 1.8  # that of the closing rate, so that it hardly overshoots
-STEP_BY_DELAY = 1.2  # those of its filters; without this the loop swings, and with twice as much it settles half as fast
+STEP_BY_DELAY = (
+    1.2  # those of its filters; without this the loop swings, and with twice as much it settles half as fast
+)
 RAMP_BY_DELAY = 0.5  # those with which the reference follows the closing rate
 
 

@@ -2,7 +2,8 @@
 
     change of rate = kp e + integral + kd (filtered change of e) + feed acceleration + lead jerk
 
-The error e is that of the satellite's mean rate, which hears the gyro only slowly, so that no mode is fed back. The
+The error e is that of the satellite's mean rate, which hears the gyro only slowly, so that no mode is fed back. A
+mode that is slow enough to be answered in time is damped apart from that. The
 reference enters the derivative and the feed-forward only through its derivatives, so a step gives no kick. The
 integral rests while the wheels are at a limit, and moves towards what was applied when that was not the PID's own
 command. Stated friction is fed forward, and a spare wheel that has died is left out. If the feedback rings all the
@@ -19,9 +20,16 @@ from neurosat_ros.control.actuation.allocation import APPROACH, Plan, allocate, 
 from neurosat_ros.control.actuation.friction import stated_friction, stated_loss
 from neurosat_ros.control.contract import Law, SlewGains, gains
 from neurosat_ros.control.estimation import oscillation
-from neurosat_ros.control.estimation.mean_rate import MeanRate, correct_mean_rate, nutation, predict_mean_rate, start_mean_rate
-from neurosat_ros.control.estimation.oscillation import BackOff
-from neurosat_ros.control.estimation.tone import Tone, notch, one_sidedness, start_tone, watch_tone
+from neurosat_ros.control.estimation.mean_rate import (
+    MeanRate,
+    correct_mean_rate,
+    loop_latency,
+    nutation,
+    predict_mean_rate,
+    start_mean_rate,
+)
+from neurosat_ros.control.estimation.oscillation import BackOff, Finding
+from neurosat_ros.control.estimation.tone import Tone, notch, one_sidedness, start_tone, tone_damping, watch_tone
 from neurosat_ros.control.guidance.shaping import Shaper, shape, start_shaper
 from neurosat_ros.control.model import Model, Reading, gyroscopic
 from neurosat_ros.control.sensing import health
@@ -32,6 +40,7 @@ LARGEST_INTEGRAL = 0.7  # of full torque
 AT_LIMIT = 0.05  # reaches a period that the wheels cannot give: the integral then rests
 BACK_OFF_SLOWDOWN = 0.7  # each level of back-off adds this part to the gains' time scale,
 BACK_OFF_SMOOTHING = 6.0  # and this many periods to the gyro's
+LARGEST_DAMPING = 0.25  # of full torque
 BY_NUTATION = 3.0  # the gyro's least gain, over the angle of nutation in a period
 DRIFTING_GYRO_GAIN = 0.45  # a period, where the file's model is plainly off
 
@@ -46,7 +55,8 @@ class State(NamedTuple):
     mean: MeanRate
     shaper: Shaper
     tone: Tone  # in what the gyro reads beyond the mean rate
-    bending: Array  # (1,) see `remember_bending`; 0 if the file states the modes
+    damping: Array  # (3,) the change of rate that is asked against that tone
+    bending: Finding  # of modes, where the file states none
     back_off: BackOff
 
 
@@ -80,7 +90,8 @@ class Pid(Law):
             mean=start_mean_rate(reading.rate),
             shaper=start_shaper(model, reading),
             tone=start_tone(zero),
-            bending=zero[..., :1],
+            damping=zero,
+            bending=oscillation.start_finding(zero),
             back_off=oscillation.start_back_off(zero),
         )
 
@@ -98,11 +109,12 @@ class Pid(Law):
         innovation = reading.rate - predicted.rate
         stated = model.structure.shaping > 0
         tone, heard = watch_tone(state.tone, (1 - state.plan.tumbling) * innovation, model.gyro_noise)
-        tone, innovation = notch(tone, innovation, stated | self.ringing(state))
+        gain = self._gyro_gain(model, state, reading)
         return state._replace(
-            mean=correct_mean_rate(predicted, innovation, self._gyro_gain(model, state, reading)),
+            mean=correct_mean_rate(predicted, notch(tone, innovation, stated | self.ringing(state)), gain),
+            damping=(1 - gain) * clip(tone_damping(tone, loop_latency(model)), -LARGEST_DAMPING, LARGEST_DAMPING),
             tone=tone,
-            bending=oscillation.remember_bending(state.bending, heard & ~stated),
+            bending=oscillation.renew(state.bending, heard & ~stated),
         )
 
     def advance(self, model: Model, state: State, reading: Reading) -> tuple[Array, State]:
@@ -114,7 +126,7 @@ class Pid(Law):
         working = np.where(model.spare > 0, health.working(reading.health), 1.0)  # none can stand in for the others
         effect = model.effect * (model.gain * working * reading.valid)[..., None, :]
         commanded = times(effect, reading.applied - stated_loss(model, speeds, reading.applied))
-        state = self._observe(model, state, reading, commanded)
+        state = self._observe(model, state, reading, commanded - state.damping)  # or the feedback would undo it
 
         expected = state.rate + reference.acceleration
         rate = expected + (state.mean.rate - expected) * 2 / (1 + slow)
@@ -128,7 +140,7 @@ class Pid(Law):
         losses = stated_friction(model, speeds)
         friction = k["relief"] * losses * working
         feed = k["feed"] * reference.acceleration + (k["lead"] + later) * reference.jerk
-        hold = integral + feed - k["gyroscopic"] * turning - reading.known + times(effect, friction)
+        hold = integral + feed + state.damping - k["gyroscopic"] * turning - reading.known + times(effect, friction)
         move = k["kp"] / slow * error + k["kd"] * slope
         lateness = 1 + later / (self.latency + 0.5)
         plan = update_plan(model, state.plan, reading._replace(rate=state.mean.rate), error, speeds, slowdown=lateness)
@@ -158,4 +170,4 @@ class Pid(Law):
         return state.health
 
     def ringing(self, state: State) -> Array:
-        return (state.bending > 0) | (state.back_off.level > 0)
+        return state.bending.holds | (state.back_off.level > 0)

@@ -16,6 +16,7 @@ from neurosat_ros.arrays import Array, Floats, clip, times
 from neurosat_ros.control.actuation import friction
 from neurosat_ros.control.actuation.allocation import DAMPING, Plan, allocate, probe, start_plan, update_plan
 from neurosat_ros.control.actuation.damping import damping_offset
+from neurosat_ros.control.actuation.yielding import Yielding, give_way, start_yielding
 from neurosat_ros.control.contract import Law, SlewGains, gains
 from neurosat_ros.control.estimation import bending, estimator, noise, stiction
 from neurosat_ros.control.estimation.bending import Bending
@@ -50,7 +51,8 @@ class State(NamedTuple):
     plan: Plan
     angle: Array  # (3,) reaches times periods
     bending: Bending
-    offset: Array  # (3,) reaches; see `damping_offset`
+    yielding: Yielding
+    offset: Array  # (3,) reaches, of the reference, that damp the modes
     shaper: Shaper
     back_off: BackOff
     memory: Any  # of a law that builds on this one
@@ -85,6 +87,7 @@ class SelfTuning(Law):
             plan=start_plan(reading.speeds),
             angle=0 * reading.rate,
             bending=bending.start_bending(model, reading.rate, sensors.rate.variance),
+            yielding=start_yielding(reading.rate),
             offset=0 * reading.rate,
             shaper=start_shaper(model, reading),
             back_off=start_back_off(reading.rate),
@@ -178,11 +181,13 @@ class SelfTuning(Law):
         """Add the damping of modes, and back off as far as the feedback has rung. No network can amend this."""
         bends = bending.in_use(model, state.bending)
         kept = 1 / (1 + state.back_off.level**2)
-        offset = np.where(bends, kept * damping_offset(state.bending, state.estimate.states.response), 0.0)
+        x = state.estimate.states
+        yielding, slow_offset = give_way(state.yielding, x.load, estimator.latency(x))
+        offset = np.where(bends, slow_offset + kept * damping_offset(state.bending, x.response), 0.0)
         move = kept * np.where(bends, BENDING_FEEDBACK, 1.0) * demand.move
         back_off = watch_feedback(state.back_off, (1 - state.plan.tumbling) * move, reading.reference.step)
         demand = demand._replace(hold=demand.hold + offset - state.offset, move=move)
-        return demand, state._replace(offset=offset, back_off=back_off)
+        return demand, state._replace(yielding=yielding, offset=offset, back_off=back_off)
 
     def _drive(self, model: Model, state: State, reading: Reading, ahead: Forecast, demand: Demand) -> Array:
         """Allocate with the wheels as they have been learnt, their friction made up for."""
@@ -226,4 +231,4 @@ class SelfTuning(Law):
         return state.estimate.states.gain
 
     def ringing(self, state: State) -> Array:
-        return (state.bending.felt > 0) | (state.back_off.level > 0)
+        return state.bending.felt.holds | (state.back_off.level > 0)
