@@ -125,7 +125,8 @@ def main() -> None:
     parser.add_argument("--mode", nargs="+", default=["neural", "pid"])
     parser.add_argument("--file", nargs="+", default=["silent", "stated"])
     given = parser.parse_args()
-    print("| Mode | File | Hz | Share | Within 0.05°, s | Then, arcsec | Torque's swing | Events |\n" + "|---" * 8 + "|")
+    print("| Mode | File | Hz | Share | Within 0.05°, s | Then, arcsec | Torque's swing | Events |")
+    print("|---" * 8 + "|")
     for mode, file, frequency, share in itertools.product(given.mode, given.file, FREQUENCIES, SHARES):
         modes = [{"frequency": frequency, "damping": DAMPING, "axis": [1, 0, 0], "share": share}]
         code = built(RIGID.replace(modes=modes) if file == "stated" else RIGID, mode)

@@ -1,26 +1,52 @@
 """Tune each classical controller for each satellite, fly all against the shipped network, and print Markdown tables.
 
 python benchmarks/rivals.py FOLDER [--episodes 200]
+
+The satellites are rigid, and the rivals are tuned for that. So this PID is not the fallback: its search starts with the
+gyro heard in full.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from scoreboard import SUITES, neurosat
 
+from neurosat_ros.control.models.loading import load_model
+from neurosat_ros.spec.campaign import load_campaign
+from neurosat_ros.spec.yaml_file import to_yaml
+
 CASES = (("3u", 1.0), ("6u", 0.1))
 RIVALS = ("pid", "feedback-linearization", "self-tuning")
 TASKS = ("at_rest", "slow_turn", "zero_crossing", "ground_pass", "tumble")
 
 
+def rigid_campaign(folder: Path) -> Path:
+    campaign = load_campaign("standard").plain()
+    campaign["suites"] = {name: campaign["suites"][name] for name in (*SUITES, *TASKS)}
+    (path := folder / "rigid.yaml").write_text(to_yaml(campaign))
+    return path
+
+
+def prompt_pid(folder: Path) -> Path:
+    """The fallback, with hardly any smoothing of the gyro. The search may raise it again."""
+    fallback = load_model("pid")
+    prompt = replace(fallback, weights=fallback.weights | {"smoothing": np.array([0.01])})
+    (path := folder / "prompt.safetensors").write_bytes(prompt.to_bytes())
+    return path
+
+
 def study(folder: Path, satellite: str, period: float, episodes: int) -> dict[tuple[str, str], dict[str, float]]:
     """The summary's rows, by controller and suite. What the folder has is kept."""
-    given, models = ("--satellite", satellite, "--period", period), [folder / f"{name}.safetensors" for name in RIVALS]
+    folder.mkdir(parents=True, exist_ok=True)
+    given = ("--satellite", satellite, "--period", period, "--campaign", rigid_campaign(folder))
+    models = [folder / f"{name}.safetensors" for name in RIVALS]
     for model in models:
         if not model.exists():
-            neurosat("train", model.stem, *given, "--out", model)
+            start = ("--start", prompt_pid(folder)) if model.stem == "pid" else ()
+            neurosat("train", model.stem, *given, *start, "--out", model)
     flown = ",".join([*map(str, models), "neural"])
     neurosat("bench", *given, "--episodes", episodes, "--controller", flown, "--jobs", 1, "--out", folder / "study")
     summary = pl.read_csv(folder / "study/summary.csv", infer_schema_length=None)
