@@ -142,10 +142,10 @@ class Scales:
     bandwidth: float  # rad a period: the file's ceiling, which may be infinite
 
     @classmethod
-    def of(cls, satellite: Satellite, period: float, stride: int = 1) -> "Scales":
-        """For a law that runs on the mean of every `stride` samples, which are `period` seconds apart."""
+    def of(cls, satellite: Satellite, period: float, decimation: int = 1) -> "Scales":
+        """For a law that runs on the mean of every `decimation` samples, which are `period` seconds apart."""
         require_three_axes(satellite)
-        each, gyro, span = satellite.per_wheel, satellite.gyro, period * stride
+        each, gyro, span = satellite.per_wheel, satellite.gyro, period * decimation
         rotor, max_speed, enabled = each("inertia"), each("max_speed"), each("enabled")
         moments, frame, free = _principal_axes(satellite)
         torque = _usable_torque(satellite, moments[1], span)
@@ -157,12 +157,12 @@ class Scales:
         momentum = moments * reach  # of one reach about each axis
         from_axes = frame * reach * free
         irregular = np.cos(2.4 * np.arange(len(tick)) + 0.3)  # has a part in every null space of a real layout
-        rate_noise = np.hypot(gyro.white_noise(period), gyro.resolution / 12**0.5) / stride**0.5
-        speed_noise, resolution = each("speed_noise") / stride**0.5 / tick, each("speed_resolution") / tick
+        rate_noise = np.hypot(gyro.white_noise(period), gyro.resolution / 12**0.5) / decimation**0.5
+        speed_noise, resolution = each("speed_noise") / decimation**0.5 / tick, each("speed_resolution") / tick
         lag, delay = each("lag") / span, each("delay") / span
         felt = (satellite.driver.command != "velocity") / torque  # a wheel's own speed loop makes up for its friction
         coulomb = each("coulomb_friction") * felt
-        response, response_covariance = response_prior(lag.max(), delay.max(), stride)
+        response, response_covariance = response_prior(lag.max(), delay.max(), decimation)
         model = Model(
             effect=effect / reach[:, None],
             inverse=inverse * reach,
@@ -210,7 +210,7 @@ class Scales:
         """How many periods make one in which the stated latency and noise are no larger than these.
 
         A longer period has a longer reach and averages more samples, so noise falls with its power 1.5. Where
-        latency already sets the pace, haste gains little, so up to `quieting` as much again is spent on being quiet.
+        latency already sets that, haste gains little, so up to `quieting` as much again is spent on being quiet.
         The noise of the `tachometers` counts only if asked. A ceiling on the bandwidth lengthens the period too.
         """
         stated = max(self.gyro_noise, self.speed_noise * tachometers)

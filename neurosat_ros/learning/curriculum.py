@@ -19,9 +19,9 @@ from neurosat_ros.studies.monte_carlo.campaigns.episodes import Episodes
 POINTING = 0.3  # of the episodes with a smooth setpoint are flown inside an attitude loop
 
 
-def _averaged(satellite: Satellite, period: float, stride: int) -> Satellite:
-    """The satellite as a law sees it through the mean of `stride` samples: quieter, and later."""
-    quieter, later = stride**-0.5, (stride - 1) * period / 2
+def _averaged(satellite: Satellite, period: float, decimation: int) -> Satellite:
+    """The satellite as a law sees it through the mean of `decimation` samples: quieter, and later."""
+    quieter, later = decimation**-0.5, (decimation - 1) * period / 2
     wheels = tuple(
         wheel.model_copy(update={"speed_noise": wheel.speed_noise * quieter, "delay": wheel.delay + later})
         for wheel in satellite.wheels
@@ -49,9 +49,9 @@ class Curriculum:
 
     def _source(self, kind: type[Law], pace: int = 1) -> Episodes:
         assert self.satellite
-        stride, periods = decimation_for(kind, self.satellite, self.period), self.campaign.periods
+        decimation, periods = decimation_for(kind, self.satellite, self.period), self.campaign.periods
         length = periods if pace == 1 else min(periods, max(100, 900 // pace))
-        return Episodes(_averaged(self.satellite, self.period, stride), self.period * stride, length, pace)
+        return Episodes(_averaged(self.satellite, self.period, decimation), self.period * decimation, length, pace)
 
     def lessons(self, kind: type[Law]) -> tuple[Episodes, Suite]:
         """Episodes of the one satellite at the law's own period, and the campaign's first suite."""
@@ -61,9 +61,9 @@ class Curriculum:
         """Hardware that is too slow or noisy for its period is given the longer one that the law would average over."""
         satellite, period = family.FAMILIES[suite.family](rng, wheels)
         source = Episodes(satellite, period, self.campaign.periods)
-        stride = whole_periods(source.scales.slowdown(kind.latency, kind.noise, tachometers=kind.tachometers))
-        if stride > 1:
-            source = Episodes(_averaged(satellite, period, stride), period * stride, self.campaign.periods)
+        decimation = whole_periods(source.scales.slowdown(kind.latency, kind.noise, tachometers=kind.tachometers))
+        if decimation > 1:
+            source = Episodes(_averaged(satellite, period, decimation), period * decimation, self.campaign.periods)
         return _draw(source, suite, rng, source.scales, Installation.of(source.satellite, source.scales))
 
     def episodes(

@@ -27,9 +27,9 @@ _PLAUSIBLE = step_response(*(grid.ravel() for grid in np.meshgrid([0, 0.3, 0.6, 
 
 
 @lru_cache(maxsize=64)
-def response_prior(lag: float, delay: float, stride: int) -> tuple[Floats, Floats]:
-    """The response to expect, and its covariance. The mean of `stride` samples is older than the last of them."""
-    stated, age = lag + delay > 0, (stride - 1) / (2 * stride)
+def response_prior(lag: float, delay: float, decimation: int) -> tuple[Floats, Floats]:
+    """The response to expect, and its covariance. The mean of `decimation` samples is older than the last of them."""
+    stated, age = lag + delay > 0, (decimation - 1) / (2 * decimation)
     expected = (lag + delay if stated else UNSTATED_LATENCY) + age
     weights = np.exp(-(((_PLAUSIBLE.sum(axis=1) - expected) / LATENCY_SPREAD) ** 2) / 2) + OUTLIERS
     weights /= weights.sum()
