@@ -18,12 +18,15 @@ def kept(recording):
     return [recording / "models" / name for name in pl.read_csv(recording / "models/flown.csv")["file"]]
 
 
-def test_it_flies_as_in_one_process_and_the_recording_keeps_it(probe, tmp_path):
+@pytest.mark.parametrize("asked", ["rate: [0.02, 0, -0.01]", "attitude: [0.1, 0, 0, 0.995]"])
+def test_it_flies_as_in_one_process_and_the_recording_keeps_it(probe, tmp_path, asked):
+    plan = tmp_path / "plan.yaml"
+    plan.write_text(f"satellite: 6u\nduration: 8\nsetpoints: [{{time: 1, {asked}}}]\n")
     path = integrating(tmp_path / "policy.onnx")
-    probe.run("--scenario", "steps", "--controller", path, "--duration", 8, "--speed", "max").finish()
+    probe.run("--scenario", plan, "--controller", path, "--speed", "max").finish()
     path.unlink()
     (copy,) = kept(tmp_path / "bag")
-    recorded, again = read_flight(tmp_path / "bag"), simulate("steps", controller=copy, duration=8)
+    recorded, again = read_flight(tmp_path / "bag"), simulate(plan, controller=copy)
     assert [each.commander for each in recorded.handovers][:1] == ["neural"]
     np.testing.assert_allclose(recorded.torque[:70], again.torque[:70], atol=1e-9)
 

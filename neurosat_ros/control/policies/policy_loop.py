@@ -6,16 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, choose, clip, tree_map
-from neurosat_ros.control.contract import Estimate, Proposal, Reference, readable
+from neurosat_ros.arrays import Array, choose, clip, times, tree_map
+from neurosat_ros.control.contract import Estimate, Measurement, Proposal, Reference, readable
 from neurosat_ros.control.policies.network import Network
 from neurosat_ros.control.policies.observation import Units, observe
+from neurosat_ros.spec.satellite import Satellite
 
 
 class PolicyParameters(NamedTuple):
     weights: Mapping[str, Array]
     units: Units
     stated_bias: Array  # (3,) rad/s, of the gyro
+    free: Array  # (3, 3) projects on the axes about which the body can turn
+
+    @classmethod
+    def of(cls, weights: Mapping[str, Array], satellite: Satellite, period: float) -> "PolicyParameters":
+        free = satellite.free_axes @ satellite.free_axes.T
+        return cls(dict(weights), Units.of(satellite, period), np.array(satellite.gyro.bias, float), free)
 
 
 class PolicyState(NamedTuple):
@@ -25,6 +32,13 @@ class PolicyState(NamedTuple):
 
 def _finite(values: Array) -> Array:
     return np.isfinite(values).all(axis=-1, keepdims=True)
+
+
+def _without_learnt_bias(parameters: PolicyParameters, estimate: Estimate) -> Measurement:
+    """The raw readings, less any bias that the attitude filter has learnt, which would become a pointing error."""
+    raw = estimate.measurement
+    learnt = times(parameters.free, raw.rate - parameters.stated_bias) - estimate.rate
+    return raw._replace(rate=raw.rate - np.where(estimate.sufficient, learnt, 0))
 
 
 @dataclass(frozen=True)
@@ -40,10 +54,7 @@ class PolicyLoop:
         self, parameters: PolicyParameters, state: PolicyState, estimate: Estimate, reference: Reference
     ) -> tuple[PolicyState, Proposal]:
         units = parameters.units
-        measurement = estimate.measurement
-        if estimate.attitude is not None:  # a bias that the attitude filter has learnt would become a pointing error
-            unbiased = np.where(estimate.sufficient, estimate.rate + parameters.stated_bias, np.nan)
-            measurement = measurement._replace(rate=unbiased)
+        measurement = _without_learnt_bias(parameters, estimate)
         asked = readable(reference.rate)
         setpoint = np.where(asked, reference.rate, 0)
         last_action = np.where(readable(estimate.applied), clip(estimate.applied / units.max_torque, -1.0, 1.0), 0)

@@ -27,8 +27,8 @@ SMALL = 64  # entries; a larger constant is no shape or list of axes, so shape i
 STATEMENTS_PER_GATE = 4  # for each row of a recurrent layer's weights
 _STANDARD = ("", "ai.onnx")
 _STRUCTURAL = ("Constant", "CastLike", "If")  # they leave no node of their own kind behind
-_MALFORMED = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError)
-_MALFORMED += (onnx.checker.ValidationError, onnx.shape_inference.InferenceError, onnx.defs.SchemaError)  # type: ignore[assignment]
+_REFUSED_BY_ONNX = (onnx.checker.ValidationError, onnx.shape_inference.InferenceError, onnx.defs.SchemaError)
+_MALFORMED = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, *_REFUSED_BY_ONNX)
 
 
 class Translated(NamedTuple):

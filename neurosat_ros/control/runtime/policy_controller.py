@@ -11,7 +11,6 @@ from neurosat_ros.control.guidance.tuning import gains_for
 from neurosat_ros.control.model import Scales
 from neurosat_ros.control.pointing import GainSchedule
 from neurosat_ros.control.policies.network import Network
-from neurosat_ros.control.policies.observation import Units
 from neurosat_ros.control.policies.policy_loop import PolicyLoop, PolicyParameters
 from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.control.system import ControlSystem
@@ -27,7 +26,7 @@ class PolicyController(Controller):
         self.decimation = 1
         self.scales = Scales.of(satellite, period)
         self.law_step = period * self.scales.pace  # its episodes ask no more than a loop this slow could do
-        parameters = PolicyParameters(dict(weights), Units.of(satellite, period), np.array(satellite.gyro.bias, float))
+        parameters = PolicyParameters.of(weights, satellite, period)
         system = ControlSystem(
             Cycle(PolicyLoop(network)),
             CycleParameters(PrepareParameters.of(satellite, period), parameters),

@@ -75,7 +75,9 @@ class Streams:
     def draw(self, members: Sequence[int], seed: Seeds = None) -> list[Scenario]:
         """One seed stands for `seed`, `seed + 1` and so on. A member without one goes on with its stream."""
         size = len(self._streams)
-        seeds: Any = [None] * size if seed is None else range(seed, seed + size) if np.ndim(seed) == 0 else seed  # type: ignore[arg-type, operator]
+        seeds: Any = [None] * size if seed is None else seed
+        if isinstance(seeds, Integral):
+            seeds = range(int(seeds), int(seeds) + size)
         if len(seeds) != size:
             raise UserError(f"a list of seeds needs one for each of the {size} environments, and has {len(seeds)}")
         for member in members:
