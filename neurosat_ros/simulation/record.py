@@ -42,9 +42,9 @@ class Answered(NamedTuple):
 
 def _with_chosen_roll(request: Request, outcome: Outcome, age: Array) -> Request:
     """The pointed axis stays exactly as it is asked. Only the roll about it is the cycle's, of `age` seconds ago."""
-    axis = request.free_axis
-    if outcome.target is None or outcome.target_rate is None or request.attitude is None or axis is None:
+    if outcome.target is None or outcome.target_rate is None or request.attitude is None or request.free_axis is None:
         return request
+    axis = request.free_axis
     turn = product(inverse(request.attitude), turned(outcome.target, outcome.target_rate * age))
     roll = unit(np.concatenate([axis * dot(axis, turn[..., :3])[..., None], turn[..., 3:]], axis=-1))
     rolling = axis * dot(axis, outcome.target_rate - request.rate)[..., None]
