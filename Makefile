@@ -50,10 +50,11 @@ run: install
 	@.venv/bin/neurosat run $(ARGS)
 
 # The first line compiles the control cycle once, and not in every process of the first tests.
+# The tests of the graph mostly wait, so more of them run at once than there are cores.
 test: install .venv/.tools
 	.venv/bin/neurosat simulate demo --duration 1 > /dev/null
 	$(ENTER) .venv/bin/pytest --numprocesses 2 --dist loadgroup --ignore test/graph $(ARGS)
-	$(ENTER) .venv/bin/pytest test/graph $(ARGS)
+	$(ENTER) .venv/bin/pytest --numprocesses 5 --dist worksteal test/graph $(ARGS)
 
 lint: install .venv/.tools
 	.venv/bin/ruff check .

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import deque
 
 import numpy as np
 from rclpy.qos import qos_profile_sensor_data
@@ -18,6 +17,7 @@ from neurosat_ros.spec.yaml_file import to_yaml
 GOAL = (0.03, -0.02, 0.04)
 HARDWARE = ("--plant", "hardware", "--satellite", "craft.yaml")
 CAGE_FIELD = np.array([1e-4, 1.5e-4, -1e-4])  # T
+FIELD_DECAY = 0.1  # s for which the magnetometer still reads a coil that is off
 SPOILING = 1e-4  # T at the magnetometer for an A m^2, as at a distance of 12 cm
 
 
@@ -35,7 +35,7 @@ class Rig:
         self.command, self.commands = self.speeds * (driver.command == "velocity"), []
         self.gyro_noise, self.covariance, self.angles_only, self._angles = 1e-4, 0.0, False, 0 * self.speeds
         self.attitude, self.orients, self._oriented_at = Rotation.identity(), False, -np.inf
-        self.largest_tilt = 0.0
+        self.largest_tilt, self.gyro_readings = 0.0, 0
         self.silent = False  # the wheels' driver
         self.misread_rate = self.misread_speeds = self.miswire = self.miswire_coils = lambda values: values
         self._rng, self._then = np.random.default_rng(0), time.monotonic()
@@ -57,7 +57,7 @@ class Rig:
         if satellite.magnetorquers:
             self._magnetometer = node.create_publisher(MagneticField, driver.field_topic, qos_profile_sensor_data)
             node.create_subscription(Float64MultiArray, driver.coil_topic, self._take_dipoles, 10)
-            self._late_dipoles = deque([self.dipoles], maxlen=3)  # the magnetometer's own filter
+            self._spoiling, self._off_at = self.dipoles, 0.0
             node.create_timer(0.05, self._sense_field)
 
     @property
@@ -71,6 +71,7 @@ class Rig:
 
     def _take_dipoles(self, message):
         self._move()
+        self._off_at = self._then if self.dipoles.any() else self._off_at
         self.dipoles = self.miswire_coils(np.array(message.data))
         self.coil_commands.append(np.array(message.data))
 
@@ -100,6 +101,7 @@ class Rig:
                 if self.orients:  # or it is left as it was made, as many drivers do
                     self._orient(message.orientation)
             self._gyro.publish(message)
+            self.gyro_readings += 1
 
     def _orient(self, turn):
         """At 5 Hz, repeated in between, and with a sign that flips."""
@@ -108,8 +110,9 @@ class Rig:
         turn.x, turn.y, turn.z, turn.w = (self._rng.choice((-1, 1)) * self._orientation).tolist()
 
     def _sense_field(self):
-        self._late_dipoles.append(self.dipoles)
-        field = self.attitude.inv().apply(CAGE_FIELD) + SPOILING * self._late_dipoles[0] @ self._coil_axes
+        if self.dipoles.any() or self._then > self._off_at + FIELD_DECAY:
+            self._spoiling = self.dipoles
+        field = self.attitude.inv().apply(CAGE_FIELD) + SPOILING * self._spoiling @ self._coil_axes
         message = MagneticField()
         vector = message.magnetic_field
         vector.x, vector.y, vector.z = (self._to_sensor @ field + self._rng.normal(0, 1e-7, 3)).tolist()

@@ -12,6 +12,7 @@ from neurosat_ros.nodes.drivers.commands import AppliedCommands
 from neurosat_ros.nodes.fallback.checkpoints import CheckpointKeeper
 from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
 from neurosat_ros.nodes.lifecycle.models import Models
+from neurosat_ros.nodes.lifecycle.placement import relayed
 from neurosat_ros.nodes.lifecycle.process import run_node
 from neurosat_ros.nodes.lifecycle.reporter import OK, WARN, Diagnosis
 from neurosat_ros.nodes.link.messages import LATCHED, torque_message
@@ -28,7 +29,8 @@ class Neurocontroller(GraphNode):
     def __init__(self) -> None:
         super().__init__()
         self._joints, self._models = self.scenario.satellite.joint_names, Models(self)
-        self._applied, self._feed = AppliedCommands(self, self._answer), follower_feed(self, self._answer)
+        self._feed = follower_feed(self, self._answer)
+        self._applied = None if relayed(self.scenario) else AppliedCommands(self, self._answer)  # or a sample has them
         self._proposals = self.peers.publisher(WheelTorque, "neural_torque", "pid_fallback", "recorder")
         self._keeper, self._status = CheckpointKeeper(self), ControlStatus()
         self.create_subscription(ControlStatus, "status", self._on_status, LATCHED)
@@ -53,8 +55,9 @@ class Neurocontroller(GraphNode):
     def _awaits_command(self) -> bool:
         """Lock-step is exact only if the last sample's command is known, and that may come on another topic."""
         samples = self._feed.samples
-        unknown = self._applied.newest < self.stamp and len(samples) == 1 and not samples[0].fresh_start
-        return self.options.speed == "max" and unknown and not samples[0].relayed
+        if self.options.speed != "max" or not self._applied:
+            return False
+        return self._applied.newest < self.stamp and len(samples) == 1 and not samples[0].fresh_start
 
     def _review(self) -> None:
         """Not at once after an answer, when pid_fallback may need this core."""
@@ -68,6 +71,7 @@ class Neurocontroller(GraphNode):
         if sample.relayed:
             read_sample(sample.relayed, preparer.prepared)
             return
+        assert self._applied
         if sample.fresh_start:
             preparer.reset()
         fill(preparer.measurement, sample.measurement)

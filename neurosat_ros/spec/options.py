@@ -151,6 +151,8 @@ class NodeOptions(Options):
             raise UserError("bearing.max_tilt needs the attitude, which only an Imu gives: set driver.rate: imu")
         if self.shadow and self.plant != "hardware":
             raise UserError("shadow watches a bench or a bag that another controller flies: give plant hardware")
+        if self.shadow and self.learn:
+            raise UserError("learn needs our own commands, and in shadow there are none")
         self.check_detumble(scenario)
         self.real_joints(scenario.satellite)
         self.enabled_wheels(scenario.satellite)

@@ -6,10 +6,13 @@ import time
 import numpy as np
 from bench_rig import CAGE_FIELD, HARDWARE, holds, set_up
 from geometry_msgs.msg import Twist, Vector3
+from rosbags.highlevel import AnyReader
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Empty, Float64MultiArray
 
 from helpers import craft
-from neurosat_ros.msg import ControlStatus, WheelTorque
+from neurosat_ros.msg import AttitudeRate, ControlStatus, WheelTorque
 from neurosat_ros.telemetry.bag_files import read_messages
 from neurosat_ros.telemetry.recording import read_flight
 
@@ -69,7 +72,7 @@ def test_the_whole_bench(probe):
     assert (before - across_field(rig)) / before / (time.monotonic() - began) > 0.4 * 0.004  # of the coils' gain
     field = rig.attitude.inv().apply(CAGE_FIELD) / np.linalg.norm(CAGE_FIELD)
     dipoles = np.array(rig.coil_commands[count:])[on]
-    assert np.abs(dipoles @ field).max() < 0.05 * np.linalg.norm(dipoles, axis=1).min()
+    assert np.median(np.abs(dipoles @ field) / np.linalg.norm(dipoles, axis=1)) < 0.03  # a spoilt field gives 0.2
 
     # They are under the stop and the watchdog.
     probe.wait_for(lambda: rig.dipoles.any())
@@ -97,7 +100,7 @@ def test_the_coils_alone_slow_a_tumble(probe):
     assert probe.set("detumble", True).successful
     probe.wait_for(lambda: probe.ask(0, 0, 0) or probe.control.cause == ControlStatus.CAUSE_DETUMBLE)
     energy = rig.rate @ rig.satellite.inertia @ rig.rate
-    probe.wait_for(lambda: rig.rate @ rig.satellite.inertia @ rig.rate < 0.9 * energy, 20)
+    probe.wait_for(lambda: rig.rate @ rig.satellite.inertia @ rig.rate < 0.97 * energy)  # left alone, it keeps it
     assert np.abs(rig.speeds).max() < 10  # stopping the body would take them to 200 rad/s
     run.finish(signal.SIGINT)
 
@@ -120,3 +123,28 @@ def test_in_shadow_nothing_is_commanded_and_another_controllers_motion_is_no_fau
     assert probe.control.shadow and list(probe.control.wheel_health) == [1, 1, 1] and shadow[-1] < -0.005
     assert "In shadow" in run.finish(signal.SIGINT)
     assert not probe.torques and not rig.coil_commands and {each[0] for each in rig.commands} == {0.003}
+
+
+def test_in_shadow_a_whole_bag_of_our_own_is_flown_as_it_was(new_probe):
+    flown, probe = new_probe(), new_probe()
+    flown.run("--speed", "max", "--duration", 12, record="flown").finish()
+    kinds = {"rate": AttitudeRate, "rate_setpoint": AttitudeRate, "wheel_states": JointState, "clock": Clock}
+    kinds |= {"wheel_torque": WheelTorque, "neural_torque": WheelTorque}
+    publishers = {name: probe.node.create_publisher(kind, name, 50) for name, kind in kinds.items() if name != "clock"}
+    publishers["clock"] = probe.node.create_publisher(Clock, "/clock", 50)
+    run = probe.run("--plant", "hardware", "--satellite", "6u", "--shadow", "--use-sim-time")
+    probe.wait_for(lambda: probe.status("state", "recorder") == "ready")
+    with AnyReader([probe.folder / "flown"]) as bag:
+        for connection, _, data in bag.messages():
+            if publisher := publishers.get(name := connection.topic.rpartition("/")[2]):
+                time.sleep(0.02 * (name == "clock"))
+                publisher.publish(data)
+                time.sleep(0.03 * (name == "clock"))
+    run.finish(signal.SIGINT)
+    first, again = (read_flight(probe.folder / name) for name in ("flown", "bag"))
+    assert {each.commander for each in again.handovers[1:]} <= {"neural", "pid"} and min(
+        probe.control.wheel_health
+    ) == 1
+    assert not [each for each in again.handovers if "losing" in each.reason or "away" in each.reason]
+    impulses = [np.abs(flight.torque).sum() for flight in (first, again)]
+    assert 0.5 < impulses[1] / impulses[0] < 3

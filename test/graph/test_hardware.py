@@ -43,7 +43,7 @@ def test_hardware_is_armed_by_a_setpoint_and_ends_with_zero_torque(probe, driver
 
 
 def test_bad_readings_are_not_believed(probe):
-    rig = set_up(probe, **IMU)
+    rig = set_up(probe, resume=True, **IMU)
     run = probe.flying(*HARDWARE)
     frozen = np.array([0.0, 0.001, 0])
     for n, (misread, reason) in enumerate(
@@ -52,13 +52,14 @@ def test_bad_readings_are_not_believed(probe):
         goal = np.array([0.05 * (-1) ** n, 0, 0])
         probe.ask(*goal)
         rig.misread_rate = misread
-        probe.wait_for(lambda reason=reason: reason in probe.status("reason") and not rig.command.any(), 10)
+        probe.wait_for(lambda reason=reason: reason in probe.status("reason"), 10)
+        probe.wait_for(lambda: np.abs(rig.command).max() < 2e-4, 10)  # the wheels only keep their speeds
         assert (probe.status("level"), probe.status("in_command")) == (2, "none")
         rig.misread_rate = lambda rate: rate
         holds(probe, lambda: rig.rate, goal)
 
     rig.covariance = -1.0  # ROS's mark for no data
-    probe.wait_for(lambda: probe.control.state == ControlStatus.BLIND and not rig.command.any(), 10)
+    probe.wait_for(lambda: probe.control.state == ControlStatus.BLIND and np.abs(rig.command).max() < 2e-4, 10)
     rig.covariance = 0.0
     for n, reading in enumerate((65535, np.nan)):
         rig.misread_speeds = lambda speeds, reading=reading: np.where([0, 0, 1, 0], reading, speeds)
@@ -73,12 +74,14 @@ def test_a_fast_gyro_is_averaged_and_positions_do_for_speeds(probe):
     rig.gyro_noise, rig.angles_only = 1e-3, True
     run = probe.flying(*HARDWARE)
     probe.wait_for(lambda: probe.control.wheel_speeds and np.allclose(probe.control.wheel_speeds, rig.speeds, atol=1))
+    count = rig.gyro_readings
     time.sleep(3)
+    each_period = (rig.gyro_readings - count) / 30  # 20, unless the machine is loaded
     rig.gyro_noise = 1e-4
     probe.ask(*GOAL)
     holds(probe, lambda: rig.rate, GOAL)
     run.finish(signal.SIGINT)
-    assert np.nanstd(read_flight(probe.folder / "bag").rate[2:28]) < 0.6e-3  # 20 readings a period give 0.35e-3
+    assert np.nanstd(read_flight(probe.folder / "bag").rate[2:28]) < 2.7e-3 / each_period**0.5  # 1.6e-3 is ideal
 
 
 def test_a_missing_driver_is_named(probe):

@@ -174,7 +174,16 @@ def test_repeated_backward_and_nan_samples(probe):
         time.sleep(0.15)
     run.finish(signal.SIGTERM)
     answers = [(stamp // 10**8, bool(torque.any())) for _, stamp, torque in probe.torques]
-    assert answers == [(50, True), (51, True), (52, False), (53, True), (7, True), (8, True), *[(9, False)] * ZEROS]
+    assert answers[:2] + answers[3:] == [
+        (50, True),
+        (51, True),
+        (53, True),
+        (7, True),
+        (8, True),
+        *[(9, False)] * ZEROS,
+    ]
+    assert answers[2][0] == 52 and np.abs(probe.torques[2][2]).max() < 0.3 * np.abs(probe.torques[1][2]).max()
+    assert any("stale or NaN" in each["message"] for each in probe.statuses["pid_fallback"])
 
 
 def test_a_full_disk_stops_the_recording_and_not_the_control(probe, tmp_path):

@@ -29,7 +29,9 @@ class FieldReadings:
         self.settling = driver.stale_after(node.scenario.period)  # s
         self._mounting = to_inertial(np.array(driver.mounting), np.eye(3))
         self._clean_from = self._clock.seconds() + self.settling  # a predecessor may have left the coils on
-        self._clean: list[Floats] = []
+        self._clean: Floats | None = (
+            None  # only the newest: after a hold-up, older ones are spoilt though they come late
+        )
         self._field, self._read_at, self._taken_at = UNKNOWN, -math.inf, 0.0
         self._stamp, self._heard_at = 0, -math.inf
         self.newest = UNKNOWN  # T in the body frame, whatever the coils do and however strong
@@ -42,7 +44,7 @@ class FieldReadings:
         self._stamp, self._heard_at = stamp, self._clock.seconds()
         self.newest = vector_of(message.magnetic_field) @ self._mounting
         if self._heard_at >= self._clean_from and math.hypot(*self.newest) < STRONGEST:
-            self._clean = [*self._clean[-SENSOR.depth :], self.newest]
+            self._clean = self.newest
 
     def coils_commanded(self, on: bool) -> None:
         self._clean_from = math.inf if on else min(self._clean_from, self._clock.seconds() + self.settling)
@@ -50,8 +52,8 @@ class FieldReadings:
     def take(self, rate: Floats) -> Floats:
         """Once a period: the outside field in the body frame, or NaN if the coils must be off."""
         now = self._clock.seconds()
-        if self._clean:
-            self._field, self._read_at, self._clean = np.mean(self._clean, axis=0), now, []
+        if self._clean is not None:
+            self._field, self._read_at, self._clean = self._clean, now, None
         elif now - self._read_at < SERVES * self.settling:
             self._field = to_body(turned(np.array(UNTURNED), rate * (now - self._taken_at)), self._field)
         else:

@@ -30,7 +30,8 @@ class CommandLoop:
         self._node, self._steering, self._pointing, self._on_closed = node, steering, pointing, on_closed
         craft, self._plant = node.scenario.satellite, node.options.plant
         self.feed = (DriverFeed if self._plant == "hardware" else SimulatorFeed)(node, self.proceed)
-        self.commands = CommandPublisher(node, "simulator", "watchdog", *FOLLOWERS)
+        followers = ("recorder",) if relayed(node.scenario) else FOLLOWERS  # a relayed sample holds the last command
+        self.commands = CommandPublisher(node, "simulator", "watchdog", *followers)
         self.interlock = Interlock(craft, node.scenario.period, self.commands.real.tolist())
         self._answers = Answers(node, self.proceed)
         self._relay = node.peers.publisher(ControlSample, "sample", *FOLLOWERS) if relayed(node.scenario) else None

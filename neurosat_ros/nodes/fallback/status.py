@@ -118,7 +118,8 @@ class StatusPublisher:
         level = ERROR if status.cause in _FAULTS else OK if status.cause in _AS_ASKED else WARN
         if level == OK and (self._steering.stopped_as or self._interlock.notice):
             level = WARN
-        who = "zero torque" if status.commander == "none" else f"{status.commander} in command"
+        idle = "nobody in command" if status.state == State.BLIND else "zero torque"  # blind wheels may keep speed
+        who = idle if status.commander == "none" else f"{status.commander} in command"
         who = f"in shadow, {who}" if node.options.shadow else who
         if missing and status.state != State.STOPPED:
             return Diagnosis(ERROR if armed else WARN, waiting_for(missing, node.options.network), values)
