@@ -38,7 +38,7 @@ class Timeline(NamedTuple):
         events = self.events.row(index)
         wheels = (events.shape[-1] - 8) // 2
         start, end, torque, ramp, strength, seized = _columns(events, 1, 1, 3, 3, wheels, wheels)
-        push, command = _columns(self.commands.row(index), 3, wheels) if self.commands else (0.0, 0.0)
+        push, command = _columns(self.commands.row(index), 3, wheels) if self.commands else (np.zeros(3), 0.0)
         sines = Sines(*_columns(self.sines.row(index), 3, 3, 3)) if self.sines else None
         return Row(start, end, torque, ramp, push, strength, seized, command, sines)
 

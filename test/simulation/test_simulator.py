@@ -89,3 +89,10 @@ def test_the_network_keeps_its_lead_on_wheels_commanded_in_speed():
     plans = [scenario(satellite, 25, setpoints=SINE, seed=seed) for seed in range(4)]
     neural, pid = (rms(fly(name, *plans).error[50:]) for name in ("neural", "pid"))
     assert neural < 0.8 * pid < 0.1 * reach(satellite)
+
+
+def test_thrusters_that_nothing_fires_leave_the_satellite_in_its_place():
+    thruster = {"position": [0.1, 0, 0], "direction": [0, 1, 0], "max_force": 0.1}
+    simulator = Simulator([scenario(craft(thrusters=[thruster]), 1, setpoints=SINE)])
+    simulator.step(np.full((1, 4), 1e-3))
+    assert simulator.plant.state.rate.any() and not simulator.plant.state.position.any()
