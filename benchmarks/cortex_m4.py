@@ -8,7 +8,6 @@ python benchmarks/cortex_m4.py [rates] [mission]
 
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +19,7 @@ from neurosat_ros.control.models.loading import load_supervised
 from neurosat_ros.control.pointing import PointingParameters
 from neurosat_ros.flight_code.cycles import Flown, fly
 from neurosat_ros.flight_code.files import flight_code
-from neurosat_ros.flight_code.footprint import COMPILER, FLAGS, footprint
+from neurosat_ros.flight_code.footprint import COMPILER, FLAGS, compiled, footprint
 from neurosat_ros.spec.scenario import Scenario
 
 # With -icount shift=0 an instruction takes a nanosecond, and the board's SysTick counts at 25 MHz.
@@ -29,7 +28,7 @@ EMULATOR = "qemu-system-arm -M mps2-an386 -nographic -nic none -semihosting -ico
 BOARD = r"""#include "neurosat.h"
 #define REGISTER(address) (*(volatile uint32_t *)(address))
 #define CLOCK REGISTER(0xe000e018)
-enum { STACK = 0x20100000, PAINTED = 8192, OPEN = 1, WRITE = 5, READ = 6, EXIT = 0x18, READING = 1, WRITING = 5 };
+enum { STACK = 0x20100000, PAINTED = 4096, OPEN = 1, WRITE = 5, READ = 6, EXIT = 0x18, READING = 1, WRITING = 5 };
 
 static uint32_t host(int call, uint32_t first, const void *second, uint32_t third)
 {
@@ -122,29 +121,27 @@ def mission() -> Case:
     return Case(scenario, "256 kB, 32 kB and 400,000")
 
 
-def run_on_the_board(files: dict[str, str], prefix: str, flown: Flown) -> np.ndarray:
+def run_on_the_board(folder: Path, prefix: str, flown: Flown) -> np.ndarray:
     """All the numbers that it writes."""
-    with tempfile.TemporaryDirectory() as folder:
-        for name, text in (files | {"board.c": BOARD.replace("PREFIX", prefix)}).items():
-            Path(folder, name).write_text(text)
-        np.hstack([flown.memory_rows, flown.input_rows]).astype("<f4").tofile(Path(folder, "in"))
-        linking = ["-nostartfiles", "--specs=nano.specs", "-Wl,--section-start=.vectors=0,--entry=reset"]
-        sources = ["board.c", "neurosat.c", "neurosat_self_test.c"]
-        subprocess.run([COMPILER, *FLAGS.split(), *linking, *sources, "-lm", "-o", "board"], cwd=folder, check=True)
-        subprocess.run(EMULATOR.split(), cwd=folder, timeout=600, check=True, input=b"", capture_output=True)
-        return np.fromfile(Path(folder, "out"), "<f4")
+    (folder / "board.c").write_text(BOARD.replace("PREFIX", prefix))
+    np.hstack([flown.memory_rows, flown.input_rows]).astype("<f4").tofile(folder / "in")
+    linking = ["-nostartfiles", "--specs=nano.specs", "-Wl,--section-start=.vectors=0,--entry=reset"]
+    sources = ["board.c", "neurosat.o", "neurosat_self_test.c"]
+    subprocess.run([COMPILER, *FLAGS.split(), *linking, *sources, "-lm", "-o", "board"], cwd=folder, check=True)
+    subprocess.run(EMULATOR.split(), cwd=folder, timeout=600, check=True, input=b"", capture_output=True)
+    return np.fromfile(folder / "out", "<f4")
 
 
 def measure(name: str, case: Case) -> None:
     satellite, period, points = case.scenario.satellite, case.scenario.period, case.scenario.points
     prefix, system = POINTING if points else RATE, load_supervised("neural", satellite, period, "neural")
     flown = fly(system.pointing([PointingParameters.of(satellite, period)]) if points else system, case.scenario)
-    files = flight_code(satellite, name, period, "neural", "neural", page=False)
-    (failed, sky_ticks, structs), rows = np.split(run_on_the_board(files, prefix, flown), [3])
+    with compiled(flight_code(satellite, name, period, "neural", "neural", page=False)) as folder:
+        flash, _ = footprint(folder, prefix)
+        (failed, sky_ticks, structs), rows = np.split(run_on_the_board(folder, prefix, flown), [3])
     ticks, stack, commands = np.split(rows.reshape(len(flown.input_rows), -1), [1, 2], axis=1)
     instructions = INSTRUCTIONS_A_TICK * (ticks + points * sky_ticks)
     misses = np.abs(commands - flown.command_rows)[:, : len(satellite.wheels)] / satellite.per_wheel("max_torque")
-    flash = footprint(files, [prefix])[prefix][0]
     print(f"{name}: self-test {'FAILED' if failed else 'passed'}; the limits are {case.limits}")
     print(f"  flash {flash / 1000:.1f} kB; RAM {(structs + stack.max()) / 1000:.1f} kB")
     print(f"  instructions a step: median {np.median(instructions):,.0f}, most {instructions.max():,.0f}")

@@ -77,7 +77,8 @@ def _header(about: dict[str, Any], interfaces: dict[str, Interface], sky: SkyInt
 
 def _page(files: dict[str, str], about: dict[str, Any], states: dict[str, int], source: Source) -> str:
     if shutil.which(footprint.COMPILER):
-        sizes = {prefix: [f"{x:,}" for x in found] for prefix, found in footprint.footprint(files, [*states]).items()}
+        with footprint.compiled(files) as folder:
+            sizes = {prefix: [f"{size:,}" for size in footprint.footprint(folder, prefix)] for prefix in states}
         method = "Measured with the command above. Flash has the C library's functions in it, and the stack does not."
     else:
         sizes = {prefix: ["not measured", f"about {source.work[f'{prefix}_cycle'] + 500:,}"] for prefix in states}

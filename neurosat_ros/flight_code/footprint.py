@@ -3,6 +3,8 @@
 import re
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from neurosat_ros.control.models.c_library import POINTING, RATE
@@ -11,7 +13,7 @@ from neurosat_ros.errors import UserError
 COMPILER = "arm-none-eabi-gcc"
 FLAGS = (
     "-std=c99 -Os -mcpu=cortex-m4 -mthumb -mfpu=fpv4-sp-d16 -mfloat-abi=hard -ffp-contract=fast -fno-math-errno "
-    "-fno-trapping-math -fno-signed-zeros -ffunction-sections -fdata-sections"
+    "-fno-trapping-math -fno-signed-zeros -ffunction-sections -fdata-sections -fira-region=all -fira-loop-pressure"
 )
 
 # What is measured for each cycle: all that its user may call.
@@ -21,31 +23,34 @@ _SHARED = ("neurosat_reason", "neurosat_load_weights")
 _SKY = ("neurosat_find_sky", "neurosat_use_sky", "neurosat_find_target")
 
 
-def _run(folder: str, *words: str) -> str:
+def _run(folder: Path, *words: str) -> str:
     done = subprocess.run(words, cwd=folder, capture_output=True, text=True, check=False)
     if done.returncode:
         raise UserError(f"{words[0]} failed: {done.stderr.strip()[:300]}")
     return done.stdout
 
 
-def footprint(files: dict[str, str], prefixes: list[str]) -> dict[str, tuple[int, int]]:
-    """Bytes of flash, with the C library's functions, and of stack, for the entry points of each prefix."""
-    found = {}
-    with tempfile.TemporaryDirectory() as folder:
-        for name, text in files.items():
-            Path(folder, name).write_text(text)
+@contextmanager
+def compiled(files: dict[str, str]) -> Iterator[Path]:
+    """A folder with the files, and `neurosat.o`."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for file, text in files.items():
+            (folder / file).write_text(text)
         _run(folder, COMPILER, *FLAGS.split(), "-fstack-usage", "-c", "neurosat.c")
-        frames = {
-            name: int(size) for name, size in re.findall(r":([\w.]+)\t(\d+)", Path(folder, "neurosat.su").read_text())
-        }
-        for prefix in prefixes:
-            used = [*(f"{prefix}_{name}" for name in _OF_EACH), *_SHARED, *_SKY * (prefix == POINTING)]
-            kept = [f"-Wl,--undefined={name}" for name in used]
-            linking = ["-nostartfiles", "--specs=nano.specs", "-Wl,--gc-sections", f"-Wl,--entry={prefix}_step", *kept]
-            _run(folder, COMPILER, *FLAGS.split(), *linking, "neurosat.o", "-lm", "-o", "linked")
-            code, data = _run(folder, "arm-none-eabi-size", "linked").splitlines()[1].split()[:2]
-            nested = tuple(f"{prefix}_{name}" for name in ("step", "update", "cycle"))
-            own = sum(size for name, size in frames.items() if name.startswith(nested))
-            called = max([0, *(size for name, size in frames.items() if not name.startswith("neurosat"))])
-            found[prefix] = int(code) + int(data), own + called
-    return found
+        yield folder
+
+
+def footprint(folder: Path, prefix: str) -> tuple[int, int]:
+    """Bytes of flash, with the C library's functions, and of stack, for a cycle in a folder that is `compiled`."""
+    used = [*(f"{prefix}_{name}" for name in _OF_EACH), *_SHARED, *_SKY * (prefix == POINTING)]
+    linking = ["-nostartfiles", "--specs=nano.specs", "-Wl,--gc-sections", f"-Wl,--entry={prefix}_step"]
+    linking += [f"-Wl,--undefined={name}" for name in used]
+    _run(folder, COMPILER, *FLAGS.split(), *linking, "neurosat.o", "-lm", "-o", "linked")
+    code, data = _run(folder, "arm-none-eabi-size", "linked").splitlines()[1].split()[:2]
+
+    frames = {name: int(size) for name, size in re.findall(r":([\w.]+)\t(\d+)", (folder / "neurosat.su").read_text())}
+    nested = tuple(f"{prefix}_{name}" for name in ("step", "update", "cycle"))
+    own = sum(size for name, size in frames.items() if name.startswith(nested))
+    called = max([0, *(size for name, size in frames.items() if not name.startswith("neurosat"))])
+    return int(code) + int(data), own + called

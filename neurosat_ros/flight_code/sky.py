@@ -26,7 +26,7 @@ from neurosat_ros.spec.pointing import LEAST_APART
 FIRST_DAY = datetime(2025, 1, 1, tzinfo=timezone.utc)  # days count from it, and so does the field's drift
 CENTURY = 36525.0  # days
 YEAR = 365  # days; whole ones are taken out of an angle before it grows large
-DEGREE = 9  # of the field; the rest is below 0.3% of it, 300 km up
+DEGREE = 9  # of the field; the rest is below 0.4% of it, 300 km up
 FIELD_YEARS = 5  # from FIRST_DAY, over which the IGRF's coefficients drift in a line
 OBLIQUITY = np.radians(23.439291)  # of J2000
 EARLIEST = -5 * YEAR  # days; a clock that is further back was never set
