@@ -1,7 +1,9 @@
 """Functions over arrays as C99 in single precision, with no heap, recursion or global state."""
 
 import inspect
+import re
 import textwrap
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +22,14 @@ from neurosat_ros.compiler.tracer import Traced, flatten, lift
 
 __all__ = ["Parameters", "Source", "literal", "structure", "table"]
 
+SMALLEST_FUNCTION, LARGEST_FUNCTION = 16, 48  # groups of statements, in the function of a stage
+_PARAMETERS = {
+    "s": "float *restrict s",
+    "in": "const float *restrict in",
+    "out": "float *restrict out",
+    "p": "const float *restrict p",
+    "v": "float *restrict v",
+}
 _KEY = """/* Below, `s` is the state, `in` and `out` are the inputs and outputs, `p` is the parameters, and `v` is
    working memory. A name in capitals is where a field begins; a loop may run on into the next fields. The tables t0,
    t1 ... hold the places and constants of loops. A comment names the Python functions that a stage comes from. */"""
@@ -32,16 +42,35 @@ class Parameters:
     tree: Any
 
 
-def _body(groups: Sequence[Group], writer: LoopWriter) -> Iterator[str]:
-    depth, stage = 0, ""
+def _in_parts(groups: Sequence[Group]) -> Iterator[list[Group]]:
+    """Each line that opens or closes a block alone, and the rest in runs that end where a stage does."""
+    part: list[Group] = []
     for group in groups:
-        depth -= group.form == CLOSE
-        indent = "    " * depth
-        if group.stage and group.stage != stage:
+        is_control = group.form == CLOSE or group.form.endswith(OPEN)
+        next_stage = len(part) >= SMALLEST_FUNCTION and group.stage not in ("", part[-1].stage)
+        if part and (is_control or next_stage or len(part) >= LARGEST_FUNCTION):
+            yield part
+            part = []
+        if is_control:
+            yield [group]
+        else:
+            part.append(group)
+    if part:
+        yield part
+
+
+def _commented(groups: Sequence[Group], writer: LoopWriter) -> Iterator[str]:
+    stage = ""
+    for group in groups:
+        if group.stage not in ("", stage):
             stage = group.stage
-            yield f"\n{indent}/* {stage} */"
-        yield from (indent + line for line in writer.lines(group))
-        depth += group.form.endswith(OPEN)
+            yield f"/* {stage} */"
+        yield from writer.lines(group)
+
+
+def _definition(head: str, lines: Sequence[str], offsets: dict[str, Offsets]) -> str:
+    names = [line for each in offsets.values() for line in each.enumeration()]
+    return head + "\n{\n" + textwrap.indent("\n".join([*names, *lines]), "    ") + "\n}"
 
 
 class Source:
@@ -79,18 +108,37 @@ class Source:
         layouts["out"] = Layout(tree_map(partial(lift, graph), outputs))
         results = flatten(graph, following, like=trees["s"]) + flatten(graph, outputs)
         statements = Statements(graph, cells, results, blocks["s"].cells + Block(layouts["out"].size, "out").cells)
-        self._functions.append(self._function(name, statements, layouts))
+        self._write(name, statements, layouts)
         self.work[name] = 4 * statements.work
 
-    def _function(self, name: str, statements: Statements, layouts: dict[str, Layout]) -> str:
+    def _write(self, name: str, statements: Statements, layouts: dict[str, Layout]) -> None:
+        """The function, after those of its stages. A C compiler makes better code of many short functions."""
         offsets = {array: Offsets(array, layout) for array, layout in layouts.items()}
-        lines = list(_body(statements.groups, LoopWriter(self._tables, offsets)))
-        names = [line for each in offsets.values() for line in each.enumeration()]
-        may_be_unused = ", ".join(f"(void){array}" for array in ("v", *layouts))
-        body = "\n".join([*names, f"float v[{statements.work}];", f"{may_be_unused};", *lines])
-        arguments = "float *restrict s, const float *restrict in, float *restrict out"
-        arguments += ", const float *restrict p" if "p" in layouts else ""
-        return f"static void {name}({arguments})\n{{\n{textwrap.indent(body, '    ')}\n}}"
+        own_offsets = {array: Offsets(array, layout) for array, layout in layouts.items()}
+        lines = [f"float v[{statements.work}];", ", ".join(f"(void){array}" for array in ("v", *layouts)) + ";"]
+        depth = 0
+        for part in _in_parts(statements.groups):
+            depth -= part[0].form == CLOSE
+            if len(part) < SMALLEST_FUNCTION // 2:
+                written = list(_commented(part, LoopWriter(self._tables, own_offsets)))
+            else:
+                written = [self._write_stage(part, offsets)]
+            lines += ["    " * depth + line for line in written]
+            depth += part[0].form.endswith(OPEN)
+        parameters = ", ".join(_PARAMETERS[array] for array in _PARAMETERS if array in layouts)
+        self._functions.append(_definition(f"static void {name}({parameters})", lines, own_offsets))
+
+    def _write_stage(self, groups: Sequence[Group], offsets: dict[str, Offsets]) -> str:
+        """Returns its call. It is named after the stage with the most statements."""
+        lines = list(_commented(groups, LoopWriter(self._tables, offsets)))
+        code = "\n".join(line for line in lines if not line.startswith("/*"))
+        arrays = [array for array in _PARAMETERS if re.search(rf"\b{array}(\[| \+ )", code)]
+        stage = Counter(group.stage for group in groups if group.stage for _ in group.rows).most_common(1)
+        path = stage[0][0].split(" > ") if stage else ["copy"]
+        name = re.sub(r"[_.]+", "_", f"stage{len(self._functions)}_{path[-1]}")
+        parameters = ", ".join(map(_PARAMETERS.__getitem__, arrays))
+        self._functions.append(_definition(f"STAGE {name}({parameters})", lines, offsets))
+        return f"{name}({', '.join(arrays)});" + f" /* {' > '.join(path[:-1])} */" * (len(path) > 1)
 
     @property
     def text(self) -> str:

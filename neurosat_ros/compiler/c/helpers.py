@@ -16,6 +16,12 @@ PREAMBLE = """#include <math.h>
 
 #if defined(__FAST_MATH__) || defined(_M_FP_FAST) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
 #error "This code tests for NaN. Leave out -ffast-math, -Ofast and -ffinite-math-only. For Keil, add -ffp-mode=full."
+#endif
+
+#ifdef __GNUC__
+#define STAGE static __attribute__((noinline)) void
+#else
+#define STAGE static void
 #endif"""
 
 

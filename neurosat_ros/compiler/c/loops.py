@@ -12,8 +12,8 @@ from neurosat_ros.compiler.c.helpers import literal, table
 from neurosat_ros.compiler.c.statements import NEAR, Cell, Group
 
 FEWEST_IN_A_LOOP = 3
-LONG_RUN = 14  # statements, whose entries in a table take as much flash as a loop does
-FEWEST_FOR_POINTERS = 6  # turns of a loop, which repay setting up its pointers
+LONG_RUN = 10  # statements, whose entries in a table take as much flash as a loop does
+FEWEST_FOR_POINTERS = 3  # turns of a loop, which repay setting up its pointers
 
 
 class Tables:

@@ -69,7 +69,8 @@ class Offsets:
         return f"{self._names[field]} + {beyond}" if beyond else self._names[field]
 
     def enumeration(self) -> list[str]:
-        """The declaration of the names that were used."""
+        """The declaration of the names that were used since the last."""
         entries = ", ".join(f"{self._names[n]}={self._starts[n]}" for n in sorted(self._used))
+        self._used.clear()
         lines = [f"    {line}".replace("=", " = ") for line in textwrap.wrap(entries, 100)]
         return ["enum {", *lines, "};"] if lines else []

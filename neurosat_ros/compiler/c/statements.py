@@ -134,16 +134,17 @@ class Statements:
         self._emit(waiting.items())
 
     def _assign(self, places: Sequence[Cell], nodes: Sequence[int]) -> None:
-        """A result whose place another still reads is put aside first."""
+        """A result whose place another reads comes later. If one of the later ones reads it, it is put aside first."""
         self._flush()
         changed = {
             to: self._statement(node) for to, node in zip(places, nodes, strict=True) if self._cells.get(node) != to
         }
-        read = {entry for to, statement in changed.items() for entry in statement.entries if entry != to}
-        clashing = [to for to in changed if to in read]
+        later = _read_by_others(changed)
+        clashing = _read_by_others(later)
         aside = dict(zip(clashing, Block(len(clashing)).cells, strict=True))
-        self._emit((aside[to], changed[to]) for to in clashing)
-        self._emit(pair for pair in changed.items() if pair[0] not in read)
+        self._emit((aside[to], statement) for to, statement in clashing.items())
+        self._emit(pair for pair in changed.items() if pair[0] not in later)
+        self._emit(pair for pair in later.items() if pair[0] not in clashing)
         self._emit((to, Statement("{} = {};", [aside[to]], "")) for to in clashing)
 
     def _region(self, nodes: list[int], writable: set[int]) -> None:
@@ -194,6 +195,11 @@ class Statements:
         self._assign([flag, *cells], [body.again, *body.results])
         self.groups.append(Group(CLOSE, [[]], ""))
         return cells
+
+
+def _read_by_others(statements: dict[Cell, Statement]) -> dict[Cell, Statement]:
+    read = {entry for to, statement in statements.items() for entry in statement.entries if entry != to}
+    return {to: statement for to, statement in statements.items() if to in read}
 
 
 def _bare(form: str) -> str:
