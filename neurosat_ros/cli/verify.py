@@ -40,8 +40,9 @@ def _findings(job: VerificationJob, results: Results, measure_loop: bool) -> Fin
         for label, software in job.software.items()
         if measure_loop and not (isinstance(software.controller, FlightCode) and needs_sky(scenario.satellite))
     }
-    margins = {label: measure_margins(scenario, software) for label, software in loops.items()}
-    responses = {label: measure_response(scenario, software) for label, software in loops.items()}
+    with console.status("Measuring the margins and the frequency response"):
+        margins = {label: measure_margins(scenario, software) for label, software in loops.items()}
+        responses = {label: measure_response(scenario, software) for label, software in loops.items()}
     return Findings(job, results, results.verdicts(), margins, responses)
 
 

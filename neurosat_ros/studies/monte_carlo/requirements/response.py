@@ -174,8 +174,10 @@ def measure_response(scenario: Scenario, software: FlightSoftware) -> list[Respo
     plan = at_rest(scenario, samples=math.ceil(CYCLES / frequencies[0] / scenario.period))
     names = ["x", "y", "z"] if plan.truth.free_axes.shape[1] == 3 else ["the bearing's"]
     amplitudes = np.tile(_amplitudes(scenario, frequencies), (len(names), 1))
-    answers = _answers(plan, software, frequencies, amplitudes)
-    excess = np.nan_to_num(answers.swing / LARGEST_SWING, nan=1, posinf=1)
+    closed_loop, swing = _answers(plan, software, frequencies, amplitudes)
+    excess = np.nan_to_num(swing / LARGEST_SWING, nan=1, posinf=1)
     if excess.max() > 1:
-        answers = _answers(plan, software, frequencies, amplitudes / np.maximum(SWING_RESERVE * excess, 1))
-    return [Response(name, frequencies, own) for name, own in zip(names, answers.closed_loop, strict=True)]
+        smaller = amplitudes / np.maximum(SWING_RESERVE * excess, 1)
+        again = (smaller < amplitudes).any(axis=0)
+        closed_loop[:, again] = _answers(plan, software, frequencies[again], smaller[:, again]).closed_loop
+    return [Response(name, frequencies, own) for name, own in zip(names, closed_loop, strict=True)]
