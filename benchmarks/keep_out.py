@@ -4,6 +4,7 @@ Each slew has its own cone around the Sun and around the Earth, on random axes, 
 are not those of the file. Every second one is drawn until its straight way is blocked. All are flown without cones too.
 """
 
+import math
 import sys
 from typing import Any
 
@@ -21,15 +22,18 @@ from neurosat_ros.simulation.rollout import Rollout
 from neurosat_ros.spec.options import Mode
 from neurosat_ros.spec.scenario import Scenario
 
-BODIES = {  # a preset, what is changed in it, and the seconds that a slew is given
-    "3U at 5 deg/s": ("3u-coils", {}, 120),
-    "3U with no rate limit": ("3u-coils", {"max_rate": None}, 40),
-    "3U with a tenth of the torque": ("3u-coils", {"max_rate": None, "wheels": {"max_torque": "0.4 mNm"}}, 120),
-    "12U at 2 deg/s": ("12u", {"max_rate": "2 deg/s", "star_tracker": {"noise": "20 arcsec", "period": 0.2}}, 240),
+TRACKER = {"noise": "20 arcsec", "period": 0.2}
+BODIES = {  # a preset, what is changed in it, the control period, and the seconds that a slew is given
+    "3U at 5 deg/s": ("3u-coils", {}, 0.1, 120),
+    "3U with no rate limit": ("3u-coils", {"max_rate": None}, 0.1, 40),
+    "3U with a tenth of the torque": ("3u-coils", {"max_rate": None, "wheels": {"max_torque": "0.4 mNm"}}, 0.1, 120),
+    "3U at 1 Hz": ("3u-coils", {"max_rate": "3 deg/s"}, 1.0, 600),
+    "6U with panels": ("6u-wings", {"max_rate": "3 deg/s", "star_tracker": TRACKER}, 0.1, 200),
+    "12U at 2 deg/s": ("12u", {"max_rate": "2 deg/s", "star_tracker": TRACKER}, 0.1, 240),
 }
 ARRIVED = np.radians(0.5)
-CLEAR = np.radians(1.5)  # of the start and of the target, at any time: a slew is then taken to be feasible
-AT_ONCE = 64
+CLEAR = np.radians(3.0)  # of the start and of the target, at any time: a slew is then taken to be feasible
+AT_ONCE = 88
 
 
 def _keep(record: Record) -> Any:
@@ -74,14 +78,14 @@ def fly(plans: list[Scenario], mode: Mode, heeded: bool) -> tuple[Any, Any]:
     return least, np.where(away[-1], np.inf, first.period * (samples - away[::-1].argmax(axis=0)))
 
 
-def main(slews: int = 1000, seed: int = 0) -> None:
+def main(slews: int = 1000, seed: int = 3) -> None:
     rng = np.random.default_rng(seed)
     print("| Satellite | Controller | Entered a cone | Least clearance | Arrived | Had to go around | Their time |")
     print("|---|---|---|---|---|---|---|")
-    for label, (preset, changes, duration) in BODIES.items():
+    for label, (preset, changes, period, duration) in BODIES.items():
         craft = load_satellite(preset).replace(magnetometer=None, **changes)
-        base = load_scenario("nadir").replace(satellite=craft, duration=duration, initial=None)
-        plans = [draw(base, rng, blocked=n % 2 == 1) for n in range(slews // len(BODIES))]
+        base = load_scenario("nadir").replace(satellite=craft, period=period, duration=duration, initial=None)
+        plans = [draw(base, rng, blocked=n % 2 == 1) for n in range(math.ceil(slews / len(BODIES)))]
         batches = [plans[n : n + AT_ONCE] for n in range(0, len(plans), AT_ONCE)]
         for mode in ("neural", "pid"):
             (free_least, free_time), (least, time) = (

@@ -53,6 +53,15 @@ def test_the_page_on_policies(tmp_path, monkeypatch):
     assert OPERATORS.keys() <= set(re.findall(r"\w+", page))
 
 
+def test_the_pages_on_sensors_and_keep_out(tmp_path, capsys):
+    satellite = (ROOT / "config/satellites/6u.yaml").read_text("utf-8")
+    (tmp_path / "mine.yaml").write_text(satellite + blocks("sensors.md", "yaml")[0] + blocks("keep_out.md", "yaml")[0])
+    said = neurosat("check", "mine.yaml", cwd=tmp_path)
+    assert "2 sun sensors" in said and "radiator" in said
+    exec("\n".join(blocks("sensors.md", "python")), {})
+    assert capsys.readouterr().out.startswith("True")
+
+
 def test_the_pointing_page(tmp_path):
     scenario, parts = blocks("pointing.md", "yaml")
     (tmp_path / "mine.yaml").write_text(f"{scenario}true_satellite:\n{textwrap.indent(parts, '  ')}", "utf-8")

@@ -11,8 +11,15 @@ gyro: {noise_density: 0.15 deg/√h, bias: [0, 0, 0], range: 250 deg/s, bandwidt
 modes:
   - {frequency: 2 Hz, damping: 0.5 %, axis: [1, 0, 0], share: 20 %}
 
-# For pointing. Without it, the attitude is known exactly.
+# For pointing. With neither a tracker nor sun sensors, a perfect tracker is simulated.
 star_tracker: {noise: 20 arcsec, period: 0.2}
+magnetometer: {noise: 100 nT}
+
+# These two need a scenario with an orbit and an epoch.
+sun_sensors:
+  - {axis: [1, 0, 0], field_of_view: 60 deg, noise: 0.5 deg}
+keep_out:
+  - {name: camera, axis: [0, 0, 1], body: sun, angle: 35 deg}
 
 # Coils unload the wheels in a scenario with an orbit and an epoch.
 magnetorquers:

@@ -91,12 +91,29 @@ def _describe_satellite(craft: Satellite, shown: Shown) -> list[str]:
         lines += _describe_bearing(craft, craft.bearing, torques.min())
     if (blind := craft.blind_axis()) is not None:
         lines.append(f"Open loop only: the wheels cannot turn the body about [{_numbers(blind.round(2))}]")
+    lines += _describe_sensors(craft)
     if craft.magnetorquers:
         strongest = max(coil.max_dipole for coil in craft.magnetorquers)
         lines.append(f"{len(craft.magnetorquers)} magnetorquers: up to {30 * strongest:.3g} µN m each, in 30 µT")
     if craft.size and not any(craft.center_of_mass):
         lines.append("Drag and sunlight do not turn it, as center_of_mass is at the middle of its box")
     return lines + [f"{len(craft.thrusters)} thrusters"] * bool(craft.thrusters)
+
+
+def _describe_sensors(craft: Satellite) -> list[str]:
+    sensors = ["a star tracker"] * bool(craft.star_tracker)
+    sensors += [f"{len(craft.sun_sensors)} sun sensors"] * bool(craft.sun_sensors)
+    sensors += ["a magnetometer"] * craft.has_magnetometer
+    lines = [f"Attitude from {', '.join(sensors)}"]
+    if not craft.has_attitude_sensor:
+        lines = ["No star tracker or sun sensors, so a perfect tracker is simulated"]
+    elif not (craft.star_tracker or craft.has_magnetometer):
+        lines = [f"{lines[0]} alone, which cannot tell the turn about the Sun's direction; list a magnetometer"]
+    origins = {"sun": "the Sun", "earth": "the Earth's limb"}
+    return lines + [
+        f"Keep-out cone '{cone.name}': {np.degrees(cone.angle):.3g} deg from {origins[cone.body]}"
+        for cone in craft.keep_out
+    ]
 
 
 def _describe_orbit(scenario: Scenario) -> str:

@@ -20,7 +20,16 @@ from neurosat_ros.control.estimation.momentum import filter_momentum
 from neurosat_ros.control.guidance.aiming import Aim, AimParameters, AimState, Target, aim, roll_target, start_aim
 from neurosat_ros.control.guidance.crowded import open_way
 from neurosat_ros.control.guidance.reference import Differences, differentiate, start_differences
-from neurosat_ros.control.guidance.slew import Braking, Gains, Limits, Slew, plan_slew, seen_from, start_slew
+from neurosat_ros.control.guidance.slew import (
+    Braking,
+    Gains,
+    Limits,
+    Slew,
+    for_emergency,
+    plan_slew,
+    seen_from,
+    start_slew,
+)
 from neurosat_ros.control.guidance.tilt import TiltLimit, limit_tilt, safe_target
 from neurosat_ros.control.guidance.tuning import for_structure
 from neurosat_ros.control.model import Scales
@@ -223,12 +232,15 @@ def point(
     aiming, target = roll_target(parameters.aim, state.aim, target, request.free_axis, measurement)
     state = _check_reach(limits, state, target, working, rate)
     able = target.pointing & target.asked & estimate.sufficient & ~state.out_of_reach
-    braking = Braking.of(limits, slew_gains, bounds, rate)
+    braking = Braking.of(limits, slew_gains, bounds, rate, state.slewing * state.slew.ramp)
     aiming, aimed = aim(parameters.aim, aiming, target, known, rate, measurement, braking, able)
     if parameters.tilt:
         aimed = _short_of_the_stop(parameters.tilt, aimed, target, known.belief.attitude, rate)
 
     # Slew.
+    if aimed.urgent is not None:  # the body must stop as it was planned to, even if the loop has since begun to ring
+        as_planned = for_structure(_gains_in_command(gains, last), limits, last.ringing & False)
+        slew_gains = choose(aimed.urgent, for_emergency(as_planned), slew_gains)
     slewing = able & aimed.possible
     final_rate = np.where(target.pointing, slewing * aimed.relative.rate, target.rate)
     final_momentum = state.momentum - times(limits.inertia, final_rate)  # of the wheels

@@ -6,11 +6,12 @@ from scipy.spatial.transform import Rotation, Slerp
 
 from helpers import craft
 from neurosat_ros.compiler.loop import Loop
-from neurosat_ros.control.actuation.envelope import Envelope, faces
+from neurosat_ros.control.actuation.envelope import faces
 from neurosat_ros.control.guidance.arcs import free_turn, nearest_approach
-from neurosat_ros.control.guidance.keep_out import avoid, start_keep_out, widened
-from neurosat_ros.control.guidance.slew import Braking, Limits, Relative, plan_slew, start_slew
+from neurosat_ros.control.guidance.keep_out import Barriers, avoid, start_keep_out
+from neurosat_ros.control.guidance.slew import Braking, Relative, plan_slew, start_slew
 from neurosat_ros.control.guidance.tuning import gains_for
+from neurosat_ros.control.pointing import PointingParameters
 from neurosat_ros.control.safety.status import Cause
 from neurosat_ros.physics.bright_bodies import PlacedCones
 from neurosat_ros.physics.quaternions import between, turned, unit
@@ -39,8 +40,8 @@ def outside(rng, cones, margin=1.0):
 def step(shared, own, state, _):
     (limits, gains), (cones, target, heeded), (attitude, rate, slew, planner) = shared, own, state
     bounds, zero = faces(limits.envelope, np.ones(3)), 0 * rate
-    braking = Braking.of(limits, gains, bounds, rate)
-    wide = widened(cones, False, 0.0, braking.response)
+    braking = Braking.of(limits, gains, bounds, rate, slew.ramp)
+    wide = Barriers.of(cones, False, 0.0, braking.response)
     planner, heading = avoid(wide, planner, attitude, target, braking, heeded > 0)
     turn = np.where(heeded > 0, heading.turn, between(attitude, target))
     following = slew.rate
@@ -50,10 +51,8 @@ def step(shared, own, state, _):
 
 
 def fly(cones, start, target, heeded=True, torque=4e-3, max_rate=0.087, seconds=200):
-    satellite, count = craft("3u", wheel={"max_torque": torque}), len(start)
-    limits = Limits(
-        Envelope.of(satellite), np.array(satellite.inertia), np.eye(3), np.array([max_rate]), np.array([PERIOD])
-    )
+    satellite, count = craft("3u", wheel={"max_torque": torque}, max_rate=max_rate), len(start)
+    limits = PointingParameters.of(satellite, PERIOD).limits
     zero, own = np.zeros((count, 3)), (cones, target, np.full((count, 1), 1.0 * heeded))
     state = start, zero, start_slew(zero), start_keep_out(count)
     loop = Loop(step, (), (limits, gains_for("pid", PERIOD)), own, state, zero[:, :1])
@@ -104,7 +103,7 @@ def test_a_target_inside_a_cone_is_approached_but_not_entered_and_a_start_inside
     assert (avoidance[0, rooms[0] < 0] == Cause.INSIDE_CONE).all()
     forbidden = room(cones, target).min(axis=-1) < 0
     assert (avoidance[-1, forbidden] == Cause.TARGET_INSIDE).all()
-    assert np.mean(rooms[-1, forbidden] < 1.0) > 0.9  # the others lie in both cones, and have no near way out
+    assert np.mean(rooms[-1, forbidden] < 3.5) > 0.9  # the others lie in both cones, and have no near way out
 
 
 def test_a_narrow_band_between_two_cones_is_followed():

@@ -21,7 +21,7 @@ def miss(ours, case, columns=None):
 @pytest.mark.parametrize("case", RIGID_CASES)
 def test_a_rigid_body_matches_basilisk(case):
     ours = simulate(load_scenario(DATA / case / "case.yaml")).table
-    assert ours.columns == pl.read_csv(DATA / case / "expected.csv").columns
+    assert ours.drop("^outside_.$").columns == pl.read_csv(DATA / case / "expected.csv").columns
     assert miss(ours, case) < 1e-8
 
 

@@ -10,7 +10,7 @@ from neurosat_ros.control.estimation.attitude.filter import FilterState, in_full
 from neurosat_ros.control.guidance import acquisition, free_roll, keep_out
 from neurosat_ros.control.guidance.slew import Braking, Relative, seen_from
 from neurosat_ros.control.safety.status import Cause
-from neurosat_ros.physics.bright_bodies import Cones, place
+from neurosat_ros.physics.bright_bodies import Cones, PlacedCones, place
 from neurosat_ros.physics.quaternions import length, to_body, unit
 from neurosat_ros.spec.orbit import EARTH_RADIUS
 from neurosat_ros.spec.satellite import Satellite
@@ -67,6 +67,7 @@ class Aim(NamedTuple):
     possible: Array  # (1,) a flag: there is something to turn by. If not, the body is held at rest
     cause: Array  # (1,) a `Cause`
     cone: Array | None  # (1,) the number of the cone that the cause is about
+    urgent: Array | None = None  # (1,) see `keep_out.Heading`
 
 
 class _Sky(NamedTuple):
@@ -123,13 +124,15 @@ def _keep_out(
     """While only the Sun's direction is known, only its cones can be heeded."""
     belief = known.belief
     variance = np.where(known.found, belief.angle_variance, belief.variance_across(to_body(belief.attitude, sky.sun)))
-    placed = keep_out.widened(place(cones, sky.sun, sky.position), cones.of_earth, variance, braking.response)
     unplaced = cones.of_earth & ~known.found
-    placed = placed._replace(
-        centres=np.where(unplaced[..., None], 0.0, placed.centres),
-        half_angles=np.where(unplaced, 0.0, placed.half_angles),
-    )
-    return keep_out.avoid(placed, last, belief.attitude, goal, braking, on)
+
+    def without_unplaced(placed: PlacedCones) -> PlacedCones:
+        """No axis is within a cone that has no centre and no width."""
+        centres = np.where(unplaced[..., None], 0.0, placed.centres)
+        return PlacedCones(placed.axes, centres, np.where(unplaced, 0.0, placed.half_angles))
+
+    barriers = keep_out.Barriers.of(place(cones, sky.sun, sky.position), cones.of_earth, variance, braking.response)
+    return keep_out.avoid(keep_out.Barriers(*map(without_unplaced, barriers)), last, belief.attitude, goal, braking, on)
 
 
 def _next_notice(last: Notice, cause: Array, cone: Array, period: Array) -> Notice:
@@ -179,4 +182,4 @@ def aim(
     reported = possible & np.where(on, heading.cause > 0, heading.cause == int(Cause.INSIDE_CONE))
     notice = _next_notice(state.notice, reported * heading.cause, heading.cone, parameters.period)
     cause = np.where(on & ~placed, int(Cause.NO_SKY), np.where(notice.cause > 0, notice.cause, cause))
-    return state._replace(keep_out=avoiding, notice=notice), Aim(relative, possible, cause, notice.cone)
+    return state._replace(keep_out=avoiding, notice=notice), Aim(relative, possible, cause, notice.cone, heading.urgent)

@@ -32,13 +32,20 @@ from neurosat_ros.physics.quaternions import (
 # Margins, rad. The first is from the cone, for the errors of control, and the others are from the first.
 LEAST_MARGIN = np.radians(0.4)
 RESTING_MARGIN = np.radians(0.3)  # of a goal
+RETREAT = np.radians(2.0)  # at most, beyond that, for a target inside: its goal may run along the edge, and be lagged
 HEADING_MARGIN = np.radians(1.5)  # of the leg that is being flown
 ROUTE_MARGIN = np.radians(3.0)  # of later legs; as it is wider, a corner is turned before it is reached
-SAG = np.radians(0.2)  # by which a leg may come nearer to a cone than its ends, where those are within the margin
+SAG = np.radians(0.1)  # by which a leg may come nearer to a cone than its ends, where those are within the margin
 KNOWLEDGE = 2.0  # times the attitude's root mean square error that is added: 3.5 standard deviations about an axis
+RATE_ERROR = 7e-4  # rad/s that a rate loop may be off by, as when a wheel sticks, until the attitude loop responds
+SWERVE = 6e-3  # rad/s at which a body may leave its course as it speeds up or turns, likewise; for the later margins
 ORBIT_RATE = 1.3e-3  # rad/s, the most at which the Earth moves across the sky of a satellite in a low orbit
-BRAKING = 0.5  # of the free angle that a body which is too fast is told of; with all of it, it would stay too fast
+BRAKING = 0.5  # of the angle to stop in that a body which is too fast is told of; with all, it would stay too fast
 NO_ROUTE_AFTER = 30  # periods of searching before the status says so; the first few seldom have a safe route
+MOST_LEEWAY = np.radians(6.0)  # that a slow loop adds to them
+RECOIL = 6.0  # times the angle by which it would overrun a cone: the turn back that it is told of
+STRAYING = 0.08  # of the angle to stop in, by which a body may stray sideways as it stops
+GRAZING = 10.0  # times the clearance: the most angle that the slew is told of, as a fast body strays sideways too
 MOST_PUSHES = 12  # out of one cone after another, before no attitude is thought to be outside all
 LEAN = 0.03  # towards the present attitude, so that a target at a cone's very centre has one nearest way out
 
@@ -52,6 +59,7 @@ class KeepOutState(NamedTuple):
 class Heading(NamedTuple):
     turn: Array  # (3,) rad, in the body frame: for the slew to take in place of the turn to the target
     direct: Array  # (1,) the flag that it is that turn, so that the target's own rate is to be followed too
+    urgent: Array  # (1,) the flag that the body must brake for a cone, or leave one
     cause: Array  # (1,) a `Cause`
     cone: Array  # (1,) the number of the cone that is the cause
 
@@ -61,10 +69,20 @@ def start_keep_out(batch: int) -> KeepOutState:
     return KeepOutState(routes.start_search(zero + np.eye(4)[3]), zero > 0, zero)
 
 
-def widened(cones: PlacedCones, of_earth: Array, variance: Array, response: Array) -> PlacedCones:
-    """By what the attitude may be off: its `variance`, rad^2, and the Earth's motion in the loop's `response` time."""
-    margin = LEAST_MARGIN + KNOWLEDGE * np.sqrt(variance) + np.where(of_earth, ORBIT_RATE * response, 0.0)
-    return cones._replace(half_angles=np.minimum(cones.half_angles + margin, np.pi - ROUTE_MARGIN))
+class Barriers(NamedTuple):
+    """The cones with their margins."""
+
+    hard: PlacedCones  # that the body must not enter
+    for_goals: PlacedCones  # wider where they move, as the body is behind a goal that they push along
+
+    @classmethod
+    def of(cls, cones: PlacedCones, of_earth: Array, variance: Array, response: Array) -> "Barriers":
+        """`variance` is the attitude's, rad^2, and `response` the loop's, s."""
+        drift = np.where(of_earth, ORBIT_RATE * response, 0.0)
+        hard = cones.half_angles + LEAST_MARGIN + KNOWLEDGE * np.sqrt(variance) + RATE_ERROR * response + drift
+        return cls(
+            *(cones._replace(half_angles=np.minimum(each, np.pi - ROUTE_MARGIN)) for each in (hard, hard + drift))
+        )
 
 
 def _least(values: Array) -> Array:
@@ -120,40 +138,59 @@ def _go_around(course: routes.Course, last: KeepOutState) -> tuple[routes.Search
     return search, unit(leg) * (length(leg) + ahead * (whole - length(leg))), safe
 
 
+def _within_braking(
+    cones: PlacedCones, attitude: Array, room: Array, turn: Array, braking: Braking, route_margin: Array
+) -> tuple[Array, Array, Array]:
+    """The turn, cut to what is free ahead, or one that brakes in its place.
+
+    Also the flags that the body is too fast for that way, and that it would overrun a cone with the slew's own torque.
+    """
+    stopping, heading = length(braking.turn), unit(braking.turn)
+    edges = np.cos(cones.half_angles + clip(STRAYING * stopping, 0.0, np.maximum(room, 0.0) / 2))
+    wanted, now, later = (
+        free_turn(cones, attitude, unit(way), edges) for way in (turn, braking.turn, braking.later_turn)
+    )
+    free_ahead = np.minimum(braking.share * wanted, GRAZING * (_least(room) + RESTING_MARGIN))
+    turn = unit(turn) * clip(free_ahead, 0.0, length(turn))
+
+    too_fast = (stopping > braking.share * now) | (length(braking.later_turn) > later)
+    onwards = clip(dot(turn, heading)[..., None], 0.0, BRAKING * np.minimum(braking.share * now, stopping))
+    back = clip(RECOIL * (stopping - now), 0.0, 2 * route_margin)  # it is not stopping, as when a wheel sticks
+    return np.where(too_fast, (onwards - back) * heading, turn), too_fast, stopping > now
+
+
 def avoid(
-    cones: PlacedCones, last: KeepOutState, attitude: Array, target: Array, braking: Braking, on: Array
+    barriers: Barriers, last: KeepOutState, attitude: Array, target: Array, braking: Braking, on: Array
 ) -> tuple[KeepOutState, Heading]:
-    """`cones` are `widened`. While it is not `on`, no route is searched for."""
-    room, target_room = clearances(cones, attitude), clearances(cones, target)
+    """While it is not `on`, no route is searched for."""
+    cones, leeway = barriers.hard, np.minimum(SWERVE * braking.response, MOST_LEEWAY)
+    heading_margin, route_margin = HEADING_MARGIN + leeway, ROUTE_MARGIN + leeway
+    room, target_room = clearances(cones, attitude), clearances(barriers.for_goals, target)
     inside, forbidden = _least(room) < 0, _least(target_room) < RESTING_MARGIN
-    refuge, _ = pushed_out(cones, attitude, attitude)
-    goal, exists = pushed_out(cones, target, attitude)
+    refuge, _ = pushed_out(barriers.for_goals, attitude, attitude)
+    wider = barriers.for_goals.half_angles + clip(RESTING_MARGIN - target_room, 0.0, RETREAT + leeway)
+    goal, exists = pushed_out(cones._replace(half_angles=np.minimum(wider, np.pi - ROUTE_MARGIN)), target, attitude)
     goal = np.where(exists, goal, refuge)
     goal_room = clearances(cones, goal)
 
-    straight_edges = _edges(cones, HEADING_MARGIN, np.minimum(room, goal_room))
+    straight_edges = _edges(cones, heading_margin, np.minimum(room, goal_room))
     cuts = nearest_approach(cones, attitude, goal)[0] - straight_edges
     searching = on & ~inside & any_of(cuts > 0)
     course = routes.Course(
         cones,
         start=attitude,
         end=goal,
-        first_edges=_edges(cones, HEADING_MARGIN, room),
-        edges=_edges(cones, ROUTE_MARGIN),
-        last_edges=_edges(cones, ROUTE_MARGIN, goal_room),
+        first_edges=_edges(cones, heading_margin, room),
+        edges=_edges(cones, route_margin),
+        last_edges=_edges(cones, route_margin, goal_room),
         slopes=1 / np.sin(cones.half_angles + ROUTE_MARGIN / 2),
     )
     straight = last.search, between(attitude, goal), searching | True
     search, turn, safe = when(searching, lambda _: _go_around(course, last), straight)
     turn = np.where(safe, turn, between(attitude, refuge))
 
-    edges, stopping, share = np.cos(cones.half_angles), braking.turn, braking.share
-    turn = unit(turn) * np.minimum(length(turn), share * free_turn(cones, attitude, unit(turn), edges))
-    free = share * free_turn(cones, attitude, unit(stopping), edges)
-    too_fast = length(stopping) > free
-    onwards = clip(dot(turn, unit(stopping))[..., None], 0.0, BRAKING * free)
-    turn = np.where(too_fast, onwards * unit(stopping), turn)
-    turn = np.where(inside, between(attitude, refuge), turn)
+    turn, too_fast, overrunning = _within_braking(cones, attitude, room, turn, braking, route_margin)
+    turn = np.where(inside, between(attitude, refuge) + too_fast * turn, turn)
 
     stuck = np.where(searching & ~safe, last.stuck + 1, 0.0)
     cause = searching * np.where(stuck > NO_ROUTE_AFTER, int(Cause.NO_ROUTE), int(Cause.GOING_AROUND))
@@ -161,5 +198,6 @@ def avoid(
         forbidden, (int(Cause.TARGET_INSIDE), _nearest_cone(target_room)), (cause, _nearest_cone(-cuts))
     )
     cause, cone = choose(inside, (int(Cause.INSIDE_CONE), _nearest_cone(room)), (cause, cone))
+    urgent = inside | overrunning
     direct = ~(searching | forbidden | inside | too_fast)
-    return KeepOutState(search, searching, stuck), Heading(turn, direct, cause, cone)
+    return KeepOutState(search, searching, stuck), Heading(turn, direct, urgent, cause, cone)

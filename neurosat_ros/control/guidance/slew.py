@@ -25,6 +25,7 @@ SMOOTHING = 0.15  # a step, of the acceleration that is fed forward; the laws di
 COASTING = 3.0  # steps for which an acceleration goes on after it is withdrawn; it must not pass `max_rate`
 FAINT = 0.4  # of the wheels' torque: a slower change of the reference is mostly noise, and is hardly fed forward
 SURE_BRAKING = 0.7  # of the braking that a slew counts on: what is left with a body that is much heavier than stated
+EMERGENCY_PUSH = 0.9  # of the wheels' torque, for stopping short of a keep-out cone
 LEAST_CRUISE = 0.03  # of the momentum envelope: asked for even of full wheels, so that the error still has a say
 
 
@@ -96,15 +97,26 @@ class Braking(NamedTuple):
     """How a slew can stop the body."""
 
     turn: Array  # (3,) rad, in which it brings the present rate to rest: the closing rate's inverse
+    later_turn: Array  # (3,) rad, likewise for the rate that it is heading for, which may be about another axis
     share: Array  # (1,) told of this share of an angle, it is sure to stop within the whole
     response: Array  # (1,) s by which the body is behind a target whose motion is not fed forward
 
     @classmethod
-    def of(cls, limits: Limits, k: Gains, faces: Faces, rate: Array) -> "Braking":
-        """Gains that are tuned for time may count on more braking than the reference is given, and overshoot."""
-        response = k.step / k.gain
-        turn = rate * (_effort(limits, faces, rate) / (2 * k.brake) + response)
-        return cls(turn, SURE_BRAKING * np.minimum(k.push / k.brake, 1.0), response)
+    def of(cls, limits: Limits, k: Gains, faces: Faces, rate: Array, ramp: Array) -> "Braking":
+        """`ramp` is the reference's slope.
+
+        Gains that are tuned for time may count on more braking than the reference is given, and overshoot.
+        """
+        response = k.step / k.gain + np.maximum(k.step - limits.period, 0.0)  # a slowed loop smooths the error too
+        later = rate + response * ramp
+        later = later * np.minimum(length(rate) / length(later), 1.0)  # only its axis is news: a slew minds its speed
+        turn, later_turn = (each * (_effort(limits, faces, each) / (2 * k.brake) + response) for each in (rate, later))
+        return cls(turn, later_turn, SURE_BRAKING * np.minimum(k.push / k.brake, 1.0), response)
+
+
+def for_emergency(k: Gains) -> Gains:
+    """With the torque that is otherwise left for feedback."""
+    return k._replace(push=np.maximum(k.push, EMERGENCY_PUSH), jerk=2 * k.jerk, approach=2 * k.approach)
 
 
 def plan_slew(

@@ -86,13 +86,19 @@ def _gram(axes: Array, weights: Array) -> Array:
     return transposed(axes * weights[..., None]) @ axes
 
 
+def _clearly_lit(cosines: Array, weights: Array) -> Array:
+    """(diodes,) flags, by the noise as learnt."""
+    above_dark = np.maximum(cosines - DARK, 0.0)
+    return above_dark**2 * weights > LIT**2
+
+
 def sight(model: SunSensorModel, readings: SunReadings) -> Sighting:
     """The Sun's direction from these readings alone: by the fine sensors, or else by least squares."""
     by_fine = readings.fine_weight > 0
     fine = Sighting(unit(readings.fine), 2 / np.where(by_fine, readings.fine_weight, 1.0), by_fine)
     if model.diode_noise is None or readings.cosines is None or readings.diode_weights is None:
         return fine
-    lit = (readings.diode_weights > 0) & (readings.cosines > DARK + LIT * np.sqrt(model.diode_noise))
+    lit = _clearly_lit(readings.cosines, readings.diode_weights)
     gram = _gram(model.diode_axes, 1.0 * lit) + 1e-2 * np.eye(3)  # so that what no lit diode measures is zero
     found = solve(gram, times(transposed(model.diode_axes), lit * readings.cosines)[..., None])[..., 0]
     unmeasured = np.abs(1 - dot(found, found))[..., None]
@@ -109,9 +115,12 @@ def _information(model: SunSensorModel, readings: SunReadings, sun: Array, doubt
     across = np.eye(3) - outer(sun, sun)
     matrix, vector = readings.fine_weight[..., None] * across, times(across, readings.fine)
     if model.diode_edges is not None and readings.cosines is not None and readings.diode_weights is not None:
-        # Choosing photodiodes by their readings would keep those that noise has raised, and bias the estimate.
+        # Choosing photodiodes by their readings alone would keep those that noise has raised, and bias the estimate.
+        # One that sees a whole half of the sky fades to zero at its edge, and so is of use right up to there.
         expected = times(model.diode_axes, sun)
-        weights = readings.diode_weights * (expected > model.diode_edges + EDGE + LIT * np.sqrt(doubt))
+        margin = np.minimum(model.diode_edges, EDGE + LIT * np.sqrt(doubt))
+        lit = (expected > model.diode_edges + margin) | _clearly_lit(readings.cosines, readings.diode_weights)
+        weights = readings.diode_weights * lit
         matrix = matrix + _gram(model.diode_axes, weights)
         vector = vector + times(transposed(model.diode_axes), weights * (readings.cosines - expected))
     return matrix, vector
