@@ -32,6 +32,7 @@ class Neurocontroller(GraphNode):
         self._feed = follower_feed(self, self._answer)
         self._applied = None if relayed(self.scenario) else AppliedCommands(self, self._answer)  # or a sample has them
         self._proposals = self.peers.publisher(WheelTorque, "neural_torque", "pid_fallback", "recorder")
+        self._message = WheelTorque()
         self._keeper, self._status = CheckpointKeeper(self), ControlStatus()
         self.create_subscription(ControlStatus, "status", self._on_status, LATCHED)
         self._failing = np.zeros(len(self._joints))
@@ -90,7 +91,7 @@ class Neurocontroller(GraphNode):
             if sample.fresh_start:
                 handover.reset()
             self._prepare(sample)
-            self._proposals.publish(torque_message(sample.stamp, handover.propose()))
+            self._proposals.publish(torque_message(sample.stamp, handover.propose(), self._message))
             self.stamp = sample.stamp
             self._unreviewed = self._models.preparer.prepared.reference.rate.copy(), sample.measurement.rate
 

@@ -29,7 +29,8 @@ class CommandPublisher:
         self._node, self._kind = node, craft.driver.command
         shadow = node.options.shadow
         self.real = np.isin(craft.joint_names, [] if shadow else node.options.real_joints(craft))
-        self._frame = WATCHDOG if node.role == WATCHDOG else "" if self.real.any() else SIMULATED
+        self._message = WheelTorque()
+        self._message.header.frame_id = WATCHDOG if node.role == WATCHDOG else "" if self.real.any() else SIMULATED
         self._zero = np.zeros(len(craft.wheels))
         self._torques = node.peers.publisher(WheelTorque, "shadow_torque" if shadow else "wheel_torque", *listeners)
         self._array = self._coils = None
@@ -78,7 +79,7 @@ class CommandPublisher:
         `coils` are shares of each one's dipole, and None turns them off.
         """
         self.used, values = True, self._zero if torque is None else torque
-        self._torques.publish(torque_message(stamp, values, self._frame))
+        self._torques.publish(torque_message(stamp, values, self._message))
         if self._array:
             if self._kind == "velocity":
                 values = self._speed_command(torque, wheel_speeds)

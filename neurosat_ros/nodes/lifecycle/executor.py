@@ -72,8 +72,8 @@ class _WaitSet:
         self._rare = rare
 
     def _ready(self, kind: str, entities: dict[int, Any]) -> list[Any]:
-        pointers = self._set.get_ready_entities(kind) if entities else ()
-        return [entities[pointer] for pointer in pointers]
+        pointers = entities and self._set.get_ready_entities(kind)
+        return [entities[pointer] for pointer in pointers] if pointers else []
 
     def attend(self, timeout: float, rounds: int = 1) -> bool:
         """Wait, and call what is ready in rclpy's order. Returns whether anything was."""

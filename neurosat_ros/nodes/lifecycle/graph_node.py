@@ -87,8 +87,11 @@ class GraphNode(Node):
     def other_publishers(self, topic: str, unnamed: bool) -> list[str]:
         """The names of their nodes. A name comes a moment after its publisher; `unnamed` says to count those too."""
         resolved = self.resolve_topic_name(topic)
+        ours = any(publisher.topic_name == resolved for publisher in self.publishers)
+        if self.count_publishers(resolved) <= ours:  # far quicker than asking for their names
+            return []
         names = [info.node_name for info in self.get_publishers_info_by_topic(resolved)]
-        if any(publisher.topic_name == resolved for publisher in self.publishers):
+        if ours:
             with suppress(ValueError):
                 names.remove(self.get_name())
         return [name for name in names if unnamed or name != "_NODE_NAME_UNKNOWN_"]

@@ -1,11 +1,11 @@
 """Between messages and arrays, and the qualities of service that the nodes agree on."""
 
 import math
+from array import array
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from builtin_interfaces.msg import Time
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from neurosat_ros.arrays import Floats
@@ -20,27 +20,22 @@ SENSOR = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)  # acce
 SENSOR_LOG = QoSProfile(depth=DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
-def to_time(stamp: int) -> Time:
-    return Time(sec=stamp // 10**9, nanosec=stamp % 10**9)
-
-
 def stamped(message: Any, stamp: int) -> Any:
     time = message.header.stamp
     time.sec, time.nanosec = divmod(stamp, 10**9)
     return message
 
 
-def rate_message(stamp: int, rate: Floats) -> AttitudeRate:
-    message = stamped(AttitudeRate(), stamp)
+def rate_message(stamp: int, rate: Floats, reused: AttitudeRate | None = None) -> AttitudeRate:
+    """Making a message takes longer than filling one, and one that has been published may be filled again."""
+    message = stamped(reused or AttitudeRate(), stamp)
     message.x, message.y, message.z = rate.tolist()
     return message
 
 
-def torque_message(stamp: int, torque: Floats, frame: str = "") -> WheelTorque:
-    message = stamped(WheelTorque(), stamp)
-    message.header.frame_id = frame
-    message.torque.extend(torque.tolist())
-    return message
+def torque_message(stamp: int, torque: Floats, reused: WheelTorque) -> WheelTorque:
+    reused.torque = array("d", torque.tolist())
+    return stamped(reused, stamp)
 
 
 def vector_of(message: Any) -> Floats:

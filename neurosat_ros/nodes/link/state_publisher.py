@@ -11,7 +11,7 @@ from neurosat_ros.arrays import Floats
 from neurosat_ros.msg import AttitudeRate, PointingSample, TrueState
 from neurosat_ros.nodes.lifecycle.graph_node import GraphNode
 from neurosat_ros.nodes.lifecycle.placement import guided, relayed
-from neurosat_ros.nodes.link.messages import rate_message, set_quaternion, stamped, to_time
+from neurosat_ros.nodes.link.messages import rate_message, set_quaternion, stamped
 from neurosat_ros.nodes.link.pointing_samples import pointing_message
 from neurosat_ros.physics.environment import sky_of
 from neurosat_ros.physics.signals import Nanos
@@ -33,6 +33,10 @@ class StatePublisher:
         self._attitudes = publisher(PoseStamped, "attitude", "recorder")
         self._truths = publisher(TrueState, "true_state", "recorder")
         self._clocks = publisher(Clock, "clock", "recorder")
+        # These are filled again for each sample.
+        self._rate, self._pose, self._truth, self._clock = AttitudeRate(), PoseStamped(), TrueState(), Clock()
+        self._states = JointState(name=self._joints)
+        self._states.header.frame_id, self._pose.header.frame_id = SIMULATED, "inertial"
 
     def pointing(self, stamp: int, simulator: Simulator) -> None:
         if self._pointing:
@@ -49,34 +53,35 @@ class StatePublisher:
 
     def setpoint(self, stamp: int, setpoint: Floats) -> None:
         if self._setpoints:
-            self._setpoints.publish(rate_message(stamp, setpoint))
+            self._setpoints.publish(rate_message(stamp, setpoint, self._rate))
 
     def wheels(self, stamp: int, speeds: Floats) -> None:
-        states = stamped(JointState(name=self._joints), stamp)
-        states.header.frame_id, states.velocity = SIMULATED, speeds.tolist()
-        self._wheels.publish(states)
+        self._states.velocity = speeds.tolist()
+        self._wheels.publish(stamped(self._states, stamp))
 
     def rate(self, stamp: int, rate: Floats) -> float:
         """It completes a sample. Returns the steady time at which it was sent."""
-        message, sent_at = rate_message(stamp, rate), time.monotonic()
+        message, sent_at = rate_message(stamp, rate, self._rate), time.monotonic()
         self._rates.publish(message)
         return sent_at
 
     def attitude(self, stamp: int, state: State) -> None:
-        pose = stamped(PoseStamped(), stamp)
+        pose = stamped(self._pose, stamp)
         place = pose.pose.position
         set_quaternion(pose.pose.orientation, state.attitude)
-        place.x, place.y, place.z = np.asarray(self._placed(np.array([stamp]), state.at(None)).position)[0].tolist()
-        pose.header.frame_id = "inertial"
+        if self._sky or state.position is not None:
+            place.x, place.y, place.z = np.asarray(self._placed(np.array([stamp]), state.at(None)).position)[0].tolist()
         self._attitudes.publish(pose)
-        self._clocks.publish(Clock(clock=to_time(stamp)))
+        self._clock.clock = pose.header.stamp
+        self._clocks.publish(self._clock)
 
     def truth(self, stamps: Nanos, states: State) -> None:
-        states = self._placed(stamps, states)
+        states, truth = self._placed(stamps, states), self._truth
+        assert states.position is not None and states.velocity is not None
         for row, stamp in enumerate(stamps.tolist()):
-            state = states.at(row)
-            truth = TrueState(quaternion=state.attitude, rate=state.rate, wheel_speeds=state.wheel_speeds.tolist())
-            truth.position, truth.velocity = state.position, state.velocity
-            if state.deflections is not None:
-                truth.deflections = state.deflections.tolist()
+            truth.quaternion[:], truth.rate[:] = states.attitude[row], states.rate[row]
+            truth.position[:], truth.velocity[:] = states.position[row], states.velocity[row]
+            truth.wheel_speeds = states.wheel_speeds[row].tolist()
+            if states.deflections is not None:
+                truth.deflections = states.deflections[row].tolist()
             self._truths.publish(stamped(truth, stamp))
