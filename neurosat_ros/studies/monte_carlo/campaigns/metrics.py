@@ -87,21 +87,22 @@ def measure(controller: Controller, scenarios: Sequence[Scenario], scales: Scale
     shares = torques / limits
     errors = setpoints - rates
     squares = np.einsum("tbi,tbi->bt", errors, errors) / 3
-    calm = settled_samples(scenarios, [scales] * len(scenarios), scales.period, samples)
+    counted = settled_samples(scenarios, [scales] * len(scenarios), scales.period, samples)
     with np.errstate(invalid="ignore"):  # an episode may have no settled sample
-        settled = np.sqrt((squares * calm).sum(axis=1) / calm.sum(axis=1))
+        settled = np.sqrt((squares * counted).sum(axis=1) / counted.sum(axis=1))
     responses = np.array([_step_response(each, errors[:, n], scales.reach) for n, each in enumerate(scenarios)])
-    astray = settled > np.maximum(LOST * scales.reach, LOST_SHARE * _rms(setpoints))
+    too_far = settled > np.maximum(LOST * scales.reach, LOST_SHARE * _rms(setpoints))
     return {
         "rms": np.sqrt(squares.mean(axis=1)),
         "settled": settled,
-        "drift": np.linalg.norm((errors * calm.T[..., None]).cumsum(axis=0), axis=2).max(axis=0) * scenarios[0].period,
+        "drift": np.linalg.norm((errors * counted.T[..., None]).cumsum(axis=0), axis=2).max(axis=0)
+        * scenarios[0].period,
         "settling_time": responses[:, 0],
         "overshoot": responses[:, 1],
         "effort": _rms(shares),
         "chatter": _rms(np.diff(shares, axis=0)),
         "saturation": (np.abs(shares) > 0.999 * scales.torque / limits).any(axis=2).mean(axis=0),
-        "lost": (astray | ~np.isfinite(squares).all(axis=1)).astype(float),
+        "lost": (too_far | ~np.isfinite(squares).all(axis=1)).astype(float),
     }
 
 

@@ -30,16 +30,17 @@ class _Cell:
         self.worst = _Worst(-1, -1.0, 0)
 
     def add(self, table: pl.DataFrame, reference: pl.Series) -> None:
-        values, settled = table[list(FIGURES)].to_numpy().astype(float), table["settled"].to_numpy().astype(float)
+        """`reference` is the first controller's settled error in the same episodes."""
+        values = table[list(FIGURES)].to_numpy().astype(float)
         self.moments += [np.isfinite(values).sum(axis=0), np.nansum(values, axis=0), np.nansum(values**2, axis=0)]
-        known, pairs = (
-            np.isfinite(settled),
-            np.stack([np.ones(len(table)), settled, reference.to_numpy().astype(float)]),
-        )
+        settled = table["settled"].to_numpy().astype(float)
+        pairs = np.stack([np.ones(len(table)), settled, reference.to_numpy().astype(float)])
         pairs = pairs[:, np.isfinite(pairs).all(axis=0)]
         self.paired += pairs @ pairs.T
-        self.histogram += np.histogram(np.clip(settled[known], ERROR_BINS[0], ERROR_BINS[-1]), ERROR_BINS)[0]
-        self.episodes, self.lost = self.episodes + len(table), self.lost + int(table["lost"].sum())
+        known = np.clip(settled[np.isfinite(settled)], ERROR_BINS[0], ERROR_BINS[-1])
+        self.histogram += np.histogram(known, ERROR_BINS)[0]
+        self.episodes += len(table)
+        self.lost += int(table["lost"].sum())
         self.worst = _Worst(*max(self.worst, *table[_Worst._fields].fill_null(0).iter_rows()))
 
     def row(self) -> dict[str, Any]:

@@ -91,3 +91,13 @@ def test_a_target_whose_roll_the_controller_chooses_moves_on_between_the_samples
         requirements=[{"name": "a", "error": "attitude", "limit": 1, "probability": 1, "after": 700}],
     )
     assert np.degrees(monte_carlo(plan, controller="pid", episodes=2)["value"][0]) * 3600 < 30
+
+
+@pytest.mark.parametrize(
+    ("keys", "size"), [({}, 13), ({"axis": "y"}, 4), ({"axis": [3, 4, 0]}, 5), ({"across": "z"}, 5)]
+)
+def test_the_part_of_a_rate_about_or_across_an_axis(keys, size):
+    trace = SimpleNamespace(observed=SimpleNamespace(rate_error=np.array([3.0, 4, 12])[:, None, None]))
+    assert np.linalg.norm(errors(Requirement(name="a", error="rate", limit=1, **keys), [], trace, 1)) == pytest.approx(
+        size
+    )
