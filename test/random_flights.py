@@ -80,7 +80,7 @@ def draw_task(rng, told, period, kind, **truth):
     turn = direction(rng) * rng.uniform(0.1, 1) * farthest * (kind == "slew")
     setpoints = [{"time": 0, "attitude": Rotation.from_rotvec(turn).as_quat().tolist()}]
     if kind == "rate":
-        rates = (direction(rng) * rng.uniform(0.1, 0.85) * told.max_rate for _ in range(2))
+        rates = (direction(rng) * rng.uniform(0.1, 0.85) * min(told.max_rate, 0.1) for _ in range(2))
         setpoints = [{"time": period * SAMPLES * n / 3, "rate": rate.tolist()} for n, rate in enumerate(rates)]
     speeds = rng.uniform(0.1, 0.8) * rng.uniform(-1, 1, len(wheels)) * told.per_wheel("max_speed")
     momentum = told.wheels[0].inertia * told.wheels[0].max_speed
@@ -101,6 +101,30 @@ def draw_flights(seed, tasks=8, layouts=LAYOUTS):
     rng = np.random.default_rng(seed)
     told, period = draw_satellite(rng, layouts)
     return [draw_task(rng, told, period, TASKS[n % len(TASKS)]) for n in range(tasks)]
+
+
+def draw_bending(seed, tasks=8, layouts=LAYOUTS):
+    """Modes of 0.2 to 5 Hz with up to 60% of the inertia about each axis. Half the files state them, up to 20% off."""
+    rng = np.random.default_rng(seed)
+    told, period = draw_satellite(rng, layouts)
+    if rng.random() < 0.5:
+        told = told.replace(max_rate=told.max_rate * 20)
+    modes = [
+        {
+            "frequency": spread(rng, 0.2, 5),
+            "damping": spread(rng, 0.002, 0.02),
+            "axis": axis,
+            "share": rng.uniform(0.05, 0.6),
+        }
+        for axis in np.eye(3).tolist()
+    ]
+    modes = told.replace(modes=modes).plain()["modes"]
+    told = told.replace(modes=modes) if rng.random() < 0.5 else told
+
+    def true_modes():
+        return [mode | {"frequency": mode["frequency"] * rng.uniform(0.8, 1.2)} for mode in modes]
+
+    return [draw_task(rng, told, period, TASKS[n % len(TASKS)], modes=true_modes()) for n in range(tasks)]
 
 
 class Figures(NamedTuple):

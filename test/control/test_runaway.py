@@ -155,7 +155,8 @@ def test_control_goes_on_after_wild_readings_of_the_gyro(reading, samples):
     conditions = rollout.script.draw(300)
     conditions.rate_error[50 : 50 + samples, 0, 0] = reading
     flight = rollout.run(conditions)
-    assert not flight.command.torque[50].any() and (flight.status.state[60:] == State.CONTROL).all()
+    assert np.abs(flight.command.torque[50]).max() < 2e-4  # what friction takes
+    assert flight.status.state[50] == State.BLIND and (flight.status.state[60:] == State.CONTROL).all()
     assert np.abs(flight.truth.rate[-50:, 0] - asked).max() < 0.1 * reach(satellite)
 
 

@@ -12,7 +12,7 @@ from neurosat_ros.control.safety.modes import State
 from neurosat_ros.control.safety.status import Cause
 from neurosat_ros.simulation.rollout import Rollout
 from neurosat_ros.telemetry.summary import summarise
-from random_flights import draw_flights, figures, fly_twice
+from random_flights import draw_bending, draw_flights, figures, fly_twice
 
 LEVEL = [{"time": 0, "attitude": [0, 0, 0, 1]}]
 MODES = ("neural", "hybrid", "pid")
@@ -105,3 +105,34 @@ def test_when_a_wheel_dies_the_coils_keep_the_other_three_turning(mode):
     flight = simulate(plan, mode=mode)
     last_orbit = np.abs(flight.wheel_speeds[flight.time > 3 * 5700])
     assert last_orbit[:, 2].max() < 1 and last_orbit[:, [0, 1, 3]].min() > 30  # rad/s
+
+
+@pytest.mark.parametrize(("seed", "mode"), [(1, "pid"), (92, "neural"), (174, "neural")])
+def test_bending_is_no_fault_and_the_rate_limit_does_not_drive_a_mode(seed, mode):
+    """Of 240 random satellites, these have strong modes that their files omit, and swing beyond their limits."""
+    plans = draw_bending(seed)
+    found = figures(load_supervised("neural", plans[0].satellite, plans[0].period, mode), plans)
+    assert not np.isin(found.causes, [Cause.FROZEN_GYRO, Cause.RUNAWAY]).any()
+    assert found.rate.max() > 1 and found.rate.max() < 5 and found.error.max() < 2
+
+
+@pytest.mark.parametrize("stated", [True, False], ids=["stated", "silent"])
+def test_a_reversed_wheel_is_still_caught_on_a_satellite_that_bends(stated):
+    true = craft("6u-wings", max_rate=0.1)
+    told, plans = true if stated else true.replace(modes=None), []
+    for n in range(4):
+        wheels = true.plain()["wheels"]
+        wheels[n]["axis"] = [-part for part in wheels[n]["axis"]]
+        asked = [{"time": 1, "rate": [0.02, -0.015, 0.025]}]
+        plans.append(scenario(told, 90, true_satellite=true.replace(wheels=wheels), setpoints=asked))
+    status = Rollout(load_supervised("neural", told, 0.1, "neural"), plans).fly(900).status
+    assert (status.cause[-1] == Cause.RUNAWAY).all() and status.culprit[-1, :, 0].tolist() == [0, 1, 2, 3]
+
+
+def test_a_wheel_whose_file_gives_it_no_gain_is_flown_around():
+    wheels = craft().plain()["wheels"]
+    wheels[1]["gain"] = 0
+    out = [{"time": 5, "kind": "gyro_dropout", "duration": 1}]
+    asked = [{"time": 0, "rate": [0.02, 0, 0]}]
+    flight = simulate(scenario(craft(max_rate=0.1).replace(wheels=wheels), 20, setpoints=asked, faults=out))
+    assert np.abs(flight.rate[-1] - [0.02, 0, 0]).max() < 1e-3

@@ -12,6 +12,7 @@ import numpy as np
 from neurosat_ros.arrays import Array, clip
 from neurosat_ros.control.contract import Estimate, readable
 from neurosat_ros.control.model import Scales
+from neurosat_ros.control.sensing.health import FAILED
 from neurosat_ros.spec.satellite import Satellite
 
 GAIN = 0.2  # a period, on quick and quiet hardware: stable with three periods more latency than the file states
@@ -33,13 +34,14 @@ class HoldParameters(NamedTuple):
     @classmethod
     def of(cls, satellite: Satellite, scales: Scales) -> "HoldParameters":
         model = scales.model
+        per_torque = (model.gain > 0) / np.maximum(model.gain, FAILED)  # a wheel whose file gives it no gain gets none
         return cls(
             torque=scales.torque,
             tick=scales.tick,
             gain=np.array([0.0 if satellite.driver.command == "velocity" else GAIN / scales.pace]),
             kept=model.latency / (1 + model.latency),
-            coulomb=model.coulomb / model.gain,
-            viscous=model.viscous / model.top / model.gain,
+            coulomb=model.coulomb * per_torque,
+            viscous=model.viscous / model.top * per_torque,
             resting=4 * model.speed_noise + model.speed_resolution + model.coulomb,
             astray=ASTRAY * model.top,
         )

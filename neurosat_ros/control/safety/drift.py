@@ -15,6 +15,7 @@ from neurosat_ros.arrays import Array, clip, times
 from neurosat_ros.control.model import Model
 
 SMOOTHING = 0.2  # a period, on quick and quiet hardware
+LEARNING = 0.15  # a period, on top of that; slow, so that the swing of a mode is not fed back as a drift
 INERTIA_TOLERANCE = 0.5  # of the body's acceleration
 
 
@@ -40,9 +41,11 @@ def push(model: Model, effect: Array, speeds: Array, torque: Array) -> Array:
     return times(effect, torque - friction(model, speeds, torque))
 
 
-def learn_drift(last: Drift, change: Array, expected: Array, pending: Array, smoothing: Array) -> Drift:
-    """`expected` is the `change` of rate if there were no latency, and `pending` what may still come of it."""
+def learn_drift(last: Drift, change: Array, expected: Array, unsure: Array, time_scale: Array) -> Drift:
+    """`expected` is the `change` of rate if there were no latency. `unsure` of the rate may yet come, or go again."""
+    smoothing = SMOOTHING / time_scale
     smoothed = last.change + smoothing * (change - last.change)
     unexplained = last.unexplained + smoothing * (change - expected - last.unexplained)
-    tolerance = INERTIA_TOLERANCE * np.abs(smoothed) + smoothing * np.abs(pending).max(axis=-2)
-    return Drift(smoothed, unexplained, clip(last.learnt, unexplained - tolerance, unexplained + tolerance))
+    tolerance = INERTIA_TOLERANCE * np.abs(smoothed) + smoothing * unsure
+    possible = clip(last.learnt, unexplained - tolerance, unexplained + tolerance)
+    return Drift(smoothed, unexplained, last.learnt + LEARNING * (possible - last.learnt))

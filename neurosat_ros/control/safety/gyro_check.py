@@ -20,10 +20,11 @@ ASTRAY = 0.05  # reaches of error
 
 
 class GyroCheck(NamedTuple):
-    """Each is (3,). The first four are sums that fade."""
+    """Each is (3,). The first five fade, and are sums but for `swing`."""
 
     expected: Array
     seen: Array
+    swing: Array  # the largest size of that. A hub that bends swings through zero, and a frozen gyro stays there
     still: Array  # what was expected while the reading stayed identical
     tolerance: Array
     frozen_at: Array
@@ -43,7 +44,7 @@ class GyroEvidence(NamedTuple):
 
 def start_gyro_check(batch: int) -> GyroCheck:
     zero = np.zeros((batch, 3))
-    return GyroCheck(zero, zero, zero, zero, zero, zero > 0, zero[:, :1] > 0)
+    return GyroCheck(zero, zero, zero, zero, zero, zero, zero > 0, zero[:, :1] > 0)
 
 
 def check_gyro(last: GyroCheck, now: GyroEvidence, noise: Array, time_scale: Array) -> GyroCheck:
@@ -52,6 +53,7 @@ def check_gyro(last: GyroCheck, now: GyroEvidence, noise: Array, time_scale: Arr
     identical = ~any_of(now.change != 0)
     expected = memory * last.expected + now.expected
     seen = memory * last.seen + now.change
+    swing = np.maximum(memory * last.swing, np.abs(seen))
     tolerance = memory * last.tolerance + now.tolerance
     still = identical * (memory * last.still + now.expected)
 
@@ -59,7 +61,7 @@ def check_gyro(last: GyroCheck, now: GyroEvidence, noise: Array, time_scale: Arr
     # Wheels that hold the body against an outside torque turn nothing either, but then there is no error.
     astray = (np.abs(now.error) > ASTRAY + band / 2) | (unseen > 2 * UNSEEN)
     stuck = np.abs(still) - tolerance > UNSEEN_IF_IDENTICAL + band
-    hidden = np.where(np.abs(seen) < SHOWN * unseen, unseen, 0)  # a turn about a diagonal shows in no one axis in full
+    hidden = np.where(swing < SHOWN * unseen, unseen, 0)  # a turn about a diagonal shows in no one axis in full
     found = astray & (stuck | (hidden > UNSEEN / 3) & (norm(hidden) > UNSEEN + 3 * band))
 
     new = any_of(found) & ~any_of(last.frozen)
@@ -69,4 +71,6 @@ def check_gyro(last: GyroCheck, now: GyroEvidence, noise: Array, time_scale: Arr
     thawed = ((moved > np.where(exactly, 0, 1 + band)) & (last.frozen | exactly)) | (moved > FAR * time_scale + band)
     frozen = np.where(new, found, last.frozen & ~any_of(thawed))
     sound = ~any_of(frozen)
-    return GyroCheck(expected * sound, seen * sound, still * sound, tolerance, frozen_at, frozen, exactly)
+    return GyroCheck(
+        expected * sound, seen * sound, swing * sound, still * sound, tolerance, frozen_at, frozen, exactly
+    )

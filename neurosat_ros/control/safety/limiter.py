@@ -11,6 +11,7 @@ from neurosat_ros.control.safety.history import Sent, pending
 from neurosat_ros.control.safety.limits import Bounds, Outlook, allow_for_failure, hold_rate, speed_bounds
 from neurosat_ros.control.safety.monitor import Assessment, Monitor, RateEffect, Rules
 from neurosat_ros.control.safety.status import Cause
+from neurosat_ros.control.sensing.health import FAILED
 
 
 def _outlook(
@@ -26,9 +27,11 @@ def _outlook(
     friction = drift.friction(units.model, assessment.situation.speeds, gain * command)
     unforced = times(effect.from_axes, assessment.unforced) + monitor.drift.learnt
     holding = friction - times(effect.inverse, unforced)
+    rate = times(effect.from_axes, monitor.swing.steadied(times(units.to_axes, monitor.rate)))
     return Outlook(
-        rate=monitor.rate,
-        ahead=monitor.rate[..., None, :] + on_its_way.push + on_its_way.periods * monitor.drift.learnt[..., None, :],
+        rate=rate,
+        mean_rate=times(effect.from_axes, monitor.swing.mean_rate),
+        ahead=rate[..., None, :] + on_its_way.push + on_its_way.periods * monitor.drift.learnt[..., None, :],
         effect=effect.matrix * gain[..., None, :],
         drift=unforced - times(effect.matrix, friction),
         holding=holding,
@@ -50,7 +53,7 @@ def limit(
 
     # A wheel that pauses for a test still gets what friction takes, or it would push the body all the same.
     testing = assessment.cause == int(Cause.TESTING)
-    idle = (testing & estimate.wheels_usable) * drift.friction(model, speeds, 0.0) / model.gain
+    idle = (testing & estimate.wheels_usable) * drift.friction(model, speeds, 0.0) / np.maximum(model.gain, FAILED)
     eased = (command - idle) * np.minimum(largest(ceiling) / np.maximum(largest(np.abs(command - idle)), 1e-9), 1)
     command = np.where(testing, idle + eased, command)
 

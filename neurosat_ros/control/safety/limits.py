@@ -28,7 +28,8 @@ class Bounds(NamedTuple):
 class Outlook(NamedTuple):
     """Where the rate is going, in rad/s."""
 
-    rate: Array  # (3,) now
+    rate: Array  # (3,) now, without the swing of a mode
+    mean_rate: Array  # (3,) of the whole satellite, in which no mode shows
     ahead: Array  # (spans, 3) once the commands on their way have acted, for each latency that is possible
     effect: Array  # (3, wheels) of a normalised torque in a period
     drift: Array  # (3,) in a period, beside that effect: friction, and gyroscopic and outside torques
@@ -44,9 +45,14 @@ def speed_bounds(top: Array, speeds: Array, pending: Array, braked: Array) -> Bo
 
 
 def hold_rate(command: Array, bounds: Bounds, outlook: Outlook, limit: Array) -> Array:
-    """The command, cut back where it would really speed the body up too much; beyond the limit it brakes."""
+    """The command, cut back where it would really speed the body up too much.
+
+    Beyond the limit it brakes, but only for the mean rate: to brake each swing of the hub would drive a mode.
+    """
     sizes = norm(outlook.ahead)[..., 0]
-    allowed = sizes + RATE_APPROACH * (RATE_MARGIN * limit - sizes)
+    room = RATE_MARGIN * limit - sizes
+    mean_room = RATE_MARGIN * limit - norm(outlook.ahead + (outlook.mean_rate - outlook.rate)[..., None, :])[..., 0]
+    allowed = sizes + RATE_APPROACH * np.maximum(room, np.minimum(mean_room, 0))
 
     def outcome(command: Array) -> tuple[Array, Array]:
         after = outlook.ahead + (times(outlook.effect, command) + outlook.drift)[..., None, :]

@@ -10,11 +10,12 @@ from neurosat_ros.control.guidance.governor import within_rate_limit
 from neurosat_ros.control.model import Scales, gyroscopic
 from neurosat_ros.control.rate_loop import Installation
 from neurosat_ros.control.safety import history
-from neurosat_ros.control.safety.drift import SMOOTHING, Drift, learn_drift, push, start_drift
+from neurosat_ros.control.safety.drift import Drift, learn_drift, push, start_drift
 from neurosat_ros.control.safety.gyro_check import GyroCheck, GyroEvidence, check_gyro, start_gyro_check
 from neurosat_ros.control.safety.modes import Event, State, after
 from neurosat_ros.control.safety.runaway import Evidence, RunawayRule, Watch, start_watch, watch
 from neurosat_ros.control.safety.status import NO_CULPRIT, Cause
+from neurosat_ros.control.safety.swing import Swing, start_swing, watch_swing
 from neurosat_ros.control.safety.trust import Situation
 from neurosat_ros.control.sensing.health import working
 from neurosat_ros.spec.satellite import Satellite
@@ -70,6 +71,7 @@ class Monitor(NamedTuple):
     sufficient: Array  # (1,) of the last sample; see `Estimate`
     history: history.History
     drift: Drift | None  # if there is a rate limit
+    swing: Swing
     gyro: GyroCheck
     runaway: Watch
 
@@ -101,6 +103,7 @@ def start_monitor(rules: Rules, latency: float, batch: int, wheels: int) -> Moni
         sufficient=np.zeros((batch, 1), bool),
         history=history.start_history(history.horizon(latency), batch, wheels, with_pushes=limited),
         drift=start_drift(batch) if limited else None,
+        swing=start_swing(batch, wheels),
         gyro=start_gyro_check(batch),
         runaway=start_watch(batch, wheels),
     )
@@ -139,8 +142,16 @@ def _remember(
     on_its_way = history.pending(recent)
     assert on_its_way.push is not None
     pushes = on_its_way.push + on_its_way.periods * last.drift.learnt[..., None, :]
-    drift = learn_drift(last.drift, motion.change, expected, pushes, SMOOTHING / rules.time_scale)
+    unsure = np.abs(pushes).max(axis=-2) + times(np.abs(effect.from_axes), last.swing.amplitude)
+    drift = learn_drift(last.drift, motion.change, expected, unsure, rules.time_scale)
     return recent, choose(motion.telling, drift, last.drift)
+
+
+def _watch_swing(rules: Rules, units: Installation, last: Swing, rate: Array, motion: Motion) -> Swing:
+    turn = times(units.to_axes, rate)
+    noise = rules.runaway.noise_band / 2
+    swing = watch_swing(last, units.model.effect, turn, motion.delivered, motion.unforced, noise, rules.time_scale)
+    return choose(motion.telling, swing, last._replace(mean_rate=turn))
 
 
 def _watch_gyro(rules: Rules, units: Installation, last: Monitor, rate: Array, motion: Motion) -> GyroCheck:
@@ -170,6 +181,7 @@ def assess(
     unforced, tolerance = _unforced(units, rate, speeds, reference.known_torque)
     error = np.where(seeing & rules.judging, within_rate_limit(reference.rate, units.governor.rate_limit) - rate, 0)
     motion = Motion(telling, telling * (rate - last.rate), delivered, unforced, tolerance, error)
+    swing = _watch_swing(rules, units, last.swing, rate, motion)
     recent, drift = _remember(rules, units, last, estimate, motion)
     steady = history.steady(recent, FRICTION) * (steadily & estimate.wheels_read)
 
@@ -188,6 +200,8 @@ def assess(
         error=times(units.to_axes, error) * ~frozen,
         delivered=delivered,
         braking=np.sign(steady) * (steady * (speeds - delivered) < 0),
+        swing=swing.amplitude,
+        hint=swing.reversed_wheel,
         too_fast=norm(rate) > units.governor.rate_limit,
     )
     runaway, finding = watch(rules.runaway, last.runaway, evidence)
@@ -203,4 +217,4 @@ def assess(
         unforced=unforced,
         situation=Situation(evidence.error, speeds, working(estimate.health), rules.noise, rules.time_scale),
     )
-    return Monitor(state, culprit, rate, estimate.sufficient, recent, drift, gyro, runaway), assessment
+    return Monitor(state, culprit, rate, estimate.sufficient, recent, drift, swing, gyro, runaway), assessment

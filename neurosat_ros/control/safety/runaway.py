@@ -34,6 +34,7 @@ RESPONSE = (0.3, 2.7)  # the least and most that a sound body turns, over what i
 FITS_CLOSELY = 0.35  # of what is unexplained, which is left if the suspect is taken to be reversed
 FITS = 0.6  # likewise: a failed trial is a runaway if some reversal leaves no more than this, or if
 MOST_TRIALS = 3  # so many trials in a row have failed
+SWING = (1.0, 3.0)  # times its amplitude may be in a sum; and in the trial, whose load was heard through it
 WHEEL_FIRST = 0.05  # of what is unexplained: by so much must an axis of the gyro fit better than a wheel, to be blamed
 BACKWARDS = 4.0  # ticks by which a wheel speeds up against its command
 NOBODY = -1  # in place of a suspect
@@ -84,6 +85,8 @@ class Evidence(NamedTuple):
     error: Array  # (3,) from the rate to the setpoint
     delivered: Array  # (wheels,) the change of each wheel's speed
     braking: Array  # (wheels,) the sign of each command that has steadily opposed its wheel's speed, and otherwise 0
+    swing: Array  # (3,) the amplitude with which the hub swings
+    hint: Array  # (1,) the wheel whose reversal fits the motion with its swings, or NOBODY
     too_fast: Array  # (1,) a flag: the body is beyond its rate limit, and so gets no second test
 
 
@@ -186,13 +189,14 @@ def watch(rule: RunawayRule, last: Watch, now: Evidence) -> tuple[Watch, Finding
     trying = last.timer > rule.pause
     sums = _add_up(rule, last, now, pausing)
     blame = _blame(rule, sums)
-    signs = _signs(rule, last, sums, now.error, blame, trying)
+    tolerance = sums.tolerance + np.where(trying, SWING[1], SWING[0]) * now.swing
+    signs = _signs(rule, last, sums._replace(tolerance=tolerance), now.error, blame, trying)
 
     # A wrong sign begins a test, or begins it again.
     acquitted = trying & (signs.cleared | (last.timer >= rule.pause + TRIAL * rule.time_scale))
     timer = np.where(acquitted, -RESPITE * rule.time_scale, last.timer + (last.timer != 0))
     timer = np.where(signs.wrong, 1, timer)
-    suspect = np.where(signs.wrong, np.where(blame.named, blame.culprit, NOBODY), last.suspect)
+    suspect = np.where(signs.wrong, np.where(blame.named, blame.culprit, now.hint), last.suspect)
     failed = signs.wrong & trying
     trials = (timer > 0) * (last.trials + failed)
     tried = (suspect < 0) | (suspect == np.arange(now.delivered.shape[-1]))

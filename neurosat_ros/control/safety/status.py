@@ -91,7 +91,7 @@ def start_status(batch: int, wheels: int) -> Status:
 def reason_for(cause: int, culprit: int, joints: Sequence[str], cones: Sequence[str] = ()) -> str:
     if cause in OF_A_CONE and 0 <= culprit < len(cones):
         return f"{REASONS[Cause(cause)]} '{cones[culprit]}'"
-    if cause == Cause.FROZEN_GYRO and len(joints) > 4:
+    if cause == Cause.FROZEN_GYRO and len(joints) > 3:
         return f"{REASONS[Cause.FROZEN_GYRO]}, or a reversed wheel cancels the others. Check with `neurosat commission`"
     if cause != Cause.RUNAWAY or culprit < 0:
         return REASONS[Cause(cause)]
