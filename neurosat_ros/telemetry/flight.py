@@ -46,7 +46,7 @@ class Flight:
 
     def called(self, commander: str) -> str:
         name = Path(self.controller).name.removesuffix(".safetensors").removesuffix(".onnx").rpartition(":")[2]
-        return {"neural": name, "hybrid": f"{name} with pid", "none": "nobody (zero torque)"}.get(commander, commander)
+        return {"neural": name, "hybrid": f"{name} with pid", "none": "nobody"}.get(commander, commander)
 
     def spells(self) -> list[tuple[float, float, str]]:
         """From when until when each commander had the wheels."""

@@ -85,7 +85,7 @@ def _events(flight: Flight, end: float) -> list[tuple[float, str, str]]:
     ]
     for (_, _, before), (time, _, commander) in pairwise(flight.spells()):
         if commander != before and flight.time[0] <= time <= end:
-            events.append((time, "zero torque" if commander == "none" else flight.called(commander), "purple"))
+            events.append((time, flight.called(commander), "purple"))
     return sorted(events)
 
 
@@ -113,7 +113,7 @@ def _shade(panels: list[Axes], flight: Flight) -> None:
         usual = "neural"  # a flight that begins by detumbling does so without the network
     for start, end, commander in spells[:200]:
         if commander != usual and min(end, flight.time[-1]) > max(start, flight.time[0]):
-            label = "zero torque" if commander == "none" else f"{flight.called(commander)} in command"
+            label = f"{flight.called(commander)} in command"
             for panel in panels:
                 new = panel is panels[0] and label not in labelled
                 style = {"color": SHADES.get(commander, "purple"), "alpha": 0.12, "linewidth": 0}

@@ -111,7 +111,7 @@ def test_the_serial_example_turns_a_simulated_body_with_one_real_wheel(probe):
     probe.node.destroy_publisher(stray)
 
     output = probe.run("--plant", "wheels", "--scenario", "sine", "--duration", 2, *bench, record="sine").finish()
-    assert "zero torque" not in output and not probe.torques[-1][2].any()
+    assert "nobody" not in output and not probe.torques[-1][2].any()
     probe.statuses.clear()
 
     probe.watch_rates()

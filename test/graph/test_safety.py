@@ -127,7 +127,7 @@ def test_real_wheels_wait_for_arm_after_a_restart_a_pause_or_a_long_silence(prob
     probe.wait_for(lambda: probe.control.state == ControlStatus.CONTROL)  # with the setpoint that it had
     output = run.finish(signal.SIGINT)
     away = [each for each in read_flight(probe.folder / "bag").handovers if "away" in each.reason]
-    assert len(away) >= 2 and {each.commander for each in away} == {"none"} and "nobody (zero torque)" in output
+    assert len(away) >= 2 and {each.commander for each in away} == {"none"} and "in command: nobody" in output
 
 
 def test_a_stop_during_a_restart_is_kept_and_no_acknowledged_setpoint_is_missing_from_the_bag(probe):
