@@ -52,20 +52,20 @@ class Flown:
         error, self.turn, torque, self.deflections, self.status = self.rollout.fly(samples)
         self.error = error / SIZE
         self.swing = (torque[-150:] / RIGID.per_wheel("max_torque")).std(axis=0).max(axis=-1)
-        self.undisturbed = np.isin(self.status.cause, [Cause.NONE, Cause.RINGING]).all()
+        self.interventions = {Cause(cause) for cause in np.unique(self.status.cause)} - {Cause.NONE, Cause.RINGING}
 
 
 @LAWS
 def test_no_mode_or_gyro_filter_that_the_file_lacks_makes_it_ring(name):
     flown = Flown(name, RIGID, random_bending(16), STEP)
-    assert flown.swing.max() < 0.1 and flown.undisturbed
+    assert flown.swing.max() < 0.1 and not flown.interventions
     assert np.abs(flown.error[-150:].mean(axis=0)).max() < 0.02
 
 
 @pytest.mark.parametrize("name", ["neural", "pid"])
 def test_a_slew_settles_with_modes_that_the_file_lacks(name):
     flown = Flown(name, RIGID, random_bending(16), SLEW, samples=900)
-    assert flown.swing.max() < 0.1 and flown.undisturbed
+    assert flown.swing.max() < 0.1 and not flown.interventions
     assert np.linalg.norm(flown.turn[-150:], axis=-1).max() < np.radians(0.1)
 
 
@@ -94,7 +94,7 @@ def test_wheels_far_later_than_stated_make_it_back_off_until_it_is_still(name):
 def test_a_step_spares_a_stated_mode_though_its_frequency_is_a_fifth_off(name):
     truths = [bending(0.8, 0.4), bending(1.2, 0.4)]
     stated, silent = (Flown(name, told, truths, STEP, samples=80) for told in (bending(1, 0.4), RIGID))
-    assert stated.undisturbed and np.abs(stated.error[50:]).max() < 0.1
+    assert not stated.interventions and np.abs(stated.error[50:]).max() < 0.1
     assert (np.abs(stated.deflections).max(axis=0) < 0.4 * np.abs(silent.deflections).max(axis=0)).all()
 
 
