@@ -51,7 +51,8 @@ EXCITED = 36.0  # times the noise's variance: from less motion, the loop's answe
 # The evidence is a sum of log-likelihood ratios, as in a CUSUM test.
 EVIDENCE_FLOOR = 2.0  # times the noise's variance is added to both squared misses, so that luck counts for little
 EVIDENCE_MARGIN = 0.15  # is taken off a period, so that a rigid body's stays at zero
-CONVINCING, MOST_EVIDENCE = 8.0, 12.0
+CONVINCING = 8.0  # enough to use this filter, which costs a rigid body little
+CERTAIN, MOST_EVIDENCE = 20.0, 24.0  # enough to back off, which slows the attitude loop severalfold
 
 
 class States(NamedTuple):
@@ -86,7 +87,7 @@ class Bending(NamedTuple):
     power: Array  # (3,) the recent mean square of the innovation
     evidence: Array  # (3,) that the body is not rigid, or that the gyro is late
     found: Finding  # the evidence has been convincing
-    felt: Finding  # the same, of a motion that was not harmless, where the file states no modes
+    felt: Finding  # it has been certain, of a motion that was not harmless, where the file states no modes
 
     @property
     def states(self) -> States:
@@ -216,12 +217,11 @@ def _weigh(model: Model, last: Bending, predicted: Bending, miss: Array, rigid_m
     otherwise = np.where(used, otherwise, np.minimum(otherwise, rigid_miss**2))
     ratio = (otherwise + EVIDENCE_FLOOR * noise) / (miss**2 + EVIDENCE_FLOOR * noise)
     evidence = clip(predicted.evidence + np.log(ratio) - EVIDENCE_MARGIN, 0.0, MOST_EVIDENCE)
-    convinced = evidence > CONVINCING
-    felt = any_of(convinced & (np.abs(explained) > HARMLESS)) & (model.structure.shaping == 0)
+    felt = any_of((evidence > CERTAIN) & (np.abs(explained) > HARMLESS)) & (model.structure.shaping == 0)
     return predicted._replace(
         power=predicted.power + POWER_SMOOTHING * (miss**2 - predicted.power),
         evidence=evidence,
-        found=renew(predicted.found, any_of(convinced)),
+        found=renew(predicted.found, any_of(evidence > CONVINCING)),
         felt=renew(predicted.felt, felt),
     )
 

@@ -11,8 +11,10 @@ import numpy as np
 from neurosat_ros.arrays import Array, any_of, clip
 
 SUSTAINED = 10.0  # swings
-FEEDBACK_MEMORY = 400.0  # periods, so that the feedback's swings add up to that if they are under 40 periods apart
-RINGING_FEEDBACK = 0.12  # of full torque: the band for a law's feedback, well above its answer to noise
+# A law's feedback rings if it keeps crossing a band (of full torque) within a tenth of a memory (periods). Noise
+# crosses the narrow band now and then, so only the wide one has a long memory.
+QUICK_BAND, QUICK_MEMORY = 0.14, 70.0
+SLOW_BAND, SLOW_MEMORY = 0.28, 400.0
 LARGE_STEP = 0.3  # reaches
 HARMLESS = 0.02  # reaches; a smaller swing of the body, such as the wheels' jitter, is no reason to back off
 MEAN_SMOOTHING = 0.2  # a period, of the mean that a signal swings about
@@ -46,21 +48,28 @@ def count_swings(
 
 
 class BackOff(NamedTuple):
-    swings: Swings  # of the law's feedback
+    quick: Swings  # of the law's feedback, see QUICK_BAND
+    slow: Swings
     level: Array  # (1,) 0 to LARGEST_BACK_OFF
     step: Array  # (3,) the reference's last
 
 
 def start_back_off(rate: Array) -> BackOff:
-    return BackOff(start_swings(rate), 0 * rate[..., :1], 0 * rate)
+    return BackOff(start_swings(rate), start_swings(rate), 0 * rate[..., :1], 0 * rate)
 
 
 def watch_feedback(last: BackOff, feedback: Array, step: Array, slowdown: Array = 1.0) -> BackOff:
     """Go up a level each time that the `feedback` rings. Its answers to the reference's `step`s do not add up."""
     jumped = np.abs(step) - 2 * np.abs(last.step) > LARGE_STEP  # an attitude loop's small steps come one after another
-    swings = last.swings._replace(count=np.where(jumped, last.swings.count / 2, last.swings.count))
-    swings, ringing = count_swings(swings, clip(feedback, -1.0, 1.0), RINGING_FEEDBACK, FEEDBACK_MEMORY * slowdown)
-    return BackOff(swings, clip(last.level + np.where(ringing, 1.0, -1 / RECOVERY), 0.0, LARGEST_BACK_OFF), step)
+
+    def count(swings: Swings, band: float, memory: float) -> tuple[Swings, Array]:
+        swings = swings._replace(count=np.where(jumped, swings.count / 2, swings.count))
+        return count_swings(swings, clip(feedback, -1.0, 1.0), band, memory * slowdown)
+
+    quick, rings_quickly = count(last.quick, QUICK_BAND, QUICK_MEMORY)
+    slow, rings_slowly = count(last.slow, SLOW_BAND, SLOW_MEMORY)
+    level = last.level + np.where(rings_quickly | rings_slowly, 1.0, -1 / RECOVERY)
+    return BackOff(quick, slow, clip(level, 0.0, LARGEST_BACK_OFF), step)
 
 
 class Finding(NamedTuple):

@@ -51,7 +51,7 @@ def _amended(rule: Noise, outputs: Array) -> Noise:
 class Neural(SelfTuning):
     name = "neural"
     version = 3
-    slew_gains = SlewGains(gain=0.34, lead=0.2, brake=0.6, push=0.75, approach=0.18, jerk=0.17)
+    slew_gains = SlewGains(gain=0.33, lead=0.75, brake=0.6, push=0.75, approach=0.18, jerk=0.2)
 
     @classmethod
     def migrate(cls, weights: Mapping[str, Floats], version: int) -> dict[str, Floats]:
