@@ -21,6 +21,7 @@ import numpy as np
 
 PACKAGE = __name__.partition(".")[0]
 _PLAIN = {type(None), bool, int, float, complex, str, bytes, slice, range, type(...), type(NotImplemented)}
+_OF_A_NAMED_TUPLE = {"__new__", "_make", "_replace", "__replace__", "__repr__", "_asdict", "__getnewargs__"}
 _DEEPEST_MODULE = 4  # dots in a name such as `np.random.mtrand.normal`
 # Code that uses one of these may reach any attribute of a module.
 _BY_NAME = {"getattr", "vars", "globals", "eval", "exec", "import_module", "resolve_name"}
@@ -217,6 +218,8 @@ class Fingerprint:
             for name, value in vars(kind).items()
             if isinstance(value, FunctionType | staticmethod | classmethod) or not name.startswith(("__", "_abc_"))
         ]
+        if issubclass(kind, tuple) and "_field_defaults" in names:  # the rest follows from its fields and defaults
+            names = [name for name in names if name not in _OF_A_NAMED_TUPLE and name not in vars(kind)["_fields"]]
         self._record(self._labels[id(kind)], vars(kind), names)
 
 

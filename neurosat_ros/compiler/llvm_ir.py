@@ -124,7 +124,7 @@ class Module:
         last_member = code.binary("sub", given["batch"], 1)
 
         def address(slot: Slot) -> Value:
-            return code.offset(given["frame"], Type("double", self._lanes), slot.index)
+            return code.offset(given["frame"], Type("double", self._lanes), slot.offset)
 
         def move(rows: Value, slot: Slot, nodes: Sequence[int], inwards: bool) -> None:
             """Between the group's rows and the frame. Spare lanes repeat the last member."""

@@ -1,5 +1,6 @@
 """The trace cache spares the tracing, and cannot go stale."""
 
+import re
 import subprocess
 import sys
 from types import ModuleType
@@ -21,6 +22,7 @@ GAIN, TABLE, LOOKUP = 2.0, np.array([3.0]), {"key": [4.0]}
 
 class Inputs(NamedTuple):
     x: np.ndarray
+    default: float = 13.0
 
     @property
     def scaled(self):
@@ -42,7 +44,7 @@ class Fixed:
 
 def step(fixed, shared, own, state, inputs):
     constants = GAIN * TABLE * LOOKUP["key"][0] * cached() * fixed.field * fixed.attribute * other_example.FACTOR
-    return state, constants * bound(closed(inputs.scaled))
+    return state, constants * bound(closed(inputs.scaled)) * Inputs(None).default
 """
 
 
@@ -57,8 +59,10 @@ def start(tmp_path, monkeypatch):
         for each in (other, module):
             monkeypatch.setitem(sys.modules, each.__name__, each)
         exec(source, vars(module))
-        inputs = module.Inputs(np.ones((1, 1, 1)))
-        return Loop(module.step, (module.Fixed(),), None, None, None, module.Inputs(inputs.x[0])).run(inputs).item()
+        inputs = module.Inputs(np.ones((1, 1, 1)), None)
+        return (
+            Loop(module.step, (module.Fixed(),), None, None, None, module.Inputs(inputs.x[0], None)).run(inputs).item()
+        )
 
     return run
 
@@ -77,8 +81,8 @@ def test_the_same_code_is_traced_once_and_a_damaged_cache_again(start):
 
 def test_a_change_of_anything_that_the_step_reaches_is_flown(start):
     first = start(SOURCE)
-    for number in range(2, 12):
-        assert start(SOURCE.replace(f"{number}.0", f"{2 * number}.0")) == 2 * first, number
+    for number in [*range(2, 12), 13]:
+        assert start(re.sub(rf"\b{number}\.0", f"{2 * number}.0", SOURCE)) == 2 * first, number
     assert start(SOURCE, factor=24.0) == 2 * first
     assert start(SOURCE.replace("constants * bound", "-constants * bound")) == -first
 

@@ -45,7 +45,7 @@ class BodyWriter:
             self.code.end_a_long_block()
 
     def _address(self, slot: Slot) -> Value:
-        return self.code.offset(self._bases[slot.base], DOUBLE if slot.base == SHARED else self._slot_type, slot.index)
+        return self.code.offset(self._bases[slot.base], DOUBLE if slot.base == SHARED else self._slot_type, slot.offset)
 
     def _element(self, node: int) -> str:
         return "i1" if self._graph.is_flag(node) else "double"
@@ -79,7 +79,7 @@ class BodyWriter:
             if vector and isinstance(part.origin, int) and len(part.lanes) == 1:
                 vector = self.code.insert(vector, self._single(part.origin), *part.lanes)
             elif vector:
-                lanes = [kind.count + n if n in part.lanes else n if n in filled else None for n in range(kind.count)]
+                lanes = [kind.lanes + n if n in part.lanes else n if n in filled else None for n in range(kind.lanes)]
                 vector = self.code.shuffle(vector, self._spread(part, kind), lanes)
             else:
                 vector = self._spread(part, kind)
@@ -91,15 +91,15 @@ class BodyWriter:
 
     def _spread(self, part: Part, kind: Type) -> Value:
         """A vector with the part's numbers in their lanes."""
-        places = [part.lanes.get(lane) for lane in range(kind.count)]
+        places = [part.lanes.get(lane) for lane in range(kind.lanes)]
         if part.origin is None:
             values = [self._graph.values[node] for node in part.lanes.values()]
             texts = (literal(values[0] if node is None else self._graph.values[node], kind.element) for node in places)
             return Value(kind, f"<{', '.join(f'{kind.element} {text}' for text in texts)}>")
         if isinstance(part.origin, int):
-            return self.code.splat(self._single(part.origin), kind.count)
+            return self.code.splat(self._single(part.origin), kind.lanes)
         if isinstance(part.origin, Slot):
-            size = max(kind.count, vector_size(1 + max(part.lanes.values())))
+            size = max(kind.lanes, vector_size(1 + max(part.lanes.values())))
             origin = self.code.load(Type("double", size), self._address(part.origin))
         else:
             origin = self._pack(part.origin)

@@ -54,7 +54,7 @@ class Kernels:
                 kernel.store(self._library_call(kernel, name, operands), kernel.offset(results, DOUBLE, n))
 
         def by_vectors(kernel: Function, count: Value, results: Value, source: Value) -> None:
-            with kernel.counting(count, step=self._vector.count) as (n, _):
+            with kernel.counting(count, step=self._vector.lanes) as (n, _):
                 numbers = kernel.load(self._vector, kernel.offset(source, DOUBLE, n))
                 kernel.store(VECTORISED[name](kernel, numbers), kernel.offset(results, DOUBLE, n))
             if name in PERIODIC:
@@ -74,7 +74,7 @@ class Kernels:
         A lone member takes a register's width of columns at once, where they lie side by side. Its last register may
         spill over into the next row, so the tiles go from right to left, and each from top to bottom.
         """
-        abreast = self._vector.count if self._lanes == matrix.column_step == 1 else 1
+        abreast = self._vector.lanes if self._lanes == matrix.column_step == 1 else 1
         height = min(vectors, TILE_VECTORS)
         columns_at_once = abreast * ((self._processor.registers - height - 2) // height)
         for top, left in product(range(0, vectors, height), range(0, matrix.columns, columns_at_once)[::-1]):
@@ -100,10 +100,10 @@ class Kernels:
             entries = kernel.offset(source, self._slot, n)
             weight_row = kernel.offset(weights, DOUBLE, n, matrix.row_step)
             x = [kernel.load(self._slot, kernel.offset(entries, self._slot, row * matrix.rows)) for row in rows]
-            x = [kernel.splat(each, kind.count) for each in x]
+            x = [kernel.splat(each, kind.lanes) for each in x]
             for column in columns:
                 weight = kernel.load(weight_type, kernel.offset(weight_row, DOUBLE, column * matrix.column_step))
-                weight = kernel.splat(weight, kind.count)
+                weight = kernel.splat(weight, kind.lanes)
                 for row in rows:
                     place = tile.index((row, column))
                     sums[place] = kernel.multiply_add(x[row], weight, sums[place])
@@ -160,7 +160,7 @@ class Kernels:
         if self._lanes == 1:
             code.copy(to, source, count)
         elif count:
-            self._call(code, f"copy.{source_step.count}.{to_step.count}", write, source, to, count)
+            self._call(code, f"copy.{source_step.lanes}.{to_step.lanes}", write, source, to, count)
 
     def foreign(self, code: Function, numbers: Value, results: Value) -> None:
         """Call the machine code whose address is the first of the numbers, on the rest."""

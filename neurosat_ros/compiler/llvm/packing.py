@@ -21,10 +21,10 @@ class Slot(NamedTuple):
     """A place in memory."""
 
     base: str  # the name of a pointer
-    index: int  # type: ignore[assignment]
+    offset: int
 
     def plus(self, count: int) -> "Slot":
-        return Slot(self.base, self.index + count)
+        return Slot(self.base, self.offset + count)
 
 
 @dataclass(eq=False)
@@ -133,6 +133,6 @@ class Packer:
             if near[-1][0] == start:
                 yield Part(nodes[first_lane], {lane: 0 for _, lane in near})
                 continue
-            if all(slot.index - lane == start.index - first_lane >= 0 for slot, lane in near):
+            if all(slot.offset - lane == start.offset - first_lane >= 0 for slot, lane in near):
                 start = start.plus(-first_lane)
-            yield Part(start, {lane: slot.index - start.index for slot, lane in near})
+            yield Part(start, {lane: slot.offset - start.offset for slot, lane in near})

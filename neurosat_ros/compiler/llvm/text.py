@@ -12,17 +12,17 @@ class Type(NamedTuple):
     """One number, or a vector of them."""
 
     element: str
-    count: int = 1  # type: ignore[assignment]
+    lanes: int = 1
 
     def __str__(self) -> str:
-        return self.element if self.count == 1 else f"<{self.count} x {self.element}>"
+        return self.element if self.lanes == 1 else f"<{self.lanes} x {self.element}>"
 
     def of(self, element: str) -> "Type":
-        return Type(element, self.count)
+        return Type(element, self.lanes)
 
     def constant(self, value: float) -> "Value":
         text = literal(value, self.element)
-        return Value(self, text if self.count == 1 else f"splat ({self.element} {text})")
+        return Value(self, text if self.lanes == 1 else f"splat ({self.element} {text})")
 
 
 class Value(NamedTuple):
@@ -87,7 +87,7 @@ class Function:
     def intrinsic(self, name: str, *operands: Operand) -> Value:
         values = _typed(operands)
         kind = values[0].type
-        suffix = (f"v{kind.count}" if kind.count > 1 else "") + kind.element.replace("double", "f64")
+        suffix = (f"v{kind.lanes}" if kind.lanes > 1 else "") + kind.element.replace("double", "f64")
         return self.let(kind, f"call {kind} @llvm.{name}.{suffix}({', '.join(map(str, values))})")
 
     def multiply_add(self, a: Operand, b: Operand, c: Operand) -> Value:
@@ -112,7 +112,7 @@ class Function:
 
     def splat(self, number: Value, count: int) -> Value:
         """So many copies of a number."""
-        if count == number.type.count:
+        if count == number.type.lanes:
             return number
         first = self.insert(Value(Type(number.type.element, count), "poison"), number, 0)
         return self.let(first.type, f"shufflevector {first}, {first.type} poison, <{count} x i32> zeroinitializer")
