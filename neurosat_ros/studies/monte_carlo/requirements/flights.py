@@ -84,6 +84,7 @@ class Trace(NamedTuple):
     observed: Observed  # each is (components, episodes, instants), or (components, episodes, samples)
     out_of_command: Array  # (episodes, samples) flags: the fallback has the wheels, or nobody; and not as asked
     fallback: Array  # (episodes, samples) flags: those at which it is the fallback
+    stopped: Array  # (episodes, samples) flags: those at which a safety rule has taken the wheels from every law
 
 
 def _with_looks(rollout: Rollout, samples: int, times: Nanos, requests: Request) -> list[Observed]:
@@ -174,4 +175,6 @@ class FlightSoftware:
         commander = observed.commander[0]
         asked_for = np.isin(observed.cause[0], (Cause.SPIN_DOWN, Cause.DETUMBLE))
         out_of_command = (commander != COMMANDERS.index(self.mode)) & ~asked_for
-        return Trace(first, times, observed, out_of_command, fallback=out_of_command & (commander == Commander.PID))
+        fallback = out_of_command & (commander == Commander.PID)
+        stopped = np.isin(observed.cause[0], (Cause.RUNAWAY, Cause.FROZEN_GYRO))
+        return Trace(first, times, observed, out_of_command, fallback, stopped)

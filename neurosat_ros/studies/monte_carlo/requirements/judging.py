@@ -32,6 +32,7 @@ class RequirementTally:
         self._histograms = None if need.over == "ensemble" else Histograms(len(episodes))
         self._worst = np.full(len(episodes), -np.inf)
         self._under_fallback = np.zeros(len(episodes))  # instants
+        self._stopped = np.zeros(len(episodes))  # instants
 
     def _values(self, stretch: range, found: Floats) -> list[Floats]:
         if self._need.error == "keep_out":
@@ -48,9 +49,11 @@ class RequirementTally:
         else:
             found = errors(need, self._episodes, trace, self._instants.per_period)
         fallback = np.repeat(trace.fallback, self._instants.per_period, axis=1)
+        stopped = np.repeat(trace.stopped, self._instants.per_period, axis=1)
         while self._stretches and (stretch := self._stretches[0]).start < end:
             part = slice(max(stretch.start, trace.first) - trace.first, min(stretch.stop, end) - trace.first)
             self._under_fallback += fallback[:, part].sum(axis=1)
+            self._stopped += stopped[:, part].sum(axis=1)
             for values in self._values(stretch, found[..., part]):
                 self._worst = np.maximum(self._worst, values.max(axis=1))
                 if self._histograms:
@@ -77,6 +80,10 @@ class RequirementTally:
     def fallback_shares(self) -> Floats:
         """Of the time that counts."""
         return self._under_fallback / self._judged
+
+    def stopped_shares(self) -> Floats:
+        """Likewise."""
+        return self._stopped / self._judged
 
 
 def power(craft: Satellite, torque: Floats, speeds: Floats) -> Floats | None:

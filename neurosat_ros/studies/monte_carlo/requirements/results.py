@@ -18,6 +18,7 @@ from neurosat_ros.studies.monte_carlo.requirements.study import (
     CURVE_EPISODES,
     Verification,
     fallback_column,
+    stopped_column,
     value_column,
 )
 
@@ -44,15 +45,20 @@ class Verdict(NamedTuple):
     episodes: int
     fallback_share: float  # of the time that counts
     hidden: Hidden | None
+    stopped_share: float = 0.0  # of the time that counts, for which a safety rule let no law command
 
     @property
     def flown_by_fallback(self) -> bool:
         return self.fallback_share > MOST_FALLBACK
 
     @property
+    def stopped(self) -> bool:
+        return self.stopped_share > MOST_FALLBACK
+
+    @property
     def void(self) -> bool:
         """Whether it is missed whatever its value."""
-        return self.flown_by_fallback or bool(self.hidden and self.hidden.fails)
+        return self.flown_by_fallback or self.stopped or bool(self.hidden and self.hidden.fails)
 
     @property
     def met(self) -> bool:
@@ -75,6 +81,7 @@ def verdict_table(verdicts: list[Verdict]) -> pl.DataFrame:
     schema: dict[str, Any] = {"name": pl.String, "controller": pl.String, "value": pl.Float64, "limit": pl.Float64}
     schema |= {"met": pl.Boolean, "low": pl.Float64, "high": pl.Float64, "margin": pl.Float64, "unit": pl.String}
     schema |= {"episodes": pl.Int64, "too_few": pl.Boolean, "unsure": pl.Boolean, "fallback_share": pl.Float64}
+    schema |= {"stopped_share": pl.Float64}
     of_need = ("name", "limit", "unit")
     columns = {key: [getattr(each.need if key in of_need else each, key) for each in verdicts] for key in schema}
     return pl.DataFrame(columns, schema)
@@ -96,6 +103,7 @@ class Results:
         self._worst_curves: dict[str, Any] = defaultdict(float)
         self._largest: dict[tuple[str, str], float] = defaultdict(lambda: -math.inf)  # by label and requirement
         self._fallback: dict[tuple[str, str], float] = defaultdict(float)  # sums of shares; likewise
+        self._stopped: dict[tuple[str, str], float] = defaultdict(float)  # likewise
         self._tables: list[pl.DataFrame] = []
 
     def add(self, piece: Piece) -> pl.DataFrame:
@@ -127,6 +135,8 @@ class Results:
             self._fallback[label, need.name] += (
                 rows.get_column(fallback_column(need), default=of_whole).to_numpy().sum()
             )
+            if stopped_column(need) in rows:
+                self._stopped[label, need.name] += rows[stopped_column(need)].to_numpy().sum()
         scores = np.max(sizes, axis=0) if sizes else rows["rms_rate_error"].to_numpy()
         if scores.max() > self.worst[label].score:
             self.worst[label] = Worst(float(scores.max()), rows["episode"][int(scores.argmax())])
@@ -171,8 +181,11 @@ class Results:
             for label in self.labels:
                 value, low, high = self._value_and_bounds(label, need)
                 fallback = float(self._fallback[label, need.name]) / self.episodes
+                stopped = float(self._stopped[label, need.name]) / self.episodes
                 margin = self._margin(need, value)
-                verdicts.append(Verdict(need, label, value, low, high, margin, self.episodes, fallback, hidden))
+                verdicts.append(
+                    Verdict(need, label, value, low, high, margin, self.episodes, fallback, hidden, stopped)
+                )
         return verdicts
 
     def drivers(self, label: str, need: Requirement) -> list[tuple[str, float]]:

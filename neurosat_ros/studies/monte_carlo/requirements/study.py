@@ -39,6 +39,10 @@ def fallback_column(need: Requirement) -> str:
     return f"fallback share: {need.name}"
 
 
+def stopped_column(need: Requirement) -> str:
+    return f"stopped share: {need.name}"
+
+
 class Verification(Study):
     episodes: Annotated[Count, Field(ge=1)]
     scenario: Scenario
@@ -111,6 +115,7 @@ class VerificationJob(Job[Verification]):
             columns = {"controller": label, "episode": np.array(batch.numbers)}
             columns |= {value_column(need): tally.values() for need, tally in tallies.items()}
             columns |= {fallback_column(need): tally.fallback_shares() for need, tally in tallies.items()}
+            columns |= {stopped_column(need): tally.stopped_shares() for need, tally in tallies.items()}
             tables.append(pl.DataFrame(columns | signals.figures()).hstack(pl.DataFrame(drawn)))
         return Piece(pl.concat(tables), arrays)
 

@@ -63,6 +63,8 @@ def in_words(need: Requirement, shown: Shown) -> str:
 
 
 def _outcome(verdict: Verdict) -> str:
+    if verdict.stopped:
+        return "MISSED, control stopped"
     if verdict.void:
         return "MISSED, fallback flew" if verdict.flown_by_fallback else "MISSED, below horizon"
     return ("met" if verdict.met else "MISSED") + ", unsure" * verdict.unsure + " *" * verdict.too_few
@@ -102,6 +104,10 @@ def cautions(verdicts: Sequence[Verdict], episodes: int) -> list[str]:
             share = f"{figure(100 * each.fallback_share, 2)}% of the time that counts"
             rule = f"over {MOST_FALLBACK:.0%}, so the value is not its own" if each.flown_by_fallback else "allowed"
             lines.append(f"{each.need.name}: the fallback flew for {each.controller} for {share}, which is {rule}.")
+        if each.stopped_share:
+            share = f"{figure(100 * each.stopped_share, 2)}% of the time that counts"
+            cause = "as the body ran away or the gyro did not move"
+            lines.append(f"{each.need.name}: {each.controller} was stopped for {share}, {cause}.")
         if hidden := each.hidden:
             span = f"between {hidden.first:g} s and {hidden.last:g} s"
             advice = "; keep to the pass with `after` and `before`" * hidden.fails
@@ -121,6 +127,8 @@ def conclusion(verdicts: Sequence[Verdict], who: str) -> str:
         lines = [f"{who} misses {len(missed)} of {len(verdicts)}: {names(missed)}."]
         if (share := max(each.fallback_share for each in missed)) > MOST_FALLBACK:
             lines.append(f"The fallback had the wheels for up to {share:.0%} of the judged time.")
+        if (share := max(each.stopped_share for each in missed)) > MOST_FALLBACK:
+            lines.append(f"A safety rule had stopped control for up to {share:.0%} of the judged time.")
         if any(each.hidden and each.hidden.fails for each in missed):
             lines.append("The target is below the horizon.")
         return " ".join(lines)

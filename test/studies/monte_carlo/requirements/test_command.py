@@ -68,6 +68,10 @@ def test_the_command_gives_verdicts_a_page_and_the_worst_episode(tmp_path):
         ({"episodes": 58}, "x misses none, but 1 of 2 cannot be told yet (too few episodes): a."),
         ({"fallback_share": 0.009}, "x meets all 2 requirements."),
         ({"fallback_share": 0.3}, "x misses 1 of 2: a. The fallback had the wheels for up to 30% of the judged time."),
+        (
+            {"stopped_share": 0.3},
+            "x misses 1 of 2: a. A safety rule had stopped control for up to 30% of the judged time.",
+        ),
     ],
 )
 def test_the_headline_says_meets_only_when_that_is_shown(changes, headline):

@@ -141,6 +141,18 @@ def test_a_law_that_never_flies_meets_nothing(tmp_path):
     assert found["met", "fallback_share"].rows() == [(True, 0), (False, pytest.approx(1, abs=0.03))]
 
 
+def test_a_flight_that_was_stopped_meets_nothing():
+    """Its wheels stay slow only because nobody drives them."""
+    craft = load_satellite("6u")
+    backwards = craft.replace(
+        wheels=[wheel.plain() | {"axis": (-np.array(wheel.axis)).tolist()} for wheel in craft.wheels]
+    )
+    slow_wheels = need(error="wheel_speed", limit=0.9 * craft.wheels[0].max_speed)
+    found = judged(10, slow_wheels, true_satellite=backwards, setpoints=[{"time": 0, "rate": [0.02, 0, 0]}])
+    assert found["value"][0] < found["limit"][0] and found["fallback_share"][0] == 0
+    assert found["stopped_share"][0] > 0.5 and not found["met"][0]
+
+
 def test_wheels_that_are_spun_down_as_asked_are_no_takeover():
     found = judged(10, need(), setpoints=[{"time": 0}, {"time": 5, "spin_down": True}], controller="neural")
     assert found["met", "fallback_share"].row(0) == (True, 0)
