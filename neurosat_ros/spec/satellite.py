@@ -200,6 +200,16 @@ class Driver(Block):
     resume: bool = False  # real wheels go on by themselves after a restart or a long silence
     holds_last_command: bool | None = None  # only a note: every real driver gets a watchdog
 
+    @model_validator(mode="after")
+    def _coils_apart(self) -> "Driver":
+        """Dipoles on the wheels' topic would be taken for torques."""
+        topics = [self.command_topic, self.states_topic, self.rate_topic, self.field_topic, self.coil_topic]
+        names = [topic.strip("/") for topic in topics]
+        for key, name in zip(("field_topic", "coil_topic"), names[-2:], strict=True):
+            if not name or names.count(name) > 1:
+                raise ValueError(f"{key} needs a topic of its own")
+        return self
+
     def stale_after(self, period: float) -> float:
         return self.timeout or max(3 * period, 0.15)
 

@@ -9,6 +9,7 @@ import signal
 import numpy as np
 import pytest
 
+from helpers import craft
 from neurosat_ros import simulate
 from neurosat_ros.cli.operate import read_rate
 from neurosat_ros.errors import REFUSED, UserError
@@ -138,3 +139,9 @@ def test_a_rate_is_read_as_it_is_typed(words):
 def test_a_doubtful_rate_is_refused(text):
     with pytest.raises(UserError):
         read_rate(text.split())
+
+
+@pytest.mark.parametrize("driver", [{"coil_topic": "/commands"}, {"coil_topic": ""}, {"field_topic": "rate"}])
+def test_the_coils_never_share_a_topic_with_the_wheels(driver):
+    with pytest.raises(UserError, match="a topic of its own"):
+        craft(driver=driver)
