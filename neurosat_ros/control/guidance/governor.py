@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, any_of, clip, iterate, largest, norm, solve, stop_gradient, times, when
+from neurosat_ros.arrays import Array, any_of, clip, largest, norm, repeat, solve, stop_gradient, times, when
 from neurosat_ros.spec.satellite import Satellite
 
 HOLDING_RATE = 0.95  # of the satellite's limit
@@ -45,9 +45,9 @@ def shortfall(effect: Array, wanted: Array, usable: Array) -> Array:
     """From the nearest point that the `usable` wheels' loads give, to `wanted`."""
     transposed, damping = effect.swapaxes(-1, -2), DAMPING * (effect**2).sum(axis=(-1, -2), keepdims=True) * np.eye(3)
 
-    def improve(carried: tuple[Array, Array, Array]) -> tuple[tuple[Array, Array, Array], Array]:
+    def improve(carried: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         """Move the free loads towards their best, until one meets its bound. If none does, free one that is held."""
-        load, free, turns_left = carried
+        load, free, _ = carried
         gram = (effect * free[..., None, :]) @ transposed + damping
         move = free * times(transposed, solve(gram, (wanted - times(effect, load))[..., None])[..., 0])
         urgency = np.abs(move) / np.maximum(1 - np.sign(move) * load, 1e-12)
@@ -56,10 +56,14 @@ def shortfall(effect: Array, wanted: Array, usable: Array) -> Array:
         inwards = np.where(usable & ~free, -load * times(transposed, wanted - times(effect, load)), 0)
         freed = (worst == 1) & (inwards > 0) & (inwards == largest(inwards))
         unsettled = (worst > 1) | any_of(freed)
-        return (load, (free & (urgency < worst)) | freed, turns_left - 1), unsettled & (turns_left > 1)
+        return load, (free & (urgency < worst)) | freed, unsettled
+
+    def turn(carried: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        """It costs nothing once settled. The count stays fixed, as the gradient needs."""
+        return when(carried[2], improve, carried)
 
     turns = 0 * wanted[..., :1] + 2 * effect.shape[-1] + 2
-    return wanted - times(effect, iterate(turns > 0, improve, (0.0 * usable, usable, turns))[0])
+    return wanted - times(effect, repeat(turns, turn, (0.0 * usable, usable, turns > 0))[0])
 
 
 def govern(governor: Governor, asked: Array, resting: Array, speeds: Array, working: Array) -> tuple[Array, Array]:
