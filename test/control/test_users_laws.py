@@ -122,6 +122,7 @@ def health(self, state):
     assert controller.health.tolist() == [[0.9] * 4] * 3
     controller.reset()
     np.testing.assert_array_equal(torques(controller), together[:, 0])
+    assert controller.health.tolist() == [0.9] * 4
 
 
 STATE = "Mine keeps state outside its memory"

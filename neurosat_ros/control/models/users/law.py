@@ -1,5 +1,6 @@
 """`guarded` derives a class from a user's law, whose methods stand between the control cycle and the user's own."""
 
+import math
 from functools import lru_cache
 from typing import Any, ClassVar
 
@@ -43,14 +44,20 @@ class GuardedLaw(Law):
     def health(self, state: Any) -> Array | None:
         if self._code.kind.health is Law.health:
             return None
-        batch_axes = 0 if _graph_of(state) else 1
-        shapes = [array.shape[batch_axes:] for array in leaves(state)]
-        fitting = [
-            wheels
-            for wheels, guard in self._guards.items()
-            if shapes == [array.shape for array in leaves(guard.examples["start"])]
-        ]
-        return self._call(fitting[-1], "health", (), (state,))
+        wheels, batch = next(
+            (wheels, batch)
+            for wheels, guard in reversed(self._guards.items())
+            if (batch := _batch_of(state, guard.examples["start"])) is not None
+        )
+        if _graph_of(state):
+            return self._call(wheels, "health", (), (state,))
+
+        def as_members(example: Array, view: Array) -> Array:
+            return view.reshape(math.prod(batch), *example.shape).astype(bool if example.dtype == bool else float)
+
+        members = tree_map(as_members, self._guards[wheels].examples["start"], state)
+        health = self._call(wheels, "health", (), (members,))
+        return None if health is None else health.reshape(*batch, wheels)
 
     def _settings_of(self, member: int, wheels: int) -> tuple[Any, ...]:
         """A search gives each member of a batch its own weights."""
@@ -92,6 +99,13 @@ class _Acting(GuardedLaw):
         for array, values in zip(signals, changed, strict=True):
             array[...] = values
         return result
+
+
+def _batch_of(state: Any, example: Any) -> tuple[int, ...] | None:
+    """The axes that `state` has before those of `example`; None if it has another form."""
+    shapes, expected = ([array.shape for array in leaves(tree)] for tree in (state, example))
+    batch = shapes[0][: len(shapes[0]) - len(expected[0])] if shapes and expected else ()
+    return batch if shapes == [(*batch, *shape) for shape in expected] else None
 
 
 def _graph_of(tree: Any) -> Any:
