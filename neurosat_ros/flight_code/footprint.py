@@ -52,5 +52,6 @@ def footprint(folder: Path, prefix: str) -> tuple[int, int]:
     frames = {name: int(size) for name, size in re.findall(r":([\w.]+)\t(\d+)", (folder / "neurosat.su").read_text())}
     nested = tuple(f"{prefix}_{name}" for name in ("step", "update", "cycle"))
     own = sum(size for name, size in frames.items() if name.startswith(nested))
-    called = max([0, *(size for name, size in frames.items() if not name.startswith("neurosat"))])
+    others = sorted(size for name, size in frames.items() if not name.startswith("neurosat"))
+    called = sum(others[-2:])  # a stage, and a helper within it
     return int(code) + int(data), own + called
