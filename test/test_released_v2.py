@@ -33,7 +33,12 @@ def test_the_files_give_the_satellite_and_the_scenario_that_were_recorded():
 
 def test_the_recording_exports_the_same_numbers():
     released, table = pl.read_csv(V2 / "recording.csv"), read_flight(V2 / "recording").table
-    assert table.select(released.columns).to_numpy() == pytest.approx(released.to_numpy(), rel=1e-12, abs=1e-15)
+    # The orbit is not recorded, but worked out again. That release interpolated it to 3 cm, and the field to 1e-5.
+    worked_out = {"x y z": 0.03, "vx vy vz": 1e-4, "bx by bz": 3e-10}
+    for names, tolerance in worked_out.items():
+        assert table[names.split()].to_numpy() == pytest.approx(released[names.split()].to_numpy(), abs=tolerance)
+    recorded = released.drop(" ".join(worked_out).split())
+    assert table[recorded.columns].equals(recorded)
 
 
 def test_the_recording_and_its_export_are_the_same_telemetry_but_for_noise():

@@ -13,7 +13,8 @@ from neurosat_ros.errors import UserError
 COMPILER = "arm-none-eabi-gcc"
 FLAGS = (
     "-std=c99 -Os -mcpu=cortex-m4 -mthumb -mfpu=fpv4-sp-d16 -mfloat-abi=hard -ffp-contract=fast -fno-math-errno "
-    "-fno-trapping-math -fno-signed-zeros -ffunction-sections -fdata-sections -fira-region=all -fira-loop-pressure"
+    "-fno-trapping-math -fno-signed-zeros -ffunction-sections -fdata-sections -fira-region=all -fira-loop-pressure "
+    "-fno-caller-saves"
 )
 
 # What is measured for each cycle: all that its user may call.

@@ -8,12 +8,12 @@ Vectors are in the GCRS unless said otherwise.
 
 from datetime import datetime, timezone
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import erfa
 import numpy as np
 
-from neurosat_ros.arrays import Array, choose, cross, dot
+from neurosat_ros.arrays import Array, choose, cross, dot, repeat
 from neurosat_ros.control.contract import readable
 from neurosat_ros.control.guidance.triad import Moving, triad, usual_secondary
 from neurosat_ros.physics.effects.environment import EARTH_SPIN
@@ -123,7 +123,7 @@ def _field(fix: Fix, position: Array) -> Array:
     """The IGRF, at a position and along axes that turn with the Earth. It is held after its last year."""
     first, last = (gauss_coefficients(FIRST_DAY.year + years, DEGREE) for years in (0, FIELD_YEARS))
     share = np.minimum(fix.day / (FIELD_YEARS * erfa.DJY), 1)
-    return field_at(tuple(old + (new - old) * share for old, new in zip(first, last, strict=True)), position)
+    return field_at(first + (last - first) * share[..., None], position, as_loop=True)
 
 
 def _motion(position: Array, velocity: Array) -> tuple[Moving, Moving]:
@@ -197,17 +197,30 @@ def _direction(sky: OnboardSky, wanted: OnboardAim, position: Moving, velocity: 
     return found
 
 
+def _both_directions(
+    sky: OnboardSky, aims: tuple[OnboardAim, OnboardAim], position: Moving, velocity: Moving
+) -> tuple[Moving, Moving]:
+    """One after the other in a loop, which takes half the flash."""
+
+    def take_next(carried: Any) -> Any:
+        (wanted, waiting), (_, found) = carried
+        return (waiting, wanted), (found, _direction(sky, wanted, position, velocity))
+
+    return repeat(np.zeros_like(aims[0].at) + len(aims), take_next, (aims, (position, position)))[1]
+
+
 def find_target(sky: OnboardSky, first: OnboardAim, second: OnboardAim) -> AimedTarget:
     """If the aims or the sky fix no attitude, the body is asked to rest. J2 is left out of the rates."""
     position, velocity = _motion(sky.position, sky.velocity)
+    direction, named_direction = _both_directions(sky, (first, second), position, velocity)
     axis = unit(first.axis)
     inertial = (first.at == int(At.SUN)) | (first.at == int(At.STAR))
     second_axis, second_direction = choose(
         second.at == int(At.NOTHING),
         usual_secondary(axis, inertial, position, velocity),
-        (unit(second.axis), _direction(sky, second, position, velocity)),
+        (unit(second.axis), named_direction),
     )
-    target = triad(axis, _direction(sky, first, position, velocity), second_axis, second_direction)
+    target = triad(axis, direction, second_axis, second_direction)
     attitude, rate, acceleration = target
     same_direction = (first.at == second.at) & (first.at < int(At.STATION))
     fixed = (length(cross(axis, second_axis)) > LEAST_APART) & ~same_direction & readable(attitude) & readable(rate)

@@ -9,10 +9,11 @@ import math
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, dot
+from neurosat_ros.arrays import Array, Floats, dot, repeat
 from neurosat_ros.physics.complex_numbers import Complex
 
 REFERENCE_RADIUS = 6371.2e3  # m
@@ -32,8 +33,8 @@ def _published() -> tuple[Floats, dict[tuple[int, int], Floats]]:
     return np.loadtxt([years]), {(int(row[0]), int(row[1])): row[2:] for row in np.loadtxt(rows)}
 
 
-def gauss_coefficients(year: float, degree: int = FULL_DEGREE) -> tuple[Complex, ...]:
-    """K in tesla, for each degree from 1, by order. Beyond the table's last year, 2030, they are held."""
+def gauss_coefficients(year: float, degree: int = FULL_DEGREE) -> Complex:
+    """K in tesla, by degree and order, both from 0. Beyond the table's last year, 2030, they are held."""
     years, table = _published()
 
     def of(n: int, m: int) -> complex:
@@ -41,35 +42,62 @@ def gauss_coefficients(year: float, degree: int = FULL_DEGREE) -> tuple[Complex,
         history = table[n, m] - 1j * table[n, -m] if m else table[n, 0]
         return 1e-9 * normalisation * complex(np.interp(year, years, history))
 
-    return tuple(Complex.of(np.array([of(n, m) for m in range(n + 1)])) for n in range(1, degree + 1))
+    coefficients = np.zeros((degree + 1, degree + 1), complex)
+    for n in range(1, degree + 1):
+        coefficients[n, : n + 1] = [of(n, m) for m in range(n + 1)]
+    return Complex.of(coefficients)
 
 
-def _joined(first: Complex, second: Complex) -> Complex:
-    return Complex(*(np.concatenate(parts, axis=-1) for parts in zip(first, second, strict=True)))
+class _Sum(NamedTuple):
+    """The field up to a degree. Harmonics are by order, and zero beyond their degree."""
+
+    degree: Array  # (1,) the next to be added
+    waiting: Complex  # the coefficients, those of that degree first
+    last: Complex  # the harmonics of that degree
+    before: Complex  # and of the one below
+    equatorial: Complex  # x + i y
+    polar: Array  # z
 
 
-def field_at(coefficients: tuple[Complex, ...], position: Array) -> Array:
-    """(3,) T at a position, m, both along axes that turn with the Earth."""
+def field_at(coefficients: Complex, position: Array, as_loop: bool = False) -> Array:
+    """(3,) T at a position, m, both along axes that turn with the Earth.
+
+    `as_loop` compiles to a loop over the degrees, which is slower and far shorter. The coefficients then have the
+    position's batch axes.
+    """
     relative = position / REFERENCE_RADIUS
     closeness = 1 / dot(relative, relative)[..., None]  # (R / r)^2
     across = Complex(relative[..., :1], relative[..., 1:2]) * closeness
     along = relative[..., 2:] * closeness
-    zero = Complex.from_real(np.zeros_like(closeness))
+    degrees = coefficients.real.shape[-1]
+    orders = np.arange(degrees + 1.0)
 
-    def harmonics(n: int, last: Complex, before: Complex) -> Complex:
-        """Of degree n, from those of the two degrees below. `before` ends with a zero."""
-        m = np.arange(n)
-        lower = last * (along * ((2 * n - 1) / (n - m))) - before * (closeness * ((n + m - 1) / (n - m)))
-        return _joined(lower, last.at(np.s_[..., -1:]) * across * (2 * n - 1))
+    def harmonics(n: Array, last: Complex, before: Complex) -> Complex:
+        """Of degree n, from those of the two degrees below."""
+        apart = np.maximum(n - orders, 1)
+        lower = last * (along * ((2 * n - 1) / apart)) - before * (closeness * ((n + orders - 1) / apart))
+        shifted = Complex(*(np.roll(part, 1, axis=-1) for part in last))
+        return lower + shifted * across * ((2 * n - 1) * (orders == n))
 
-    before = Complex.from_real(np.sqrt(closeness))
-    last = harmonics(1, before, zero)
-    equatorial, polar = Complex(0.0, 0.0), 0.0
-    for n, weights in enumerate(coefficients, start=1):
-        before, last = last, harmonics(n + 1, last, _joined(before, zero))
-        m = np.arange(n + 1)
-        raised = weights * np.where(m, 0.5, 1) * last.at(np.s_[..., 1:])
-        lowered = (weights * ((n - m + 2) * (n - m + 1) / 2)).at(np.s_[..., 1:]) * last.at(np.s_[..., :-2])
-        equatorial = equatorial + raised.sum() - lowered.sum().conjugate()
-        polar = polar + (weights * (n - m + 1) * last.at(np.s_[..., :-1])).sum().real
-    return np.stack([equatorial.real, equatorial.imag, polar], axis=-1)
+    def add_degree(total: _Sum) -> _Sum:
+        n, m = total.degree, orders[:-1]
+        weights = total.waiting.at(np.s_[..., 0, :])
+        above = harmonics(n + 1, total.last, total.before)
+        raised = weights * np.where(m, 0.5, 1) * above.at(np.s_[..., 1:])
+        lowered = (weights * ((n - m + 2) * (n - m + 1) / 2)).at(np.s_[..., 1:]) * above.at(np.s_[..., :-2])
+        sideways = raised.sum() - lowered.sum().conjugate()
+        upwards = (weights * (n - m + 1) * above.at(np.s_[..., :-1])).sum().real
+        return _Sum(
+            degree=n + 1,
+            waiting=Complex(*(np.roll(part, -1, axis=-2) for part in total.waiting)),
+            last=above,
+            before=total.last,
+            equatorial=total.equatorial + sideways.at(np.s_[..., None]),
+            polar=total.polar + upwards[..., None],
+        )
+
+    zero = np.zeros_like(closeness)
+    monopole = Complex.from_real(np.sqrt(closeness) * (orders == 0))
+    first = _Sum(zero if as_loop else 0.0, coefficients, monopole, monopole * 0.0, Complex(zero, zero), zero)
+    total = repeat(zero + degrees if as_loop else degrees, add_degree, first)
+    return np.concatenate([*total.equatorial, total.polar], axis=-1)
