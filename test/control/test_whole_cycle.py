@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from helpers import craft, scenario
-from neurosat_ros import simulate
+from neurosat_ros import load_controller, simulate
 from neurosat_ros.control.actuation.envelope import Envelope, faces, load
 from neurosat_ros.control.models.loading import load_supervised
 from neurosat_ros.control.safety.modes import State
@@ -111,9 +111,11 @@ def test_when_a_wheel_dies_the_coils_keep_the_other_three_turning(mode):
 def test_bending_is_no_fault_and_the_rate_limit_does_not_drive_a_mode(seed, mode):
     """Of 240 random satellites, these have strong modes that their files omit, and swing beyond their limits."""
     plans = draw_bending(seed)
-    found = figures(load_supervised("neural", plans[0].satellite, plans[0].period, mode), plans)
+    told, period = plans[0].satellite, plans[0].period
+    bare = figures(load_controller(mode, told, period).system, plans)
+    found = figures(load_supervised("neural", told, period, mode), plans)
     assert not np.isin(found.causes, [Cause.FROZEN_GYRO, Cause.RUNAWAY]).any()
-    assert found.rate.max() > 1 and found.rate.max() < 5 and found.error.max() < 2
+    assert bare.rate.max() > 1 and found.rate.max() < 3 * bare.rate.max() and found.error.max() < 2
 
 
 @pytest.mark.parametrize("stated", [True, False], ids=["stated", "silent"])

@@ -15,7 +15,7 @@ from neurosat_ros.arrays import Array, clip, times
 from neurosat_ros.control.model import Model
 
 SMOOTHING = 0.2  # a period, on quick and quiet hardware
-LEARNING = 0.15  # a period, on top of that; slow, so that the swing of a mode is not fed back as a drift
+LEARNING = 0.3  # a period, on top of that; slow, so that the swing of a mode is not fed back as a drift
 INERTIA_TOLERANCE = 0.5  # of the body's acceleration
 
 

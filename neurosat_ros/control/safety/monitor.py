@@ -141,7 +141,9 @@ def _remember(
     recent = history.remember(last.history, history.Sent(applied, expected, 1.0 * last.sufficient), rules.span)
     on_its_way = history.pending(recent)
     assert on_its_way.push is not None
-    pushes = on_its_way.push + on_its_way.periods * last.drift.learnt[..., None, :]
+    # A latency misleads only as far as the pushes have lately changed.
+    usual = last.drift.change - last.drift.unexplained
+    pushes = on_its_way.push - on_its_way.periods * usual[..., None, :]
     unsure = np.abs(pushes).max(axis=-2) + times(np.abs(effect.from_axes), last.swing.amplitude)
     drift = learn_drift(last.drift, motion.change, expected, unsure, rules.time_scale)
     return recent, choose(motion.telling, drift, last.drift)
