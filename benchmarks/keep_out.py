@@ -78,7 +78,7 @@ def fly(plans: list[Scenario], mode: Mode, heeded: bool) -> tuple[Any, Any]:
     return least, np.where(away[-1], np.inf, first.period * (samples - away[::-1].argmax(axis=0)))
 
 
-def main(slews: int = 1000, seed: int = 3) -> None:
+def main(slews: int = 1000, seed: int = 4) -> None:
     rng = np.random.default_rng(seed)
     print("| Satellite | Controller | Entered a cone | Least clearance | Arrived | Had to go around | Their time |")
     print("|---|---|---|---|---|---|---|")
@@ -91,7 +91,7 @@ def main(slews: int = 1000, seed: int = 3) -> None:
             (free_least, free_time), (least, time) = (
                 np.hstack([fly(batch, mode, heeded) for batch in batches]) for heeded in (False, True)
             )
-            detours = (free_least < 0) & np.isfinite(free_time)
+            detours = (free_least < 0) & np.isfinite(free_time) & np.isfinite(time)
             print(
                 f"| {label} | `{mode}` | {np.sum(least < 0)} | {np.degrees(least.min()):.2f}° "
                 f"| {np.isfinite(time).sum()} of {len(plans)} | {detours.sum()} "

@@ -41,7 +41,7 @@ def step(shared, own, state, _):
     (limits, gains), (cones, target, heeded), (attitude, rate, slew, planner) = shared, own, state
     bounds, zero = faces(limits.envelope, np.ones(3)), 0 * rate
     braking = Braking.of(limits, gains, bounds, rate, slew.ramp)
-    wide = Barriers.of(cones, False, 0.0, braking.response)
+    wide = Barriers.of(cones, False, 0.0, braking.response, PERIOD)
     planner, heading = avoid(wide, planner, attitude, target, braking, heeded > 0)
     turn = np.where(heeded > 0, heading.turn, between(attitude, target))
     following = slew.rate

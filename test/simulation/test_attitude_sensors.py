@@ -5,6 +5,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from neurosat_ros import UserError, load_attitude_controller, load_scenario, simulate
+from neurosat_ros.control.models.loading import load_supervised
+from neurosat_ros.control.pointing import PointingParameters
+from neurosat_ros.control.runtime.phases import Supervisor
+from neurosat_ros.control.safety.modes import Event
 from neurosat_ros.simulation.simulator import Simulator
 from neurosat_ros.spec.orbit import EARTH_RADIUS
 from neurosat_ros.telemetry.plots import draw_flight
@@ -148,3 +152,20 @@ def test_python_points_by_sun_sensors_and_learns_the_biases():
     assert pointer.gyro_bias[0] == pytest.approx(plan.truth.gyro.bias, abs=5e-5)
     with pytest.raises(UserError, match="need model_sun"):
         pointer.step(asked.attitude, asked.rate, None, seen.rate, seen.wheel_speeds, sun_directions=directions)
+
+
+def test_the_coils_of_a_satellite_with_a_dead_gyro_are_off_once_it_is_stopped():
+    satellite = DEPLOYMENT.satellite.replace(sun_sensors=None)
+    supervisor = Supervisor(
+        load_supervised("pid", satellite, 1.0, "pid").pointing([PointingParameters.of(satellite, 1.0)])
+    )
+    measurement, coils = supervisor.preparer.measurement, []
+    supervisor.preparer.request.rate[:] = measurement.wheel_speeds[:] = 0
+    for second in range(8):
+        if second == 4:
+            supervisor.handle(Event.STOP)
+        measurement.field[:] = 3e-5, 1e-6 * second, 0
+        supervisor.prepare()
+        coils.append(supervisor.decide(None).coils.copy())
+    assert coils[3][1] < -0.1  # against the field's rise
+    assert not np.any(coils[4:])

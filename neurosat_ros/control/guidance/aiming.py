@@ -119,7 +119,14 @@ def roll_target(
 
 
 def _keep_out(
-    cones: Cones, last: keep_out.KeepOutState, known: FilterState, sky: _Sky, goal: Array, braking: Braking, on: Array
+    cones: Cones,
+    period: Array,
+    last: keep_out.KeepOutState,
+    known: FilterState,
+    sky: _Sky,
+    goal: Array,
+    braking: Braking,
+    on: Array,
 ) -> tuple[keep_out.KeepOutState, keep_out.Heading]:
     """While only the Sun's direction is known, only its cones can be heeded."""
     belief = known.belief
@@ -131,7 +138,9 @@ def _keep_out(
         centres = np.where(unplaced[..., None], 0.0, placed.centres)
         return PlacedCones(placed.axes, centres, np.where(unplaced, 0.0, placed.half_angles))
 
-    barriers = keep_out.Barriers.of(place(cones, sky.sun, sky.position), cones.of_earth, variance, braking.response)
+    barriers = keep_out.Barriers.of(
+        place(cones, sky.sun, sky.position), cones.of_earth, variance, braking.response, period
+    )
     return keep_out.avoid(keep_out.Barriers(*map(without_unplaced, barriers)), last, belief.attitude, goal, braking, on)
 
 
@@ -177,7 +186,9 @@ def aim(
 
     placed = sky.places(parameters.cones)
     possible = possible & placed
-    avoiding, heading = _keep_out(parameters.cones, state.keep_out, known, sky, goal.attitude, braking, on & possible)
+    avoiding, heading = _keep_out(
+        parameters.cones, parameters.period, state.keep_out, known, sky, goal.attitude, braking, on & possible
+    )
     relative = Relative(heading.turn, heading.direct * relative.rate, heading.direct * relative.acceleration)
     reported = possible & np.where(on, heading.cause > 0, heading.cause == int(Cause.INSIDE_CONE))
     notice = _next_notice(state.notice, reported * heading.cause, heading.cone, parameters.period)

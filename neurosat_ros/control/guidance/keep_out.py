@@ -38,6 +38,7 @@ ROUTE_MARGIN = np.radians(3.0)  # of later legs; as it is wider, a corner is tur
 SAG = np.radians(0.1)  # by which a leg may come nearer to a cone than its ends, where those are within the margin
 KNOWLEDGE = 2.0  # times the attitude's root mean square error that is added: 3.5 standard deviations about an axis
 RATE_ERROR = 7e-4  # rad/s that a rate loop may be off by, as when a wheel sticks, until the attitude loop responds
+JOLT = 8e-3  # rad/s that it may be off by for one period, as when a wheel breaks away
 SWERVE = 6e-3  # rad/s at which a body may leave its course as it speeds up or turns, likewise; for the later margins
 ORBIT_RATE = 1.3e-3  # rad/s, the most at which the Earth moves across the sky of a satellite in a low orbit
 BRAKING = 0.5  # of the angle to stop in that a body which is too fast is told of; with all, it would stay too fast
@@ -76,10 +77,11 @@ class Barriers(NamedTuple):
     for_goals: PlacedCones  # wider where they move, as the body is behind a goal that they push along
 
     @classmethod
-    def of(cls, cones: PlacedCones, of_earth: Array, variance: Array, response: Array) -> "Barriers":
-        """`variance` is the attitude's, rad^2, and `response` the loop's, s."""
+    def of(cls, cones: PlacedCones, of_earth: Array, variance: Array, response: Array, period: Array) -> "Barriers":
+        """`variance` is the attitude's, rad^2, and `response` and `period` the loop's, s."""
         drift = np.where(of_earth, ORBIT_RATE * response, 0.0)
-        hard = cones.half_angles + LEAST_MARGIN + KNOWLEDGE * np.sqrt(variance) + RATE_ERROR * response + drift
+        control_error = LEAST_MARGIN + RATE_ERROR * response + JOLT * period
+        hard = cones.half_angles + control_error + KNOWLEDGE * np.sqrt(variance) + drift
         return cls(
             *(cones._replace(half_angles=np.minimum(each, np.pi - ROUTE_MARGIN)) for each in (hard, hard + drift))
         )
@@ -150,7 +152,9 @@ def _within_braking(
     wanted, now, later = (
         free_turn(cones, attitude, unit(way), edges) for way in (turn, braking.turn, braking.later_turn)
     )
-    free_ahead = np.minimum(braking.share * wanted, GRAZING * (_least(room) + RESTING_MARGIN))
+    spare = np.maximum(_least(room) + RESTING_MARGIN, 0.0)
+    caution = np.minimum(2 * spare / route_margin, 1.0)  # it creeps where it has strayed into its margin
+    free_ahead = np.minimum(braking.share * wanted, GRAZING * caution * spare)
     turn = unit(turn) * clip(free_ahead, 0.0, length(turn))
 
     too_fast = (stopping > braking.share * now) | (length(braking.later_turn) > later)
