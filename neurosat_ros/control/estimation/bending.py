@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, any_of, clip, dot
+from neurosat_ros.arrays import Array, any_of, clip, dot, times
 from neurosat_ros.control.estimation import kalman
 from neurosat_ros.control.estimation.estimator import LOAD, LOAD_DEVIATION, Motion
 from neurosat_ros.control.estimation.noise import FINEST
@@ -208,7 +208,9 @@ def _with_process_noise(predicted: Bending, motion: Motion, noise: Array) -> Arr
     return kalman.add_variances(covariance, np.stack(walks, axis=-1), np.array(_PLACES))
 
 
-def _weigh(model: Model, last: Bending, predicted: Bending, miss: Array, rigid_miss: Array, noise: Array) -> Bending:
+def _weigh(
+    model: Model, last: Bending, predicted: Bending, miss: Array, rigid_miss: Array, noise: Array, sticking: Array
+) -> Bending:
     """Compare this filter's `miss` with what it would be for a rigid body, and with the main filter's."""
     used = in_use(model, predicted)
     lagged = predicted.unseen - last.unseen  # a steady lag is no evidence, as the mean rate could as well be off
@@ -216,7 +218,8 @@ def _weigh(model: Model, last: Bending, predicted: Bending, miss: Array, rigid_m
     otherwise = (miss + explained) ** 2
     otherwise = np.where(used, otherwise, np.minimum(otherwise, rigid_miss**2))
     ratio = (otherwise + EVIDENCE_FLOOR * noise) / (miss**2 + EVIDENCE_FLOOR * noise)
-    evidence = clip(predicted.evidence + np.log(ratio) - EVIDENCE_MARGIN, 0.0, MOST_EVIDENCE)
+    gained = np.minimum(np.log(ratio), (1 - sticking) * np.log(ratio))  # a wheel that sticks can pass for a mode
+    evidence = clip(predicted.evidence + gained - EVIDENCE_MARGIN, 0.0, MOST_EVIDENCE)
     felt = any_of((evidence > CERTAIN) & (np.abs(explained) > HARMLESS)) & (model.structure.shaping == 0)
     return predicted._replace(
         power=predicted.power + POWER_SMOOTHING * (miss**2 - predicted.power),
@@ -238,7 +241,8 @@ def update_bending(
     covariance = _with_process_noise(predicted, motion, noise)
     measured = np.array([_PLACES.reading])
     mean, covariance = kalman.update(predicted.mean, covariance, measured, rate[..., None], noise[..., None], frozen)
-    weighed = _weigh(model, last, predicted, rate - x.reading, rate - rigid_rate, noise)
+    sticking = clip(times(model.effect**2, motion.near_zero) / ((model.effect**2).max(axis=-1) + FINEST), 0.0, 1.0)
+    weighed = _weigh(model, last, predicted, rate - x.reading, rate - rigid_rate, noise, sticking)
     return weighed._replace(mean=clip(mean, _LOWEST, _HIGHEST), covariance=covariance)
 
 

@@ -114,6 +114,8 @@ class SelfTuning(Law):
         x, variances = state.estimate.states, state.estimate.variances
         wheel_noise = times(model.effect**2, np.abs(variances.speeds)) / 2  # the rest changes slowly, like a load
         gyro_noise = state.sensors.rate.variance
+        working = reading.valid * (x.gain > WORKING_ABOVE)
+        motion = motion._replace(near_zero=working * motion.near_zero)  # a failed wheel is at rest for good
         followed = bending.update_bending(model, state.bending, motion, reading.rate, x.rate, gyro_noise, wheel_noise)
         rate = bending.rigid_reading(model, followed, reading.rate, estimator.latency(x))
         return reading._replace(rate=rate), state._replace(bending=followed)
