@@ -1,4 +1,4 @@
-# After a star, the camera images three places on a morning pass. Its way down from the star leads around the Sun.
+# The camera goes around the Sun to a star, and then images three places on a morning pass.
 satellite: 6u-camera
 duration: 20 min
 sample_period: 0.5
