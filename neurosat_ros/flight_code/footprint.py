@@ -14,7 +14,7 @@ COMPILER = "arm-none-eabi-gcc"
 FLAGS = (
     "-std=c99 -Os -mcpu=cortex-m4 -mthumb -mfpu=fpv4-sp-d16 -mfloat-abi=hard -ffp-contract=fast -fno-math-errno "
     "-fno-trapping-math -fno-signed-zeros -ffunction-sections -fdata-sections -fira-region=all -fira-loop-pressure "
-    "-fno-caller-saves"
+    "-fno-caller-saves -fno-move-loop-invariants -fno-schedule-insns2"
 )
 
 # What is measured for each cycle: all that its user may call.
