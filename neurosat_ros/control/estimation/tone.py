@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, clip, ramp
+from neurosat_ros.arrays import Array, clip, largest, ramp
 from neurosat_ros.control.estimation.oscillation import HARMLESS, Swings, count_swings, start_swings
 
 POWER_SMOOTHING = 0.04  # a period, of the autocorrelations
@@ -21,6 +21,7 @@ NOTCHED = (0.3, 0.45)  # rad a period, from which the notch sets in: feedback da
 DAMPING = 0.4  # of the frequency; below 1, no delay can make this loop ring on a rigid body
 # Of the rad that a tone turns in a period and the latency. The rest of a quarter turn is left for unstated lags.
 DAMPED_FROM, DAMPED_UNTIL = (0.08, 0.16), (1.0, 1.4)
+STILL = 0.003  # reaches rms
 TINY = 1e-20
 
 
@@ -88,3 +89,8 @@ def one_sidedness(tone: Tone) -> Array:
     """(3,): near 1 while the signal's mean is far larger than its swings about that mean, and otherwise near 0."""
     offset = tone.swings.mean**2
     return offset / (offset + SWING_WEIGHT * tone.correlation[..., 0] + TINY)
+
+
+def stillness(tone: Tone) -> Array:
+    """(1,): near 1 while the signal's swings are below `STILL` about every axis, and otherwise near 0."""
+    return 1 / (1 + largest(tone.correlation[..., 0]) / STILL**2)

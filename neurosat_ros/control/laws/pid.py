@@ -29,7 +29,15 @@ from neurosat_ros.control.estimation.mean_rate import (
     start_mean_rate,
 )
 from neurosat_ros.control.estimation.oscillation import BackOff, Finding
-from neurosat_ros.control.estimation.tone import Tone, notch, one_sidedness, start_tone, tone_damping, watch_tone
+from neurosat_ros.control.estimation.tone import (
+    Tone,
+    notch,
+    one_sidedness,
+    start_tone,
+    stillness,
+    tone_damping,
+    watch_tone,
+)
 from neurosat_ros.control.guidance.shaping import Shaper, shape, start_shaper
 from neurosat_ros.control.model import Model, Reading, gyroscopic
 from neurosat_ros.control.sensing import health
@@ -42,6 +50,7 @@ BACK_OFF_SLOWDOWN = 0.7  # each level of back-off adds this part to the gains' t
 BACK_OFF_SMOOTHING = 6.0  # and this many periods to the gyro's
 LARGEST_DAMPING = 0.25  # of full torque
 BY_NUTATION = 3.0  # the gyro's least gain, over the angle of nutation in a period
+NUTATING_GYRO_GAIN = 0.35  # a period: the most that this adds; with more, a strong mode grows before it is found
 DRIFTING_GYRO_GAIN = 0.45  # a period, where the file's model is plainly off
 
 
@@ -100,7 +109,8 @@ class Pid(Law):
         level = state.back_off.level
         slowest = 1 / (1 + self.slowdown * (self.weights["smoothing"] + BACK_OFF_SMOOTHING * level))
         haste = np.maximum(DRIFTING_GYRO_GAIN / self.slowdown * one_sidedness(state.tone), state.plan.tumbling)
-        haste = np.maximum(haste, clip(BY_NUTATION * nutation(model, reading) - slowest, 0.0, 1.0))
+        nutating = clip(BY_NUTATION * nutation(model, reading) - slowest, 0.0, NUTATING_GYRO_GAIN)
+        haste = np.maximum(haste, nutating * stillness(state.tone))
         return slowest + (1 - slowest) * haste / (1 + level) ** 2
 
     def _observe(self, model: Model, state: State, reading: Reading, commanded: Array) -> State:
