@@ -120,7 +120,16 @@ def _fly(
         jolt = 0.5 * jolt + exploration * rng.normal(size=jolt.shape)
         torque = np.clip(command + jolt * scales.torque, -scales.torque, scales.torque)
         simulator.step(torque)
-        rows.append(Dataset(sample.setpoint * bool(teacher), *sample[1:], command, torque, *simulator.sample[1:]))
+        row = Dataset(
+            setpoint=sample.setpoint * bool(teacher),
+            rate=sample.rate,
+            wheel_speeds=sample.wheel_speeds,
+            command=command,
+            torque=torque,
+            next_rate=simulator.sample.rate,
+            next_wheel_speeds=simulator.sample.wheel_speeds,
+        )
+        rows.append(row)
     return tree_map(lambda *parts: np.stack(parts, axis=1), *rows)
 
 

@@ -85,7 +85,8 @@ class SimulatorNode(GraphNode):
 
     def _sample(self, measured: Floats | None, *truth: Any) -> None:
         """The true states since the last sample go out while the controllers read the first parts of this one."""
-        rate, speeds = (part[0] for part in self._simulator.sample[1:])
+        rate = self._simulator.sample.rate[0]
+        speeds = self._simulator.sample.wheel_speeds[0]
         speeds = np.where(self._driver.real, measured, speeds) if self._driver and measured is not None else speeds
         self.stamp = self._epoch + self._simulator.time
         self._pace.sampled()

@@ -11,7 +11,7 @@ from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.control.runtime.stepper import Stepper, Wire
 from neurosat_ros.control.safety.arbiter import enter
 from neurosat_ros.control.safety.modes import Event, State, after
-from neurosat_ros.control.safety.status import COMMANDERS, Commander
+from neurosat_ros.control.safety.status import COMMANDERS, NO_CULPRIT, Commander
 from neurosat_ros.control.system import ControlSystem
 from neurosat_ros.spec.options import Mode
 
@@ -109,10 +109,10 @@ class Supervisor:
 
     @property
     def culprit(self) -> int:
-        """Of the runaway that stopped it, or -1; see `runaway.Finding`."""
+        """Of the runaway that stopped it, or `NO_CULPRIT`; see `runaway.Finding`."""
         return int(self.status.culprit[0])
 
-    def enter(self, state: State, culprit: int = -1) -> None:
+    def enter(self, state: State, culprit: int = NO_CULPRIT) -> None:
         """Between two samples. Whoever calls this sends zero to the actuators."""
         memory = self._decider.state
         memory.monitor.state[:], memory.monitor.culprit[:] = state, culprit

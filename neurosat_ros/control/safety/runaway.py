@@ -37,7 +37,6 @@ MOST_TRIALS = 3  # so many trials in a row have failed
 SWING = (1.0, 3.0)  # times its amplitude may be in a sum; and in the trial, whose load was heard through it
 WHEEL_FIRST = 0.05  # of what is unexplained: by so much must an axis of the gyro fit better than a wheel, to be blamed
 BACKWARDS = 4.0  # ticks by which a wheel speeds up against its command
-NOBODY = -1  # in place of a suspect
 
 
 class RunawayRule(NamedTuple):
@@ -86,7 +85,7 @@ class Evidence(NamedTuple):
     delivered: Array  # (wheels,) the change of each wheel's speed
     braking: Array  # (wheels,) the sign of each command that has steadily opposed its wheel's speed, and otherwise 0
     swing: Array  # (3,) the amplitude with which the hub swings
-    hint: Array  # (1,) the wheel whose reversal fits the motion with its swings, or NOBODY
+    hint: Array  # (1,) the wheel whose reversal fits the motion with its swings, or `NO_CULPRIT`
     too_fast: Array  # (1,) a flag: the body is beyond its rate limit, and so gets no second test
 
 
@@ -102,7 +101,7 @@ class Watch(NamedTuple):
     sums: Sums
     load: Array  # (3,) a period: the outside torque, as the last pause showed it
     timer: Array  # (1,) periods since the pause began; 0 if no test is under way, and below 0 in the respite
-    suspect: Array  # (1,) the wheel that is tried alone, or NOBODY
+    suspect: Array  # (1,) the wheel that is tried alone, or `NO_CULPRIT`
     trials: Array  # (1,) that have failed in a row
     backwards: Array  # (wheels,) see BACKWARDS
 

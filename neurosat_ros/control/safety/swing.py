@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosat_ros.arrays import Array, clip, largest, norm, times
+from neurosat_ros.control.safety.status import NO_CULPRIT
 
 GYRO_WEIGHT = 0.05  # a period, on quick and quiet hardware
 MEMORY = 100.0  # periods, likewise: two swings of a slow mode
@@ -32,9 +33,9 @@ class Swing(NamedTuple):
 
     @property
     def reversed_wheel(self) -> Array:
-        """(1,): the wheel whose reversal would explain most of the departure, or -1."""
+        """(1,): the wheel whose reversal would explain most of the departure, or `NO_CULPRIT`."""
         fits = -largest(-self.misfit) < FITS * norm(np.maximum(self.above, self.below))
-        return np.where(fits, np.argmin(self.misfit, axis=-1)[..., None], -1)
+        return np.where(fits, np.argmin(self.misfit, axis=-1)[..., None], NO_CULPRIT)
 
     def steadied(self, rate: Array) -> Array:
         """The rate, without as much of its departure from the mean as may be a swing."""

@@ -10,6 +10,7 @@ from neurosat_ros.control.cycle import Prepared
 from neurosat_ros.control.runtime.phases import Supervisor
 from neurosat_ros.control.runtime.stepper import fill
 from neurosat_ros.control.safety.modes import Event, State
+from neurosat_ros.control.safety.status import NO_CULPRIT
 
 NONE, NO_ATTITUDE = np.full(3, np.nan), np.full(4, np.nan)
 STOPPED = "stopped: zero torque until `arm` is called"
@@ -20,7 +21,7 @@ class Memory(NamedTuple):
     setpoint: Floats
     setpoint_sent: int
     attitude: Floats = NO_ATTITUDE
-    culprit: int = -1  # of the runaway that stopped it
+    culprit: int = NO_CULPRIT  # of the runaway that stopped it
     stopped_as: str = ""
 
 
