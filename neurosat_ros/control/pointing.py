@@ -165,12 +165,13 @@ def _read_request(limits: Limits, state: PointingState, request: Request) -> tup
 def _check_reach(limits: Limits, state: PointingState, target: Target, working: Array, rate: Array) -> PointingState:
     at_target = to_body(target.attitude, to_inertial(state.filter.belief.attitude, state.momentum))
     momentum = np.where(target.pointing & state.filter.found, at_target, state.momentum)
-    # With too few wheels for three axes, momentum is not what is lacking.
+    axes = (limits.free * np.eye(3)).sum(axis=(-1, -2))[..., None]
+    too_few = target.pointing & (np.sign(working).sum(axis=-1, keepdims=True) < axes - 0.5)
     counted = np.where(working.sum(axis=-1, keepdims=True) > 3 - 1e-6, working, 1.0)
     distances = faces(limits.envelope, counted).momentum
     tolerance = state.slewing * INERTIA_TOLERANCE * load(limits.envelope, distances, times(limits.inertia, rate))
     fullness = load(limits.envelope, distances, momentum) - tolerance
-    return state._replace(out_of_reach=fullness > np.where(state.out_of_reach, RECOVERED, OVERFULL))
+    return state._replace(out_of_reach=too_few | (fullness > np.where(state.out_of_reach, RECOVERED, OVERFULL)))
 
 
 def _gains_in_command(gains: GainSchedule, last: Status) -> Gains:

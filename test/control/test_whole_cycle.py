@@ -138,3 +138,10 @@ def test_a_wheel_whose_file_gives_it_no_gain_is_flown_around():
     asked = [{"time": 0, "rate": [0.02, 0, 0]}]
     flight = simulate(scenario(craft(max_rate=0.1).replace(wheels=wheels), 20, setpoints=asked, faults=out))
     assert np.abs(flight.rate[-1] - [0.02, 0, 0]).max() < 1e-3
+
+
+def test_a_target_is_out_of_reach_of_two_wheels():
+    faults = [{"time": 1, "kind": "dead", "wheel": 0}]
+    plan = scenario(craft("3u-coils"), 60, setpoints=[{"time": 2, "attitude": [0.3, 0, 0, 0.954]}], faults=faults)
+    flight = simulate(plan, mode="pid")
+    assert "too few" in flight.handovers[-1].reason and np.abs(flight.rate).max() < plan.satellite.max_rate

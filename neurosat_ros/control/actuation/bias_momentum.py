@@ -10,7 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, times
+from neurosat_ros.control.contract import Estimate
 from neurosat_ros.control.model import Scales
+from neurosat_ros.control.sensing.health import working
 from neurosat_ros.spec.satellite import Satellite
 
 BIAS_SPEED = 0.15  # of the limit: beyond what an orbit's torques swing a wheel by
@@ -50,11 +52,11 @@ class BiasParameters(NamedTuple):
         return cls(satellite.axes * each("inertia"), speeds, spares)
 
 
-def bias_momentum(parameters: BiasParameters, resting: Array | None, speeds: Array) -> tuple[Array | None, Array]:
+def bias_momentum(parameters: BiasParameters, resting: Array | None, estimate: Estimate) -> tuple[Array | None, Array]:
     """`resting` counts each wheel's periods at rest. Gives its next value, and the momentum, (3,) N m s."""
-    spares = parameters.spares
-    if spares is None or resting is None:
-        return None, times(parameters.rotors, parameters.speeds)
+    spares, speeds = parameters.spares, estimate.wheel_speeds
+    if spares is None or resting is None:  # the bias of a wheel that has failed would be left to the body
+        return None, times(parameters.rotors, parameters.speeds * working(estimate.health))
     slow = np.abs(speeds) < spares.at_rest
     # Only a wheel that is clearly turning again is let off, as the last ones to stop swing about zero.
     resting = np.where(np.abs(speeds) > 2 * spares.at_rest, 0, np.minimum(resting + slow, spares.rested))

@@ -165,7 +165,7 @@ def unload(
 ) -> tuple[Unloading, Unloaders]:
     """`momentum` is what the wheels will hold once the body moves as its target does."""
     field = estimate.measurement.field
-    resting, bias = bias_momentum(parameters.bias, last.resting, estimate.wheel_speeds)
+    resting, bias = bias_momentum(parameters.bias, last.resting, estimate)
     excess = momentum - times(limits.free, bias)
     if parameters.coils:
         field = 0 * excess if field is None else np.where(readable(field), field, 0)

@@ -59,7 +59,7 @@ REASONS = {
     Cause.NO_SETPOINT: "no setpoint yet",
     Cause.TESTING: "the body turns against the wheels, so they ease off to find out why",
     Cause.SPIN_DOWN: "the wheels are spun down, as asked",
-    Cause.OUT_OF_REACH: "the target is out of reach: the wheels cannot hold the momentum there, so the rate is damped",
+    Cause.OUT_OF_REACH: "the target is out of reach, as the wheels are too full or too few, so the rate is damped",
     Cause.RINGING: "the loop was ringing, so its gains are lowered",
     Cause.DETUMBLE: "the coils alone detumble, as asked",
     Cause.NO_ATTITUDE: "the attitude is not read or found, so the body is held at rest",
