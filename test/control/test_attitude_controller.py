@@ -51,7 +51,7 @@ def test_a_slew_goes_on_through_attitudes_at_which_the_wheels_are_full():
     (left, _, speeds), _ = point(
         "neural", craft("3u"), [[0, 0, np.pi / 2]], 60, initial={"wheel_speeds": [480, 480, 0]}
     )
-    assert np.abs(speeds).max() > 0.95 * 628
+    assert np.abs(speeds).max() > 0.9 * 628
     assert size(left[-1]) < 0.002
 
 

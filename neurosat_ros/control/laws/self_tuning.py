@@ -12,7 +12,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from neurosat_ros.arrays import Array, Floats, clip, times
+from neurosat_ros.arrays import Array, Floats, clip, largest, ramp, times
 from neurosat_ros.control.actuation import friction
 from neurosat_ros.control.actuation.allocation import DAMPING, Plan, allocate, probe, start_plan, update_plan
 from neurosat_ros.control.actuation.damping import damping_offset
@@ -40,6 +40,8 @@ ANGLE_KEPT = 0.9995  # a period; gyro noise would otherwise walk it away
 LARGEST_ANGLE = 30.0  # periods of the largest error that adds to it
 APPROACH = 0.6  # of the gap to a wheel's speed limit, a period
 FAILED_BELOW, WORKING_ABOVE = 0.1, 0.25  # of a wheel's learnt gain
+# While a wheel with less gain than this surprises the filter by so much on average, nothing is evidence of bending.
+FAILING_GAIN, FAILING_SURPRISE = 0.5, (0.2, 0.6)
 BENDING_FEEDBACK = 0.6  # of the feedback is kept on a satellite that bends, for the modes that are not followed
 # When bending is found, the filter has been taking it for something else. It forgets by these variances of an axis's
 RELEARNT = np.array([1e-4, 0.0, 0.02])  # load, the load's slope, and inertia
@@ -115,7 +117,9 @@ class SelfTuning(Law):
         wheel_noise = times(model.effect**2, np.abs(variances.speeds)) / 2  # the rest changes slowly, like a load
         gyro_noise = state.sensors.rate.variance
         working = reading.valid * (x.gain > WORKING_ABOVE)
-        motion = motion._replace(near_zero=working * motion.near_zero)  # a failed wheel is at rest for good
+        sticking = working * motion.near_zero  # a failed wheel is at rest for good
+        failing = reading.valid * (x.gain < FAILING_GAIN) * ramp(np.abs(state.sensors.speeds.bias), FAILING_SURPRISE)
+        motion = motion._replace(near_zero=np.maximum(sticking, largest(failing)))
         followed = bending.update_bending(model, state.bending, motion, reading.rate, x.rate, gyro_noise, wheel_noise)
         rate = bending.rigid_reading(model, followed, reading.rate, estimator.latency(x))
         return reading._replace(rate=rate), state._replace(bending=followed)
