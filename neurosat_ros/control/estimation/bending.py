@@ -213,8 +213,9 @@ def _weigh(
 ) -> Bending:
     """Compare this filter's `miss` with what it would be for a rigid body, and with the main filter's."""
     used = in_use(model, predicted)
-    lagged = predicted.unseen - last.unseen  # a steady lag is no evidence, as the mean rate could as well be off
-    explained = predicted.states.bending - np.where(used, 0.0, lagged)
+    # Only changes count. A steady lag or bending is no evidence, as the mean rate could as well be off.
+    lagged = predicted.unseen - last.unseen
+    explained = predicted.states.bending - last.states.bending - np.where(used, 0.0, lagged)
     otherwise = (miss + explained) ** 2
     otherwise = np.where(used, otherwise, np.minimum(otherwise, rigid_miss**2))
     ratio = (otherwise + EVIDENCE_FLOOR * noise) / (miss**2 + EVIDENCE_FLOOR * noise)
