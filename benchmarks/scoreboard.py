@@ -18,7 +18,7 @@ from scipy.optimize import brentq
 from neurosat_ros import load_controller, load_satellite
 from neurosat_ros.control.contract import gains
 from neurosat_ros.control.models.loading import load_model, shipped
-from neurosat_ros.control.models.registry import LAWS, OURS
+from neurosat_ros.control.models.registry import BUILT_IN, LAWS
 from neurosat_ros.learning.paper.tracking import TEXTBOOK
 from neurosat_ros.spec.satellite import Satellite
 
@@ -53,7 +53,7 @@ def prepare(folder: Path, source: str) -> tuple[dict[str, str], dict[str, float]
     """Each controller's file, and the seconds that it took to train. What the folder has is kept."""
     satellite, timing = load_satellite(source), folder / "seconds.json"
     sources, seconds = {}, json.loads(timing.read_text()) if timing.exists() else {}
-    for name in OURS:
+    for name in BUILT_IN:
         sources[name] = str(folder / f"{name}.safetensors")
         if name not in seconds:
             seconds[name] = neurosat("train", name, "--satellite", source, "--out", sources[name])

@@ -67,10 +67,10 @@ class Case:
         """A jump of 20 to 1,500 turns of a reach in a period; later, half a wave of rate about another axis."""
         count, (axis, pole) = np.arange(PERIODS)[:, None, None], unit(rng.normal(size=(2, EPISODES, 3)))
         angle = np.minimum(self.turn * rng.permutation(np.geomspace(20, 1500, EPISODES))[:, None], 3.0)
-        top, pace = self.turn * rng.uniform(0.3, 3, (EPISODES, 1)), np.pi / rng.uniform(80, 200, (EPISODES, 1))
-        phase = pace * np.maximum(count - SWEPT, 0)
+        top, omega = self.turn * rng.uniform(0.3, 3, (EPISODES, 1)), np.pi / rng.uniform(80, 200, (EPISODES, 1))
+        phase = omega * np.maximum(count - SWEPT, 0)
         slewed = from_rotation_vector((count >= COMMANDED) * angle * axis)
-        swept = from_rotation_vector(pole * top / 2 * (phase - np.sin(2 * phase) / 2) / pace)
+        swept = from_rotation_vector(pole * top / 2 * (phase - np.sin(2 * phase) / 2) / omega)
         return Request(pole * top / period * np.sin(phase) ** 2, attitude=product(slewed, swept))
 
     def figures(self, gains: Gains) -> np.ndarray:

@@ -124,7 +124,7 @@ def split(parameters: Any, batch: int) -> tuple[Any, Any]:
 
 
 def join(shared: Any, own: Any) -> Any:
-    return tree_map(lambda ours, theirs: theirs if np.shape(ours) == (0,) else ours, shared, own)
+    return tree_map(lambda common, each: each if np.shape(common) == (0,) else common, shared, own)
 
 
 def choose(flag: Array, these: Tree, others: Tree) -> Tree:

@@ -101,9 +101,9 @@ def neurosat() -> None:
         if os.environ.get("NEUROSAT_TRACEBACK"):
             traceback.print_exc()
         place = traceback.extract_tb(error.__traceback__)[-1]
-        ours = (
+        own_fault = (
             f"a fault in neurosat_ros, not in your input: {first_line(error)} ({place.filename}, line {place.lineno})"
         )
-        cause = str(error) if isinstance(error, Failure) else ours
+        cause = str(error) if isinstance(error, Failure) else own_fault
         print(f"error: {cause}; NEUROSAT_TRACEBACK=1 shows more", file=sys.stderr, flush=True)
         sys.exit(FAILED)

@@ -57,7 +57,9 @@ def _campaign_job(sources: dict[str, str], given: dict[str, Any], episodes: int,
         for layout, craft in crafts.items()
     }
     periods = (
-        round(length / seconds / max(Scales.of(craft, seconds).pace for craft in crafts.values())) if length else None
+        round(length / seconds / max(Scales.of(craft, seconds).time_scale for craft in crafts.values()))
+        if length
+        else None
     )
     study = CampaignStudy(
         satellites=crafts,
@@ -115,7 +117,7 @@ def bench(
     With --scenario, the exit status is 1 if the last-named controller misses a requirement. It is 2 for input that is
     refused, and 3 if this package or the cluster fails.
     """
-    from neurosat_ros.control.models.registry import OURS
+    from neurosat_ros.control.models.registry import BUILT_IN
     from neurosat_ros.studies.monte_carlo.folder import StudyFolder
     from neurosat_ros.studies.monte_carlo.study import labelled
 
@@ -155,7 +157,7 @@ def bench(
         last = list(sources.values())[-1]
         return verify.publish(folder, job, last, named, shown, all(finished) and of_this_release, page)
 
-    if earlier := folder.of_earlier_release(job.study, [label for label in sources if sources[label] in OURS]):
+    if earlier := folder.of_earlier_release(job.study, [label for label in sources if sources[label] in BUILT_IN]):
         console.print(
             f"{folder.path} was flown by an earlier release. Nothing is flown anew, so these figures are of the "
             "controllers as they were then."

@@ -37,11 +37,11 @@ def _fly(plan: "Scenario", options: Options, csv: Path | None) -> "Flight":
 
     ensure_model(options.controller, plan.satellite, plan.period)
     loop, kept = ClosedLoop(plan, options.controller, options.mode), []
-    stride = int((plan.duration or 0) / (plan.sample_period or plan.period) / MOST_ROWS) + 1
+    decimation = int((plan.duration or 0) / (plan.sample_period or plan.period) / MOST_ROWS) + 1
 
     def stretches() -> Iterator[pl.DataFrame]:
         for table in loop.stretches():
-            kept.append(thinned(table, stride))
+            kept.append(thinned(table, decimation))
             yield table
 
     if csv:

@@ -144,7 +144,7 @@ class Law(ABC):
     name: ClassVar[str]
     version: ClassVar[int] = 1  # a model records it; raise it when stored weights would mean something else
     # The latency (periods) and noise (reaches or ticks) that the law is made for. Where the satellite file states
-    # more, the law is given every few samples, averaged; or, if it asks for every sample, told its `slowdown`.
+    # more, the law is given every few samples, averaged; or, if it asks for every sample, told its `time_scale`.
     latency: ClassVar[float] = 1.5
     noise: ClassVar[float] = 0.05
     tachometers: ClassVar[bool] = False  # whether their noise counts too, or the gyro's alone
@@ -153,8 +153,9 @@ class Law(ABC):
     online_gain: ClassVar[str | None] = None  # the rate of a law that learns in flight
     start_gains: ClassVar[Mapping[str, Floats]] = {}  # positive; a search for better ones starts here
 
-    def __init__(self, weights: Mapping[str, Array], slowdown: Array = 1.0) -> None:
-        self.weights, self.slowdown = weights, slowdown
+    def __init__(self, weights: Mapping[str, Array], time_scale: Array = 1.0) -> None:
+        self.weights = weights
+        self.hardware_time_scale = time_scale
 
     @classmethod
     def new_weights(cls, rng: np.random.Generator, wheels: int = 3) -> dict[str, Floats]:

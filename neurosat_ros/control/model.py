@@ -18,12 +18,12 @@ from neurosat_ros.errors import UserError
 from neurosat_ros.spec.satellite import Satellite
 
 FASTEST_FILL = 2.5  # periods; torque that would fill a wheel sooner cannot be steered, so it is left unused
-LARGEST_REACH = 0.5  # rad/s; so is more torque than that: what a law doubts would then dwarf any rate that is asked
+LARGEST_REACH = 0.5  # rad/s; so is more torque than that: what a law allows for would then dwarf any rate that is asked
 FRICTION_MARGIN = 10.0  # times its breakaway friction is left to a wheel all the same
 UNSTATED_FRICTION = 0.01  # of its torque is expected where the file states none
 QUIET = 0.01  # reaches or ticks of noise that are not worth slowing down for
 GOOD_LATENCY, GOOD_NOISE = 2.8, 0.08  # periods, and reaches or ticks: the most that good hardware has
-QUIETING = 0.6  # see `Scales.slowdown`
+QUIETING = 0.6  # see `Scales.time_scale_for`
 FULL_BANDWIDTH = 2.0  # rad a period: the closed loop's half-power point, under the quickest of laws
 LEVERAGE_POWER = 0.6  # between errors that are alike in reaches (0) and alike in rad/s (1)
 _LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3)).swapaxes(1, 2)
@@ -103,9 +103,9 @@ def require_three_axes(satellite: Satellite) -> None:
         raise UserError(f"the wheels cannot turn the satellite about the axis {name}; control needs all three")
 
 
-def whole_periods(slowdown: float) -> int:
+def whole_periods(time_scale: float) -> int:
     """Rounded up, unless it is only just over."""
-    return math.ceil(slowdown - 0.05)
+    return math.ceil(time_scale - 0.05)
 
 
 def _principal_axes(satellite: Satellite) -> tuple[Floats, Floats, Floats]:
@@ -202,11 +202,13 @@ class Scales:
         )
 
     @property
-    def pace(self) -> int:
+    def time_scale(self) -> int:
         """The periods in which hardware this slow or noisy can be expected to do what good hardware does in one."""
-        return whole_periods(self.slowdown(GOOD_LATENCY, GOOD_NOISE))
+        return whole_periods(self.time_scale_for(GOOD_LATENCY, GOOD_NOISE))
 
-    def slowdown(self, latency: float, noise: float, quieting: float = QUIETING, tachometers: bool = True) -> float:
+    def time_scale_for(
+        self, latency: float, noise: float, quieting: float = QUIETING, tachometers: bool = True
+    ) -> float:
         """How many periods make one in which the stated latency and noise are no larger than these.
 
         A longer period has a longer reach and averages more samples, so noise falls with its power 1.5. Where

@@ -15,21 +15,21 @@ from neurosat_ros.control.sensing.health import FAILED
 from neurosat_ros.spec.satellite import Satellite
 
 RESTING_FILTER = 0.1  # a period; noise in the resting rate would reach the law as a trend of the setpoint
-QUIET_SLOWDOWN = 1.1  # see `Scales.slowdown`; more than where samples are averaged, as slow gains add no delay
+QUIETING_BY_GAINS = 1.1  # see `Scales.time_scale_for`; more than where samples are averaged, as slow gains add no delay
 
 
 def decimation_for(kind: type[Law], satellite: Satellite, period: float) -> int:
     """How many samples make one period of the law."""
-    slowdown = Scales.of(satellite, period).slowdown(kind.latency, kind.noise, tachometers=kind.tachometers)
-    return 1 if kind.every_sample else whole_periods(slowdown)
+    time_scale = Scales.of(satellite, period).time_scale_for(kind.latency, kind.noise, tachometers=kind.tachometers)
+    return 1 if kind.every_sample else whole_periods(time_scale)
 
 
-def slowdown_for(kind: type[Law], satellite: Satellite, period: float) -> float:
+def time_scale_for(kind: type[Law], satellite: Satellite, period: float) -> float:
     """By how much a law that runs on every sample must slow its gains."""
     if not kind.every_sample:
         return 1.0
     scales = Scales.of(satellite, period)
-    return scales.slowdown(kind.latency, kind.noise, QUIET_SLOWDOWN, kind.tachometers)
+    return scales.time_scale_for(kind.latency, kind.noise, QUIETING_BY_GAINS, kind.tachometers)
 
 
 class Installation(NamedTuple):
@@ -37,7 +37,7 @@ class Installation(NamedTuple):
 
     model: Model
     decimation: Array  # (1,) see `decimation_for`
-    slowdown: Array  # (1,) see `slowdown_for`
+    time_scale: Array  # (1,) see `time_scale_for`
     period: Array  # (1,) s, of the law
     to_axes: Array  # (3, 3) see `Scales`
     per_torque: Array  # (3, 3) reaches a period, for 1 N m on the body
@@ -46,13 +46,13 @@ class Installation(NamedTuple):
     governor: Governor
 
     @classmethod
-    def of(cls, satellite: Satellite, scales: Scales, decimation: int = 1, slowdown: float = 1.0) -> "Installation":
+    def of(cls, satellite: Satellite, scales: Scales, decimation: int = 1, time_scale: float = 1.0) -> "Installation":
         free = satellite.free_axes
         inverse_inertia = free @ np.linalg.solve(free.T @ np.array(satellite.inertia) @ free, free.T)
         return cls(
             model=scales.model,
             decimation=np.array([decimation], float),
-            slowdown=np.array([slowdown], float),
+            time_scale=np.array([time_scale], float),
             period=np.array([scales.period], float),
             to_axes=scales.to_axes,
             per_torque=scales.period * scales.to_axes @ inverse_inertia,
@@ -64,7 +64,7 @@ class Installation(NamedTuple):
     @property
     def law_step(self) -> Array:
         """(1,) s: the time in which the law acts."""
-        return self.period * self.slowdown
+        return self.period * self.time_scale
 
 
 class RateParameters(NamedTuple):
@@ -130,7 +130,7 @@ class RateLoop:
     decimated: bool = False  # the law may run on the mean of every few samples
 
     def law(self, parameters: RateParameters) -> Law:
-        return self.kind(parameters.weights, parameters.installation.slowdown)
+        return self.kind(parameters.weights, parameters.installation.time_scale)
 
     def start(self, parameters: RateParameters, batch: int) -> RateState:
         """The law's part has only its shape, until the first sample."""

@@ -44,14 +44,14 @@ def _spread(deviations: Sequence[float | None], least: float, unknown: float) ->
 
 
 def uncertain_suite(fitted: Satellite, period: float) -> Suite:
-    doubt = fitted.uncertainty
-    wheels, moments = doubt.wheels if doubt else (), np.sqrt(np.diag(fitted.inertia))
+    uncertainty = fitted.uncertainty
+    wheels, moments = uncertainty.wheels if uncertainty else (), np.sqrt(np.diag(fitted.inertia))
     entries = (
         [None]
-        if not (doubt and doubt.inertia)
+        if not (uncertainty and uncertainty.inertia)
         else [
             None if each is None else each / (moments[i] * moments[j])
-            for i, row in enumerate(doubt.inertia)
+            for i, row in enumerate(uncertainty.inertia)
             for j, each in enumerate(row)
         ]
     )

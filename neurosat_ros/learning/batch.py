@@ -29,7 +29,7 @@ class Episode(NamedTuple):
     scenario: Scenario
     scales: Scales
     installation: Installation
-    pace: int  # see `Episodes`
+    time_scale: int  # see `Episodes`
     pointing: bool  # an attitude loop is closed around the law
 
 
@@ -101,7 +101,7 @@ class Batch:
         samples = Timing(scenarios[0]).last_index
         drawn = self._rollout.script.draw(samples)
         self._setpoints, self._torque, self._tick = drawn.request.rate, installed.torque, installed.tick
-        self._reach = np.array([[each.scales.reach * each.pace] for each in episodes])
+        self._reach = np.array([[each.scales.reach * each.time_scale] for each in episodes])
         pointing = np.array([[each.pointing] for each in episodes])
         acceleration = np.where(pointing, np.gradient(self._setpoints, axis=0) / installed.period, np.nan)
         bias = drawn.rate_error.mean(axis=0) - sensing.gyro.bias
@@ -113,7 +113,9 @@ class Batch:
             Request(self._setpoints, acceleration), next(constants), drawn.rate_error, next(constants), noise
         )
         self._conditions = drawn._replace(request=guidance)  # type: ignore[arg-type]
-        settled = [settled_samples([e.scenario], [e.scales], e.scales.period * e.pace, samples)[0] for e in episodes]
+        settled = [
+            settled_samples([e.scenario], [e.scales], e.scales.period * e.time_scale, samples)[0] for e in episodes
+        ]
         self._settled = 1.0 * np.transpose(settled)[..., None]
         self.at_rest = np.zeros(len(episodes))  # the share of the last flight in which a wheel stood still
 

@@ -8,7 +8,7 @@ import numpy as np
 from neurosat_ros.control.contract import Law
 from neurosat_ros.control.model import Scales, whole_periods
 from neurosat_ros.control.models.model_file import Coverage
-from neurosat_ros.control.rate_loop import Installation, decimation_for, slowdown_for
+from neurosat_ros.control.rate_loop import Installation, decimation_for, time_scale_for
 from neurosat_ros.learning import family
 from neurosat_ros.learning.batch import Episode
 from neurosat_ros.spec.campaign import Campaign, Suite
@@ -34,7 +34,9 @@ def _draw(source: Episodes, suite: Suite, rng: np.random.Generator, scales: Scal
     scenario = source.draw(suite, rng)
     first = scenario.schedule[0]
     jumps = first.pulse or (any(first.rate) and not (first.ramp or first.sine)) or any(scenario.initial.rate)
-    return Episode(scenario, scales, installed, source.pace, not jumps and source.pace == 1 and rng.random() < POINTING)
+    return Episode(
+        scenario, scales, installed, source.time_scale, not jumps and source.time_scale == 1 and rng.random() < POINTING
+    )
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,13 @@ class Curriculum:
     def coverage(self) -> Coverage:
         return Coverage.just(self.satellite, self.period) if self.satellite else family.COVERAGE
 
-    def _source(self, kind: type[Law], pace: int = 1) -> Episodes:
+    def _source(self, kind: type[Law], time_scale: int = 1) -> Episodes:
         assert self.satellite
         decimation, periods = decimation_for(kind, self.satellite, self.period), self.campaign.periods
-        length = periods if pace == 1 else min(periods, max(100, 900 // pace))
-        return Episodes(_averaged(self.satellite, self.period, decimation), self.period * decimation, length, pace)
+        length = periods if time_scale == 1 else min(periods, max(100, 900 // time_scale))
+        return Episodes(
+            _averaged(self.satellite, self.period, decimation), self.period * decimation, length, time_scale
+        )
 
     def lessons(self, kind: type[Law]) -> tuple[Episodes, Suite]:
         """Episodes of the one satellite at the law's own period, and the campaign's first suite."""
@@ -61,7 +65,7 @@ class Curriculum:
         """Hardware that is too slow or noisy for its period is given the longer one that the law would average over."""
         satellite, period = family.FAMILIES[suite.family](rng, wheels)
         source = Episodes(satellite, period, self.campaign.periods)
-        decimation = whole_periods(source.scales.slowdown(kind.latency, kind.noise, tachometers=kind.tachometers))
+        decimation = whole_periods(source.scales.time_scale_for(kind.latency, kind.noise, tachometers=kind.tachometers))
         if decimation > 1:
             source = Episodes(_averaged(satellite, period, decimation), period * decimation, self.campaign.periods)
         return _draw(source, suite, rng, source.scales, Installation.of(source.satellite, source.scales))
@@ -74,10 +78,10 @@ class Curriculum:
         turns = [suites[n % len(suites)] for n in rng.integers(len(suites)) + np.arange(count)]
         if not self.satellite:
             return [self._of_family(kind, suite, rng, wheels) for suite in turns]
-        slowdown = slowdown_for(kind, self.satellite, self.period)
-        source = self._source(kind, round(slowdown))
+        time_scale = time_scale_for(kind, self.satellite, self.period)
+        source = self._source(kind, round(time_scale))
         scales = Scales.of(source.satellite, source.period)
-        installed = Installation.of(source.satellite, scales, 1, slowdown)
+        installed = Installation.of(source.satellite, scales, 1, time_scale)
         return [_draw(source, suite, rng, scales, installed) for suite in turns]
 
     def groups(self, kind: type[Law], rng: np.random.Generator, count: int) -> list[list[Episode]]:

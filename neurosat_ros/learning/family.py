@@ -76,11 +76,11 @@ def draw_ideal(rng: np.random.Generator, count: int) -> tuple[Satellite, float]:
     wheels = [
         {
             "axis": axis.tolist(),
-            "inertia": rotor * heft,
+            "inertia": rotor * weight,
             "max_torque": held * strength / (fill * PERIOD),
             "max_speed": held / rotor,
         }
-        for axis, (heft, strength) in zip(_axes(rng, count), sizes, strict=True)
+        for axis, (weight, strength) in zip(_axes(rng, count), sizes, strict=True)
     ]
     return _satellite(inertia, wheels), PERIOD
 

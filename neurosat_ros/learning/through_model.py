@@ -65,7 +65,7 @@ class Flight(NamedTuple):
     change: Array
 
 
-class Sample(NamedTuple):
+class Transition(NamedTuple):
     """What a period gives. As tensors, each is (axis, numbers)."""
 
     flight: Any
@@ -75,7 +75,7 @@ class Sample(NamedTuple):
     roughness: Array  # the change of command
 
 
-def _period(plant: Weights, _: Any, variables: tuple[Any, ...], now: Task) -> Sample:
+def _period(plant: Weights, _: Any, variables: tuple[Any, ...], now: Task) -> Transition:
     flight, *weights = variables
     command = actor(dict(zip(ACTOR, weights, strict=True)), flight.signals)
     sent = np.concatenate([command[..., None], flight.signals.commands], axis=-1)
@@ -85,7 +85,7 @@ def _period(plant: Weights, _: Any, variables: tuple[Any, ...], now: Task) -> Sa
     rate = flight.rate + moved
     error = now.setpoint - rate - now.noise
     signals = next_signals(flight.signals, error, now.slope, now.curvature, moved + now.noise_change, command)
-    return Sample(Flight(signals, rate, change), features(signals), rate, error, command - sent[..., 1])
+    return Transition(Flight(signals, rate, change), features(signals), rate, error, command - sent[..., 1])
 
 
 def cost(error: torch.Tensor, roughness: torch.Tensor) -> torch.Tensor:
@@ -119,15 +119,17 @@ class ThroughModel:
         variables = at_rest, *(np.zeros((AXES, *fit.weights[key].shape)) for key in ACTOR)
         self._period = CompiledFunction(_period, (), self._plant, (), variables, Task(*[zero] * len(Task._fields)))
         still = torch.zeros(AXES, 1, dtype=torch.float64)
-        self._first = Sample(torch.from_numpy(as_rows(at_rest, AXES)), still.expand(-1, FEATURES), still, still, still)
+        self._first = Transition(
+            torch.from_numpy(as_rows(at_rest, AXES)), still.expand(-1, FEATURES), still, still, still
+        )
 
     @property
     def weights(self) -> dict[str, Floats]:
         return self._plant | {key: tensor.detach().numpy().copy() for key, tensor in self._learnt.items()}
 
-    def _step(self, last: Sample, given: Floats) -> Sample:
+    def _step(self, last: Transition, given: Floats) -> Transition:
         weights = (self._learnt[key].reshape(1, -1).expand(AXES, -1) for key in ACTOR)
-        return Sample(*Compiled.apply(self._period, given, (torch.float64,) * len(last), last.flight, *weights))
+        return Transition(*Compiled.apply(self._period, given, (torch.float64,) * len(last), last.flight, *weights))
 
     def _descend(self, number: int, loss: torch.Tensor, rate: float) -> None:
         optimiser = self._optimisers[number]

@@ -13,7 +13,7 @@ import safetensors.numpy
 
 from neurosat_ros.arrays import Floats
 from neurosat_ros.control.models.model_file import ANY_SATELLITE, ModelFile
-from neurosat_ros.control.models.registry import LAWS, OURS, Method
+from neurosat_ros.control.models.registry import BUILT_IN, LAWS, Method
 from neurosat_ros.errors import UserError, suggest
 from neurosat_ros.files import write_whole
 from neurosat_ros.learning.curriculum import Curriculum
@@ -50,9 +50,9 @@ class Job:
 def recipe_for(method: str) -> Method:
     if method not in LAWS:
         raise UserError(f"unknown method '{method}'; {suggest(method, LAWS)}")
-    if method not in OURS and not LAWS[method].start_gains:
+    if method not in BUILT_IN and not LAWS[method].start_gains:
         raise UserError(f"{method} has no start_gains, so there is nothing to tune")
-    return OURS.get(method, Method(method))
+    return BUILT_IN.get(method, Method(method))
 
 
 def trainer_for(job: Job) -> Trainer:

@@ -104,14 +104,14 @@ class Learner(GraphNode):
         self._work, self._new = None, 0
 
     def chores(self) -> None:
-        pilot = self.peers.get("neurocontroller")
+        network = self.peers.get("neurocontroller")
         if self._work and self._work.ready():
             self._collect()
-        elif not self._work and self._new >= self._needed and pilot and pilot.model:
+        elif not self._work and self._new >= self._needed and network and network.model:
             self._attempts += 1
             folder = (self.record_folder or Path()).resolve()
             self._out = folder / "learnt" / f"{self.stamp // 10**6}.safetensors"
-            source, plan = pilot.model, self.scenario
+            source, plan = network.model, self.scenario
             job = (np.array(self._rows), plan.satellite, source, plan.period, 2 * self._attempts, self._out)
             self._work = self._pool.apply_async(_attempt, job)
 

@@ -26,11 +26,11 @@ STOP_RETRY = 0.05  # s, as a stop is urgent
 
 
 class Remote(Node):
-    def __init__(self, namespace: str, patience: float) -> None:
+    def __init__(self, namespace: str, timeout: float) -> None:
         super().__init__(
             f"_neurosat_{os.getpid()}", namespace=f"/{namespace.strip('/')}", start_parameter_services=False
         )
-        self._deadline, self._statuses = time.monotonic() + patience, list[ControlStatus]()
+        self._deadline, self._statuses = time.monotonic() + timeout, list[ControlStatus]()
         self.create_subscription(ControlStatus, "status", self._statuses.append, LATCHED)
 
     def _until(self, done: Callable[[], Any], attempt: Callable[[], Any] = lambda: None, retry: float = RETRY) -> None:
@@ -117,10 +117,10 @@ class Remote(Node):
 
 
 @contextmanager
-def connected(namespace: str, chosen_network: str, patience: float) -> Iterator[Remote]:
+def connected(namespace: str, chosen_network: str, timeout: float) -> Iterator[Remote]:
     network.enter(chosen_network)
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-    remote = Remote(namespace, patience)
+    remote = Remote(namespace, timeout)
     try:
         yield remote
     finally:

@@ -34,7 +34,7 @@ class SimulatorNode(GraphNode):
         self._zero = self._torque = np.zeros(len(self._craft.wheels))
         self._simulator = Simulator([self.scenario], guided(self.scenario))
         self._driver = WheelReadings(self) if self.options.plant == "wheels" else None
-        self._pace = LockStep(self, self._advance) if speed == "max" else RealTime(self, speed, self._advance)
+        self._timing = LockStep(self, self._advance) if speed == "max" else RealTime(self, speed, self._advance)
         self._topics, self._keeper = StatePublisher(self), CheckpointKeeper(self)
         self.create_subscription(WheelTorque, "wheel_torque", self._on_command, RELIABLE)
         self._unloaded = (
@@ -43,7 +43,7 @@ class SimulatorNode(GraphNode):
         if not self._unloaded:
             self.create_subscription(Unloading, "unloading", self._on_unloading, RELIABLE)
         self._viewer = Viewer(self)
-        self.peers.on_beat = self._check_pace
+        self.peers.on_beat = self._check_progress
         self._answered = self._shown = self._missed = 0
         self._latencies: deque[float] = deque(maxlen=100)  # s from a rate sample to its command
 
@@ -66,16 +66,16 @@ class SimulatorNode(GraphNode):
         if self.stamp and len(message.torque) == len(self._zero) and np.isfinite(message.torque).all():
             self._torque, self._answered = np.array(message.torque), stamp_of(message)
             self._show()
-            self._check_pace()
+            self._check_progress()
 
     def _on_unloading(self, message: Unloading) -> None:
         self._simulator.unload(message.coils, message.thrusters)
         self._unloaded = stamp_of(message)
-        self._check_pace()
+        self._check_progress()
 
-    def _check_pace(self) -> None:
+    def _check_progress(self) -> None:
         if self.stamp and not self.ending:
-            self._pace.check(min(self._answered, self._unloaded) >= self.stamp)
+            self._timing.check(min(self._answered, self._unloaded) >= self.stamp)
 
     def _show(self) -> None:
         """Nothing in the loop waits for the attitude, so it goes out once the sample has been answered."""
@@ -89,7 +89,7 @@ class SimulatorNode(GraphNode):
         speeds = self._simulator.sample.wheel_speeds[0]
         speeds = np.where(self._driver.real, measured, speeds) if self._driver and measured is not None else speeds
         self.stamp = self._epoch + self._simulator.time
-        self._pace.sampled()
+        self._timing.sampled()
         self._topics.pointing(self.stamp, self._simulator)
         self._topics.wheels(self.stamp, speeds)
         if truth:
@@ -132,7 +132,7 @@ class SimulatorNode(GraphNode):
             self._begin()
         if self.stamp and not self.ending:
             self._refuse_driver()
-            self._check_pace()
+            self._check_progress()
             self.reporter.tell_time(self._simulator.time / 1e9)
 
     def diagnose(self) -> Diagnosis:

@@ -30,10 +30,10 @@ class Watchdog(GraphNode):
             raise UserError("in shadow nothing is commanded, so there is nothing for a watchdog to do")
         craft, period = self.scenario.satellite, self.scenario.period
         timeout = craft.driver.stale_after(period)
-        patience = np.clip(SOUND_GAP * period, EARLY * timeout, timeout) + self.placement.grace
+        longest_silence = np.clip(SOUND_GAP * period, EARLY * timeout, timeout) + self.placement.grace
         self._commands, self._keeper = CommandPublisher(self), CheckpointKeeper(self)
         self._wheels = WheelReadings(self) if craft.driver.command == "velocity" else None
-        self._deadline = Deadline(self, patience, self.clock.source, self._fire)
+        self._deadline = Deadline(self, longest_silence, self.clock.source, self._fire)
         self._repeats = self.create_timer(ZERO_GAP, self._send_zero, clock=STEADY, autostart=False)
         self.create_subscription(WheelTorque, "wheel_torque", self._on_command, SENSOR)
         if craft.magnetorquers and self.options.plant == "hardware":

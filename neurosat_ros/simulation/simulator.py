@@ -22,7 +22,7 @@ _BLOCK = 256  # samples whose noise and setpoints are drawn at once
 _UNLIMITED = 1e9  # N m or rad/s, of a real wheel, whose own limits show in its speed
 
 
-class Sample(NamedTuple):
+class RateSample(NamedTuple):
     setpoint: Floats  # (batch, 3) rad/s
     rate: Floats  # (batch, 3) rad/s, as measured
     wheel_speeds: Floats  # (batch, wheels) rad/s, as measured
@@ -124,7 +124,7 @@ class Simulator:
             view[:] = block[place]
         self._loop.advance()
         measured = self.measurement
-        self.sample = Sample(self._block.request.rate[place], measured.rate.copy(), measured.wheel_speeds.copy())
+        self.sample = RateSample(self._block.request.rate[place], measured.rate.copy(), measured.wheel_speeds.copy())
 
     def adopt(self, real: NDArray[np.bool_], speeds: Floats) -> None:
         """Before the first step: these wheels are real ones, now at these speeds, and are simulated no more."""

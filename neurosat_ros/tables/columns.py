@@ -177,8 +177,8 @@ class Hints:
         hints = cls(*named, topics or (), encoding, *span, period=_read_period(period))
         for key in hints.columns:
             if not kind_of(key):
-                ours = ("time", "wx", "wy", "wz", "wheel_0", "torque_0", "setpoint_x", "qx")
-                raise UserError(f"--column {key}: our name comes first, and this is none; {suggest(key, ours)}")
+                signals = ("time", "wx", "wy", "wz", "wheel_0", "torque_0", "setpoint_x", "qx")
+                raise UserError(f"--column {key}: our name comes first, and this is none; {suggest(key, signals)}")
         for key, unit in hints.units.items():
             if not (kind := key if key in SI else kind_of(key)):
                 raise UserError(f"--unit {key}: no such signal; {suggest(key, SI)}")

@@ -50,11 +50,11 @@ def _check_numbering(header: Header, hints: Hints) -> None:
     """Our wheels count from 0. Where a file's count from 1, `wheel_2` in an option could mean either of two."""
     given = [key for key in (*hints.units, *hints.columns) if re.fullmatch(r"wheel_\d+", key)]
     found = [each for each in header.columns if each.rank >= 0 and each.key.startswith("wheel_")]
-    theirs = [each.header for each in found if not plain(each.header).startswith(each.key)]
-    if given and theirs and all(each.key != "wheel_0" for each in find_columns(header.names, "", Hints())):
+    foreign = [each.header for each in found if not plain(each.header).startswith(each.key)]
+    if given and foreign and all(each.key != "wheel_0" for each in find_columns(header.names, "", Hints())):
         raise UserError(
             f"its wheels count from 1 and ours from 0, so {given[0]} is unclear; "
-            f"name every wheel's column, '{theirs[0]}' too, as in --column wheel_0=NAME"
+            f"name every wheel's column, '{foreign[0]}' too, as in --column wheel_0=NAME"
         )
 
 
@@ -87,9 +87,9 @@ def _in_si(column: Column, cells: pl.Series, read: Quantities, hints: Hints) -> 
         if kind in ("rates", "wheels"):
             raise UserError(f"column '{column.header}' is empty")
         return key, values
-    ours = plain(column.header) == key or (kind == "time" and re.match("unix|epoch|posix", plain(column.header)))
+    in_si = plain(column.header) == key or (kind == "time" and re.match("unix|epoch|posix", plain(column.header)))
     if not unit and not written:
-        if not (ours or column.ros or hints.profile):
+        if not (in_si or column.ros or hints.profile):
             raise UserError(
                 f"column '{column.header}' states no unit; give it, as in --unit {kind}={_USUAL.get(kind, 'deg/s')}"
             )

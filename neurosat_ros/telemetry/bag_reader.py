@@ -163,7 +163,7 @@ def _in_si(channels: Channels, hints: Hints) -> None:
             channels.series[key] = Series(times, values * factor(unit, kind))
 
 
-def _theirs(path: Path, hints: Hints, satellite: Satellite | None) -> Channels:
+def _foreign_channels(path: Path, hints: Hints, satellite: Satellite | None) -> Channels:
     channels, driver = Channels(str(path), from_driver=True), satellite.driver if satellite else Driver()
     log, topics = _read_foreign(path, hints, channels.notes)
     gyros, wheels = (
@@ -179,8 +179,8 @@ def _theirs(path: Path, hints: Hints, satellite: Satellite | None) -> Channels:
         for key, angles in log.series(f"position {topic}").items():
             if np.ptp(angles.values) and not (key in found and np.nan_to_num(found[key].values).any()):
                 found[key] = _turning(angles)
-        pace, offset = clocks.get(topic, (1.0, 0.0))
-        return {key: Series(pace * times + offset, x) for key, (times, x) in found.items()}
+        slope, offset = clocks.get(topic, (1.0, 0.0))
+        return {key: Series(slope * times + offset, x) for key, (times, x) in found.items()}
 
     try:
         everything = sorted(topics["gyro"] | topics["wheels"])
@@ -212,6 +212,6 @@ def read_bag(path: Path, hints: Hints, satellite: Satellite | None) -> Channels:
     """Of another program's bag, the satellite tells the topics and the joints."""
     if is_ours(path):
         return _ours(path)
-    channels = _theirs(path, hints, satellite)
+    channels = _foreign_channels(path, hints, satellite)
     _in_si(channels, hints)
     return channels

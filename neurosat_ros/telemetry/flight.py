@@ -20,7 +20,7 @@ from neurosat_ros.spec.scenario import Scenario
 from neurosat_ros.tables.channels import QUATERNIONS, RATES, SETPOINTS
 from neurosat_ros.telemetry.surroundings import surrounding_columns
 
-EXTREMES_IN = 50  # strides, of a thinned table
+EXTREMES_IN = 50  # typical rows of a thinned table
 MOTION, FIELD = ["x", "y", "z", "vx", "vy", "vz"], ["bx", "by", "bz"]
 TARGET = [f"target_{name}" for name in QUATERNIONS]
 ESTIMATE = [f"estimate_{name}" for name in QUATERNIONS]
@@ -167,12 +167,12 @@ def with_control(table: pl.DataFrame, setpoints: Floats, torques: Floats) -> pl.
     return table.hstack(pl.DataFrame(np.hstack([setpoints, torques]), schema=names, orient="row"))
 
 
-def thinned(table: pl.DataFrame, stride: int) -> pl.DataFrame:
+def thinned(table: pl.DataFrame, decimation: int) -> pl.DataFrame:
     """Every so manieth row, and those with a column's extremes: enough for a picture and a summary of a long run."""
-    if stride == 1:
+    if decimation == 1:
         return table
-    values, typical = np.nan_to_num(table.to_numpy()), np.arange(len(table)) % stride == 0
-    kept, span = typical.copy(), EXTREMES_IN * stride
+    values, typical = np.nan_to_num(table.to_numpy()), np.arange(len(table)) % decimation == 0
+    kept, span = typical.copy(), EXTREMES_IN * decimation
     for first in range(0, len(table), span):
         block = values[first : first + span]
         kept[first + block.argmin(axis=0)] = kept[first + block.argmax(axis=0)] = True

@@ -117,7 +117,7 @@ def test_a_simulation_goes_on_to_its_end_and_says_why_it_stopped():
 )
 def test_a_sound_satellite_is_never_stopped(name, layout, period):
     satellite = craft(name, layout)
-    source = Episodes(satellite, period, 300, Scales.of(satellite, period).pace)
+    source = Episodes(satellite, period, 300, Scales.of(satellite, period).time_scale)
     for m, (title, suite) in enumerate(load_campaign("standard").suites.items()):
         plans = [source.draw(suite, np.random.default_rng([SEED, m, n])) for n in range(EPISODES)]
         for mode in ("neural", "pid"):

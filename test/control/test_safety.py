@@ -123,7 +123,7 @@ def test_a_wrong_network_adds_less_error_than_ten_periods_of_full_torque(kind, s
 def test_a_sound_network_is_never_displaced(name, layout, period):
     satellite = craft(name, layout)
     source, suites = (
-        Episodes(satellite, period, 300, Scales.of(satellite, period).pace),
+        Episodes(satellite, period, 300, Scales.of(satellite, period).time_scale),
         load_campaign("standard").suites,
     )
     suites["slews"] = suites["slews"].model_copy(update={"dead_wheel": 0.5, "size": (15, 90), "momentum_used": 0.9})

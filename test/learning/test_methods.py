@@ -50,7 +50,7 @@ def trained(method, **variant):
     return train(new_job(method, SATELLITE, 0.1, {}, BUDGETS[method], **variant))
 
 
-def pilot(method, **changes):
+def controller_for(method, **changes):
     return Controller(LAWS[method], trained(method)[0].weights | changes, SATELLITE, 0.1)
 
 
@@ -76,7 +76,7 @@ def test_it_flies_near_the_pid_from_its_file_and_worse_without_its_learning(meth
 
 def test_the_specialised_inverse_learns_a_heavier_body_from_its_tracking_error():
     heavy = craft(inertia=(1.4 * np.array(SATELLITE.inertia)).tolist())
-    flight = fly(pilot("specialized-inverse"), scenario(SATELLITE, 90, true_satellite=heavy, setpoints=SINE))
+    flight = fly(controller_for("specialized-inverse"), scenario(SATELLITE, 90, true_satellite=heavy, setpoints=SINE))
     assert flight.controller.state.memory.weights[0, :, 0].mean() > 1.1
     assert rms(flight.error[-200:]) < 0.6 * rms(flight.error[30:230])
 
@@ -96,13 +96,13 @@ def test_model_reference_follows_its_reference_through_a_plant_model_that_stays_
     )
     assert all(np.array_equal(first.weights[key], x) == key.startswith("plant.") for key, x in last.weights.items())
     goal = np.array([0.02, 0, 0])
-    rates = fly(pilot("model-reference"), scenario(SATELLITE, 4, setpoints=step_to(goal, 1))).rate[10:, 0]
+    rates = fly(controller_for("model-reference"), scenario(SATELLITE, 4, setpoints=step_to(goal, 1))).rate[10:, 0]
     reference = goal[0] * (1 - pole ** np.maximum(np.arange(30) - 1, 0))
     assert rms(rates - reference) < 0.3 * rms(rates - goal[0])
 
 
 def test_predictive_control_plans_the_least_cost_and_its_penalty_smooths():
-    law, now = pilot("predictive").law, signals(error=[0.5, -0.3, 0.1])
+    law, now = controller_for("predictive").law, signals(error=[0.5, -0.3, 0.1])
     memory = law.first_memory(np.zeros(3))
     first, later = law.act(now, memory)
     plan = np.column_stack([first, later.plan[:, :-1]])
@@ -110,7 +110,7 @@ def test_predictive_control_plans_the_least_cost_and_its_penalty_smooths():
     costs = (law.predict(now, plans, later.offset) ** 2).sum(-1) + 4 * (np.diff(plans, prepend=0) ** 2).sum(-1)
     assert (costs.argmin(axis=1) == 0).all()
     gentle, brisk = (
-        measure(pilot("predictive", roughness=np.array([x])), *nominal())["chatter"].mean() for x in (30, 1)
+        measure(controller_for("predictive", roughness=np.array([x])), *nominal())["chatter"].mean() for x in (30, 1)
     )
     assert gentle < 0.7 * brisk
 
@@ -119,7 +119,7 @@ def test_the_critic_foresees_the_cost_that_follows():
     torch = pytest.importorskip("torch")
     from neurosat_ros.learning.through_model import DISCOUNT, cost, value
 
-    controller, history = pilot("critic"), []
+    controller, history = controller_for("critic"), []
     plans = [scenario(SATELLITE, 6, setpoints=step_to(np.random.default_rng(n).normal(0, 0.03, 3))) for n in range(12)]
     step = controller.step
     controller.step = lambda *sample: (step(*sample), history.append(controller.state.senses.signals))[0]
@@ -136,7 +136,7 @@ def test_only_the_selected_local_model_acts():
     assert len(set(regions)) == 3
     muted = weights["inverses"] * (np.arange(local_models.REGIONS) != regions[0])[:, None]
     whole, without = (
-        pilot("local-models", inverses=each).law.act(now, None)[0] for each in (weights["inverses"], muted)
+        controller_for("local-models", inverses=each).law.act(now, None)[0] for each in (weights["inverses"], muted)
     )
     assert whole[0] > 0.3 and without.tolist() == [0, *whole[1:]]
 
@@ -144,14 +144,14 @@ def test_only_the_selected_local_model_acts():
 @pytest.mark.parametrize(("pair", "factor"), list(enumerate(paired_models.INERTIAS)))
 def test_responsibility_goes_to_the_pair_that_fits_the_plant(pair, factor):
     true = craft(inertia=(factor * np.array(SATELLITE.inertia)).tolist())
-    flight = fly(pilot("paired-models"), scenario(SATELLITE, 15, true_satellite=true, setpoints=SINE))
+    flight = fly(controller_for("paired-models"), scenario(SATELLITE, 15, true_satellite=true, setpoints=SINE))
     assert paired_models.responsibilities(flight.controller.state.memory)[0, 1:, pair].min() > 0.8
 
 
 def test_the_filter_finds_the_disturbance_and_cancels_it():
     torque = np.array([6e-4, -4e-4, 3e-4])
     flight = fly(
-        pilot("disturbance-filter"),
+        controller_for("disturbance-filter"),
         scenario(ideal(wheel={"delay": 0.1}), 15, setpoints=[], external_torque=torque.tolist()),
     )
     expected = flight.controller.scales.to_axes @ np.linalg.solve(SATELLITE.inertia, torque) * 0.1
@@ -170,7 +170,7 @@ def test_the_piecewise_model_is_its_linear_equation_and_the_poles_land_where_the
 
 
 def test_the_self_tuning_pid_is_a_pid_whose_gains_move():
-    law, now = pilot("self-tuning-pid").law, signals(error=[0.01, 0.5, 3], total=[1, -2, 0.5])
+    law, now = controller_for("self-tuning-pid").law, signals(error=[0.01, 0.5, 3], total=[1, -2, 0.5])
     gains = law.gains(now)
     np.testing.assert_allclose(law.act(now, None)[0], gains[:, 0] * now.error + gains[:, 1] * now.total)
     assert (gains > 0).all() and np.ptp(gains, axis=0).max() > 1e-3
@@ -178,7 +178,7 @@ def test_the_self_tuning_pid_is_a_pid_whose_gains_move():
 
 
 def test_the_neural_pids_first_layer_is_proportional_integral_and_derivative():
-    controller, outputs = pilot("neural-pid"), []
+    controller, outputs = controller_for("neural-pid"), []
     for rate in (0, 1, 1, 1):
         controller.step(np.zeros(3), [0, 0, 1e-3 * rate], np.zeros(4), applied=np.zeros(4))
         outputs.append(controller.law.first_layer(controller.state.senses.signals)[0, 0])

@@ -59,9 +59,9 @@ def test_a_spherical_bearing_gives_its_offset_its_drag_and_the_move_that_balance
 
 @pytest.mark.parametrize("wheels", [NOMINAL.wheels, ()], ids=["still", "none"])
 def test_a_pendulums_period_and_decay_give_the_offset_and_drag(wheels):
-    decay, pace = DRAG / (2 * 0.06), (MASS * G * 3e-4 / 0.06) ** 0.5
-    angle = 0.05 * np.exp(-decay * TIMES) * np.cos(pace * TIMES)
-    rate = -decay * angle - 0.05 * pace * np.exp(-decay * TIMES) * np.sin(pace * TIMES)
+    decay, omega = DRAG / (2 * 0.06), (MASS * G * 3e-4 / 0.06) ** 0.5
+    angle = 0.05 * np.exp(-decay * TIMES) * np.cos(omega * TIMES)
+    rate = -decay * angle - 0.05 * omega * np.exp(-decay * TIMES) * np.sin(omega * TIMES)
     attitude = Rotation.from_rotvec(np.outer(angle, [1, 0, 0])).as_quat()
     record = Telemetry(TIMES, noisy(np.outer(rate, [1, 0, 0]), 2e-5), np.empty((600, 0)), quaternions=attitude)
     found = identify([record], NOMINAL.replace(inertia=INERTIA, wheels=wheels, bearing={}))

@@ -20,7 +20,7 @@ def flight(modes=(), delay=0.0, period=0.1, noise=1e-4, shaking=0.0, seed=0, dur
     """Steps in rate under a proportional loop. A mode is its frequency with the hub held, damping and coupling."""
     rng = np.random.default_rng(seed)
     frequency, damping = (np.array([mode[n] for mode in modes]) for n in (0, 1))
-    pace, coupling = 2 * np.pi * frequency, np.array([mode[2] for mode in modes]).reshape(-1, 3)
+    omega, coupling = 2 * np.pi * frequency, np.array([mode[2] for mode in modes]).reshape(-1, 3)
     inverse = np.linalg.inv(np.block([[INERTIA - ROTOR * np.eye(3), coupling.T], [coupling, np.eye(len(modes))]]))
     spin = np.cross(np.eye(3)[:, None], np.eye(3))
 
@@ -28,7 +28,7 @@ def flight(modes=(), delay=0.0, period=0.1, noise=1e-4, shaking=0.0, seed=0, dur
         rate, bending, stored, bent = np.split(state, np.cumsum([3, len(modes), 3]))
         momentum = (INERTIA - ROTOR * np.eye(3)) @ rate + stored + bending @ coupling
         load = shaking * np.sin(7.0 * time) - torque - momentum @ (rate @ spin.reshape(3, 9)).reshape(3, 3)
-        springs = -2 * damping * pace * bending - pace**2 * bent
+        springs = -2 * damping * omega * bending - omega**2 * bent
         return np.concatenate([inverse @ np.concatenate([load, springs]), torque, bending])
 
     state = np.concatenate([np.zeros(3 + len(modes)), ROTOR * np.array([100, -50, 80]), np.zeros(len(modes))])

@@ -75,15 +75,15 @@ def update_plan(
     error: Array,
     speeds: Array,
     damping: Array | None = None,
-    slowdown: Array = 1.0,
+    time_scale: Array = 1.0,
 ) -> Plan:
     """`error` and `speeds` are the law's best. A law that looks past the delay can ask for more `damping` a period.
 
-    A law that is slowed by its latency counts a slew in periods that are longer by its `slowdown`.
+    A law that is slowed by its latency counts a slew in periods that are longer by its `time_scale`.
     """
-    to_go = _largest(times(model.inverse, error)) / slowdown
+    to_go = _largest(times(model.inverse, error)) / time_scale
     unfinished = clip(to_go - 1, 0.0, 1.0)
-    stepped = np.where(2 * _largest(times(model.inverse, reading.reference.step)) > to_go * slowdown, 1.0, 0.0)
+    stepped = np.where(2 * _largest(times(model.inverse, reading.reference.step)) > to_go * time_scale, 1.0, 0.0)
     commanded = np.maximum(stepped, plan.commanded) * unfinished
 
     has, asked = (dot(rate**2, model.energy)[..., None] for rate in (reading.rate, reading.goal))

@@ -38,7 +38,7 @@ class HoldParameters(NamedTuple):
         return cls(
             torque=scales.torque,
             tick=scales.tick,
-            gain=np.array([0.0 if satellite.driver.command == "velocity" else GAIN / scales.pace]),
+            gain=np.array([0.0 if satellite.driver.command == "velocity" else GAIN / scales.time_scale]),
             kept=model.latency / (1 + model.latency),
             coulomb=model.coulomb * per_torque,
             viscous=model.viscous / model.top * per_torque,

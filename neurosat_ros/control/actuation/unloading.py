@@ -105,8 +105,8 @@ def fire_thrusters(
     left, stored = (load(envelope, faces.momentum, x) for x in (reachable, excess + bias))
     firing = (stored > FULL) & (left > WORTH_A_BURN) | last.firing & (left > EMPTY)
     # Towards the end it slows down, so that its ramp does not carry it past the mark.
-    pace = np.minimum(BURN_TORQUE / load(envelope, faces.torque, pull), BURN_RAMP / (3 * period))
-    throttles = last.throttles + BURN_RAMP * (firing * _within_one(throttles * pace) - last.throttles)
+    decay_rate = np.minimum(BURN_TORQUE / load(envelope, faces.torque, pull), BURN_RAMP / (3 * period))
+    throttles = last.throttles + BURN_RAMP * (firing * _within_one(throttles * decay_rate) - last.throttles)
     ended = ~firing & (load(envelope, faces.torque, times(thrusters.torques, throttles)) < 1e-3 * BURN_TORQUE)
     return Burn(firing, np.where(ended, 0.0, throttles))
 

@@ -20,7 +20,7 @@ import numpy as np
 
 from neurosat_ros.arrays import Array, any_of, clip, dot, times
 from neurosat_ros.control.estimation import kalman
-from neurosat_ros.control.estimation.estimator import LOAD, LOAD_DEVIATION, Motion
+from neurosat_ros.control.estimation.estimator import LOAD, LOAD_DEVIATION, Expectation
 from neurosat_ros.control.estimation.noise import FINEST
 from neurosat_ros.control.estimation.oscillation import HARMLESS, Finding, renew, start_finding
 from neurosat_ros.control.model import Model
@@ -167,7 +167,7 @@ def in_use(model: Model, bending: Bending) -> Array:
     return bending.found.holds | (model.structure.shaping > 0) | (model.structure.gyro_latency > FELT_LATENCY)
 
 
-def _predict(last: Bending, motion: Motion) -> Bending:
+def _predict(last: Bending, motion: Expectation) -> Bending:
     x, jerk = last.states, motion.rate - last.push
     smoothed_jerk = (1 - LAG_KEPT) * (last.push - last.smoothed_push)
 
@@ -194,7 +194,7 @@ def _predict(last: Bending, motion: Motion) -> Bending:
     )
 
 
-def _with_process_noise(predicted: Bending, motion: Motion, noise: Array) -> Array:
+def _with_process_noise(predicted: Bending, motion: Expectation, noise: Array) -> Array:
     """The covariance. Push and jerk about every axis count, since a mode need not lie along one."""
     excess = np.maximum(predicted.power - noise, 0.0)
     push, jerk = (dot(each, each)[..., None] for each in (predicted.push, predicted.jerk))
@@ -231,7 +231,13 @@ def _weigh(
 
 
 def update_bending(
-    model: Model, last: Bending, motion: Motion, rate: Array, rigid_rate: Array, gyro_noise: Array, wheel_noise: Array
+    model: Model,
+    last: Bending,
+    motion: Expectation,
+    rate: Array,
+    rigid_rate: Array,
+    gyro_noise: Array,
+    wheel_noise: Array,
 ) -> Bending:
     """Take in the gyro's `rate`. The main filter gives the rest: what it expected, and two variances of rate."""
     noise = wheel_noise + clip(NOISE_SHARE * last.power - wheel_noise, model.gyro_noise**2 + FINEST**2, gyro_noise)

@@ -68,7 +68,7 @@ class Estimate(NamedTuple):
         return split(kalman.variances(self.covariance))
 
 
-class Motion(NamedTuple):
+class Expectation(NamedTuple):
     """What the model expected of the last period."""
 
     speeds: Array  # (wheels,) their change
@@ -207,7 +207,7 @@ def _predict_wheels(model: Model, estimate: Estimate) -> _Wheels:
     return _Wheels(change, drive, direction, near_zero * weakly_driven, -slowing, response.changes(_net(estimate)))
 
 
-def predict(model: Model, estimate: Estimate, known: Array) -> tuple[Estimate, Motion]:
+def predict(model: Model, estimate: Estimate, known: Array) -> tuple[Estimate, Expectation]:
     """Go on by one period, without process noise. `known` is for the period after it."""
     x, wheels = estimate.states, _predict_wheels(model, estimate)
     light, push = lightness(model, x), times(model.effect, wheels.change) + estimate.known
@@ -237,7 +237,7 @@ def predict(model: Model, estimate: Estimate, known: Array) -> tuple[Estimate, M
     after = estimate._replace(
         mean=join(mean), covariance=kalman.propagate(estimate.covariance, transition), known=known
     )
-    return after, Motion(wheels.change, wheels.drive, wheels.direction, wheels.near_zero, push, turning, nutation)
+    return after, Expectation(wheels.change, wheels.drive, wheels.direction, wheels.near_zero, push, turning, nutation)
 
 
 def _each(matrix: Array, rows: Array) -> Array:
@@ -267,7 +267,7 @@ def _short_of(widest: Array, variance: Array, added: Array) -> Array:
     return clip(widest**2 - variance, 0.0, 1e30) * added / (widest**2 + added)
 
 
-def unlearnable(model: Model, estimate: Estimate, motion: Motion) -> Array:
+def unlearnable(model: Model, estimate: Estimate, motion: Expectation) -> Array:
     """For each state, 0 to 1. A wheel that its tachometer cannot tell from stuck teaches nothing but its friction.
 
     If it is stuck, it makes gain and lightness look small and the latency long, and the loop would then oscillate.

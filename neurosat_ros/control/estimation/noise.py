@@ -10,7 +10,7 @@ import numpy as np
 
 from neurosat_ros.arrays import Array, clip, dot, times
 from neurosat_ros.control.contract import Gains, gains
-from neurosat_ros.control.estimation.estimator import Estimate, Motion, Noise
+from neurosat_ros.control.estimation.estimator import Estimate, Expectation, Noise
 from neurosat_ros.control.guidance.reference import minmod
 from neurosat_ros.control.model import Model, Reading
 
@@ -116,14 +116,16 @@ def resolution(model: Model, sensors: Sensors) -> Array:
     return 1 / (1 / sensors.speeds.variance + times(model.effect.swapaxes(-1, -2) ** 2, 1 / sensors.rate.variance))
 
 
-def unforeseen_speeds(k: Gains, estimate: Estimate, motion: Motion, finest: Array) -> Array:
+def unforeseen_speeds(k: Gains, estimate: Estimate, motion: Expectation, finest: Array) -> Array:
     """The process noise on the speeds that is known before they are read."""
     change, variances = motion.speeds**2, estimate.variances
     sticking = motion.near_zero * (k["speed_near_zero"] * change + variances.friction * motion.direction**2)
     return k["speed_walk"] * finest + k["speed_by_change"] * change + sticking
 
 
-def speed_noise(k: Gains, model: Model, sensors: Sensors, seen: Innovation, motion: Motion, unforeseen: Array) -> Noise:
+def speed_noise(
+    k: Gains, model: Model, sensors: Sensors, seen: Innovation, motion: Expectation, unforeseen: Array
+) -> Noise:
     """One wild reading is ignored; a second like it means that the wheel has changed."""
     finest = resolution(model, sensors)
     lasting = seen.lasting
@@ -142,7 +144,7 @@ def speed_noise(k: Gains, model: Model, sensors: Sensors, seen: Innovation, moti
 
 
 def unforeseen_rate(
-    k: Gains, model: Model, sensors: Sensors, motion: Motion, reading: Reading, variance: Array
+    k: Gains, model: Model, sensors: Sensors, motion: Expectation, reading: Reading, variance: Array
 ) -> Array:
     """The process noise on the rate that is known before it is compared with the reading."""
     turning = dot(motion.turning**2, model.energy)[..., None] / model.energy
@@ -152,7 +154,7 @@ def unforeseen_rate(
     return level + (k["rate_by_turning"] + motion.nutation) * turning + np.where(cut_off, UNKNOWN_RATE**2, 0.0)
 
 
-def rate_noise(k: Gains, sensors: Sensors, seen: Innovation, motion: Motion, unforeseen: Array) -> Noise:
+def rate_noise(k: Gains, sensors: Sensors, seen: Innovation, motion: Expectation, unforeseen: Array) -> Noise:
     lasting = seen.lasting
     scaled = sensors.rate.variance * np.exp(sensors.load_scale)
     explains = lasting / (lasting + dot(motion.rate, motion.rate)[..., None] + FINEST**2)

@@ -58,13 +58,13 @@ def start_back_off(rate: Array) -> BackOff:
     return BackOff(start_swings(rate), start_swings(rate), 0 * rate[..., :1], 0 * rate)
 
 
-def watch_feedback(last: BackOff, feedback: Array, step: Array, slowdown: Array = 1.0) -> BackOff:
+def watch_feedback(last: BackOff, feedback: Array, step: Array, time_scale: Array = 1.0) -> BackOff:
     """Go up a level each time that the `feedback` rings. Its answers to the reference's `step`s do not add up."""
     jumped = np.abs(step) - 2 * np.abs(last.step) > LARGE_STEP  # an attitude loop's small steps come one after another
 
     def count(swings: Swings, band: float, memory: float) -> tuple[Swings, Array]:
         swings = swings._replace(count=np.where(jumped, swings.count / 2, swings.count))
-        return count_swings(swings, clip(feedback, -1.0, 1.0), band, memory * slowdown)
+        return count_swings(swings, clip(feedback, -1.0, 1.0), band, memory * time_scale)
 
     quick, rings_quickly = count(last.quick, QUICK_BAND, QUICK_MEMORY)
     slow, rings_slowly = count(last.slow, SLOW_BAND, SLOW_MEMORY)

@@ -33,17 +33,17 @@ def start_shaper(model: Model, reading: Reading) -> Shaper:
     return Shaper(first_step, np.stack([zero] * SHAPING_LAGS, axis=-2), zero)
 
 
-def shaping_time(stated: Array, ringing: Array, slowdown: Array) -> Array:
+def shaping_time(stated: Array, ringing: Array, time_scale: Array) -> Array:
     """(1,) periods: the lags' time constant. It is the file's, or more while a law has backed off; 0 shapes nothing."""
-    return np.maximum(stated, np.where(ringing, UNSTATED_SHAPING * slowdown, 0.0))
+    return np.maximum(stated, np.where(ringing, UNSTATED_SHAPING * time_scale, 0.0))
 
 
 def shape(
-    model: Model, shaper: Shaper, reading: Reading, ringing: Array, slowdown: Array = 1.0
+    model: Model, shaper: Shaper, reading: Reading, ringing: Array, time_scale: Array = 1.0
 ) -> tuple[Reading, Shaper]:
     """The same reading with a shaped reference."""
     reference = reading.reference
-    time_constant = shaping_time(model.structure.shaping, ringing, slowdown)
+    time_constant = shaping_time(model.structure.shaping, ringing, time_scale)
     taken = np.where(time_constant > 0, reference.step, 0.0)
     queued = shaper.queued + taken
     periods_of_ramp = largest(np.abs(times(model.inverse, queued))) / RAMP_TORQUE

@@ -86,11 +86,11 @@ def _effort(limits: Limits, faces: Faces, acceleration: Array) -> Array:
 def _cruise(limits: Limits, distances: Array, stored: Array, moving: Array, axis: Array) -> Array:
     """The fastest closing rate. `stored` is what the wheels hold when the body moves as the target does."""
     envelope = limits.envelope
-    heft = times(limits.inertia, axis)
-    least = LEAST_CRUISE / load(envelope, distances, heft)
+    moment = times(limits.inertia, axis)
+    least = LEAST_CRUISE / load(envelope, distances, moment)
     along, most = dot(moving, axis)[..., None], CRUISE_RATE * limits.max_rate
     allowed = np.sqrt(np.maximum(along**2 + most**2 - dot(moving, moving)[..., None], 0.0)) - along
-    return np.minimum(np.maximum(room(envelope, CRUISE_MOMENTUM * distances, stored, -heft), least), np.abs(allowed))
+    return np.minimum(np.maximum(room(envelope, CRUISE_MOMENTUM * distances, stored, -moment), least), np.abs(allowed))
 
 
 class Braking(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 from neurosat_ros.arrays import Array, dot, times
 from neurosat_ros.control.actuation import friction
 from neurosat_ros.control.estimation import bending, noise
-from neurosat_ros.control.estimation.estimator import Motion, latency
+from neurosat_ros.control.estimation.estimator import Expectation, latency
 from neurosat_ros.control.estimation.noise import Innovation
 from neurosat_ros.control.laws.self_tuning import State
 from neurosat_ros.control.model import Model, Reading
@@ -30,7 +30,7 @@ def _stacked(ratios: list[Array], others: list[Array]) -> Array:
     return np.concatenate([logarithms, np.stack([each + zero for each in others], axis=-1)], axis=-1)
 
 
-def of_wheel(model: Model, state: State, reading: Reading, seen: Innovation, motion: Motion) -> Array:
+def of_wheel(model: Model, state: State, reading: Reading, seen: Innovation, motion: Expectation) -> Array:
     """(wheels, OF_WHEEL): does it turn as it was expected to, and how well is that known?"""
     sensors = state.sensors
     stiction = state.estimate.stiction
@@ -67,7 +67,7 @@ def of_wheel(model: Model, state: State, reading: Reading, seen: Innovation, mot
     return _stacked(ratios, others)
 
 
-def of_axis(model: Model, state: State, reading: Reading, seen: Innovation, motion: Motion) -> Array:
+def of_axis(model: Model, state: State, reading: Reading, seen: Innovation, motion: Expectation) -> Array:
     """(3, OF_AXIS): how lively are the reference and the load, and how well is the rate predicted?"""
     sensors = state.sensors
     reference = reading.reference

@@ -12,7 +12,7 @@ import numpy as np
 
 from neurosat_ros.arrays import Array, Floats, clip, dot
 from neurosat_ros.control.contract import SlewGains
-from neurosat_ros.control.estimation.estimator import Motion, Noise
+from neurosat_ros.control.estimation.estimator import Expectation, Noise
 from neurosat_ros.control.estimation.forecast import Forecast
 from neurosat_ros.control.estimation.noise import Innovation
 from neurosat_ros.control.laws import features
@@ -81,14 +81,14 @@ class Neural(SelfTuning):
         return super().start(model, reading)._replace(memory=Memory(wheels, axes, 0 * reading.rate))
 
     def amend_speed_noise(
-        self, model: Model, state: State, reading: Reading, seen: Innovation, motion: Motion, rule: Noise
+        self, model: Model, state: State, reading: Reading, seen: Innovation, motion: Expectation, rule: Noise
     ) -> tuple[Noise, State]:
         wheels = gru(self.weights, "wheel", features.of_wheel(model, state, reading, seen, motion), state.memory.wheels)
         state = state._replace(memory=state.memory._replace(wheels=wheels))
         return _amended(rule, dense(self.weights, "wheel.noise", wheels)), state
 
     def amend_rate_noise(
-        self, model: Model, state: State, reading: Reading, seen: Innovation, motion: Motion, rule: Noise
+        self, model: Model, state: State, reading: Reading, seen: Innovation, motion: Expectation, rule: Noise
     ) -> tuple[Noise, State]:
         memory, parts = state.memory, model.effect**2 * reading.valid[..., None, :]
         of_wheels = (parts / (parts.sum(-1)[..., None] + 1e-9)) @ memory.wheels[..., :SHARED_UNITS]

@@ -46,7 +46,7 @@ TRACKING = 0.15  # of the gap to the applied command that the integral closes in
 LARGE_ERROR = 0.3  # reaches; beyond it that gap is in the proportional term, and the integral must not cancel it
 LARGEST_INTEGRAL = 0.7  # of full torque
 AT_LIMIT = 0.05  # reaches a period that the wheels cannot give: the integral then rests
-BACK_OFF_SLOWDOWN = 0.7  # each level of back-off adds this part to the gains' time scale,
+BACK_OFF_TIME_SCALE = 0.7  # each level of back-off adds this part to the gains' time scale,
 BACK_OFF_SMOOTHING = 6.0  # and this many periods to the gyro's
 LARGEST_DAMPING = 0.25  # of full torque
 BY_NUTATION = 3.0  # the gyro's least gain, over the angle of nutation in a period
@@ -107,8 +107,10 @@ class Pid(Law):
     def _gyro_gain(self, model: Model, state: State, reading: Reading) -> Array:
         """(3,): the gyro is heard slowly, but for a tumble, quick nutation, or a drift, which no mode makes."""
         level = state.back_off.level
-        slowest = 1 / (1 + self.slowdown * (self.weights["smoothing"] + BACK_OFF_SMOOTHING * level))
-        haste = np.maximum(DRIFTING_GYRO_GAIN / self.slowdown * one_sidedness(state.tone), state.plan.tumbling)
+        slowest = 1 / (1 + self.hardware_time_scale * (self.weights["smoothing"] + BACK_OFF_SMOOTHING * level))
+        haste = np.maximum(
+            DRIFTING_GYRO_GAIN / self.hardware_time_scale * one_sidedness(state.tone), state.plan.tumbling
+        )
         nutating = clip(BY_NUTATION * nutation(model, reading) - slowest, 0.0, NUTATING_GYRO_GAIN)
         haste = np.maximum(haste, nutating * stillness(state.tone))
         return slowest + (1 - slowest) * haste / (1 + level) ** 2
@@ -129,8 +131,8 @@ class Pid(Law):
 
     def advance(self, model: Model, state: State, reading: Reading) -> tuple[Array, State]:
         k = self.weights
-        slow = self.slowdown * (1 + BACK_OFF_SLOWDOWN * state.back_off.level)
-        reading, shaper = shape(model, state.shaper, reading, self.ringing(state), self.slowdown)
+        slow = self.hardware_time_scale * (1 + BACK_OFF_TIME_SCALE * state.back_off.level)
+        reading, shaper = shape(model, state.shaper, reading, self.ringing(state), self.hardware_time_scale)
         reference = reading.reference
         speeds = reading.speeds
         working = np.where(model.spare > 0, health.working(reading.health), 1.0)  # none can stand in for the others
@@ -153,7 +155,9 @@ class Pid(Law):
         hold = integral + feed + state.damping - k["gyroscopic"] * turning - reading.known + times(effect, friction)
         move = k["kp"] / slow * error + k["kd"] * slope
         lateness = 1 + later / (self.latency + 0.5)
-        plan = update_plan(model, state.plan, reading._replace(rate=state.mean.rate), error, speeds, slowdown=lateness)
+        plan = update_plan(
+            model, state.plan, reading._replace(rate=state.mean.rate), error, speeds, time_scale=lateness
+        )
         trial = probe(plan, model.breakaway)
         preferred = trial + working * (plan.idle + losses - trial)
         command = allocate(

@@ -20,7 +20,7 @@ from neurosat_ros.control.actuation.yielding import Yielding, give_way, start_yi
 from neurosat_ros.control.contract import Law, SlewGains, gains
 from neurosat_ros.control.estimation import bending, estimator, noise, stiction
 from neurosat_ros.control.estimation.bending import Bending
-from neurosat_ros.control.estimation.estimator import Estimate, Motion, Noise
+from neurosat_ros.control.estimation.estimator import Estimate, Expectation, Noise
 from neurosat_ros.control.estimation.forecast import Forecast, forecast
 from neurosat_ros.control.estimation.noise import Innovation, Sensors
 from neurosat_ros.control.estimation.oscillation import BackOff, start_back_off, watch_feedback
@@ -97,12 +97,12 @@ class SelfTuning(Law):
         )
 
     def amend_speed_noise(
-        self, model: Model, state: State, reading: Reading, seen: Innovation, motion: Motion, rule: Noise
+        self, model: Model, state: State, reading: Reading, seen: Innovation, motion: Expectation, rule: Noise
     ) -> tuple[Noise, State]:
         return rule, state
 
     def amend_rate_noise(
-        self, model: Model, state: State, reading: Reading, seen: Innovation, motion: Motion, rule: Noise
+        self, model: Model, state: State, reading: Reading, seen: Innovation, motion: Expectation, rule: Noise
     ) -> tuple[Noise, State]:
         return rule, state
 
@@ -111,7 +111,9 @@ class SelfTuning(Law):
     ) -> tuple[Demand, State]:
         return rule, state
 
-    def _follow_bending(self, model: Model, state: State, reading: Reading, motion: Motion) -> tuple[Reading, State]:
+    def _follow_bending(
+        self, model: Model, state: State, reading: Reading, motion: Expectation
+    ) -> tuple[Reading, State]:
         """Also gives the reading as a rigid body with a prompt gyro would have made it."""
         x, variances = state.estimate.states, state.estimate.variances
         wheel_noise = times(model.effect**2, np.abs(variances.speeds)) / 2  # the rest changes slowly, like a load

@@ -15,7 +15,7 @@ from neurosat_ros.control.models.c_library import CController, FlightCode, fligh
 from neurosat_ros.control.models.model_file import ANY_SATELLITE, FORMAT_VERSION, ModelFile, read_model
 from neurosat_ros.control.models.own_law import OwnLaw, own_law
 from neurosat_ros.control.models.policy_file import PolicyFile, policy_file
-from neurosat_ros.control.models.registry import LAWS, OURS, law_for
+from neurosat_ros.control.models.registry import BUILT_IN, LAWS, law_for
 from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.control.runtime.policy_controller import PolicyController
 from neurosat_ros.control.system import ControlSystem
@@ -36,7 +36,7 @@ def _check(satellite: Satellite, period: float) -> None:
 
 def cache_path(source: str | Path, satellite: Satellite, period: float) -> Path | None:
     """Where the model for this satellite is kept, if `source` names a method that ships none."""
-    if not isinstance(source, str) or source not in OURS or shipped(source).exists():
+    if not isinstance(source, str) or source not in BUILT_IN or shipped(source).exists():
         return None
     _check(satellite, period)
     key = hashlib.sha256(
@@ -68,7 +68,7 @@ def load_model(source: str | Path) -> ModelFile:
     """The shipped model of that name, or the one at that path, checked against its method."""
     if own := own_law(source) or policy_file(source) or flight_code(source):
         return own
-    if isinstance(source, str) and source not in OURS and source in LAWS:
+    if isinstance(source, str) and source not in BUILT_IN and source in LAWS:
         weights = LAWS[source].new_weights(np.random.default_rng(0))
         return ModelFile(source, weights, ANY_SATELLITE, "its package", 0, law_version=LAWS[source].version)
     path = shipped(source) if isinstance(source, str) and source in LAWS else Path(source).expanduser()
@@ -121,8 +121,10 @@ def make_controller(model: ModelFile, satellite: Satellite, period: float) -> Co
     # which the fallback and the attitude filter must agree on.
     if fitted := model.satellite:
         wheels = tuple(
-            ours.model_copy(update=theirs.model_dump(include={"max_torque", "max_speed", "enabled", "idle_speed"}))
-            for ours, theirs in zip(fitted.wheels, satellite.wheels, strict=True)
+            identified.model_copy(
+                update=stated.model_dump(include={"max_torque", "max_speed", "enabled", "idle_speed"})
+            )
+            for identified, stated in zip(fitted.wheels, satellite.wheels, strict=True)
         )
         gyro = fitted.gyro.model_copy(update={"range": satellite.gyro.range, "bias": satellite.gyro.bias})
         satellite = satellite.model_copy(update={"inertia": fitted.inertia, "wheels": wheels, "gyro": gyro})

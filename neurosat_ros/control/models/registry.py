@@ -31,7 +31,7 @@ class Method(NamedTuple):
 
 _TUNED = partial(Method, rounds=50, family_rounds=100, campaign="standard", limited=False)
 _FITTED = partial(Method, cost="rms error")
-OURS = {
+BUILT_IN = {
     "neural": Method(
         "laws.neural:Neural", "backprop:Backprop", 60, 800, "training", retired=("laws.version1.neural:Neural",)
     ),
@@ -65,31 +65,33 @@ class _Laws(Mapping[str, type[Law]]):
     """A law is imported when it is asked for, so a broken package of someone else's harms only its own."""
 
     @cached_property
-    def _theirs(self) -> dict[str, EntryPoint]:
-        return {point.name: point for point in entry_points(group=GROUP) if point.name not in OURS}
+    def _plugins(self) -> dict[str, EntryPoint]:
+        return {point.name: point for point in entry_points(group=GROUP) if point.name not in BUILT_IN}
 
     def __contains__(self, name: object) -> bool:
-        return name in OURS or name in self._theirs
+        return name in BUILT_IN or name in self._plugins
 
     def __iter__(self) -> Iterator[str]:
-        return iter([*OURS, *self._theirs])
+        return iter([*BUILT_IN, *self._plugins])
 
     def __len__(self) -> int:
-        return len(OURS) + len(self._theirs)
+        return len(BUILT_IN) + len(self._plugins)
 
     def __getitem__(self, name: str) -> type[Law]:
         point = (
-            EntryPoint(name, f"neurosat_ros.control.{OURS[name].law}", GROUP) if name in OURS else self._theirs[name]
+            EntryPoint(name, f"neurosat_ros.control.{BUILT_IN[name].law}", GROUP)
+            if name in BUILT_IN
+            else self._plugins[name]
         )
         try:
             law = point.load()
         except Exception as error:
-            if name in OURS:
+            if name in BUILT_IN:
                 raise
             raise UserError(f"controller '{name}': cannot load {import_failure(error, point.value)}") from None
         if not (isinstance(law, type) and issubclass(law, Law) and getattr(law, "name", None) == name):
             raise UserError(f"controller '{name}': {point.value} must be a subclass of Law whose name is '{name}'")
-        return law if name in OURS else guarded(law)
+        return law if name in BUILT_IN else guarded(law)
 
 
 LAWS = _Laws()
@@ -97,5 +99,5 @@ LAWS = _Laws()
 
 def law_for(method: str, version: int) -> type[Law]:
     """The law that flies a model of this version."""
-    retired = OURS[method].retired if method in OURS else ()
+    retired = BUILT_IN[method].retired if method in BUILT_IN else ()
     return resolve_name(f"neurosat_ros.control.{retired[version - 1]}") if 0 < version <= len(retired) else LAWS[method]

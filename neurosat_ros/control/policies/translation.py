@@ -203,14 +203,14 @@ class Walk:
             raise ValueError("the size of its result is not fixed")
         size = sum(_extent(axis.dim_value for axis in each.shape.dim) for each in types.values())
         self._count(size + self._hidden_work(node, size), varies)
-        ours = Node(
+        translated = Node(
             node.op_type, tuple(node.input), tuple(node.output), (*self._as_of_today(node, attributes).items(),)
         )
-        results = ours.run(self.values)
+        results = translated.run(self.values)
         for name in filter(None, results):
             self._define(name, results[name], types[name].elem_type, varies)
         if varies:
-            self.nodes.append(ours._replace(outputs=ours.outputs[: len(results)]))
+            self.nodes.append(translated._replace(outputs=translated.outputs[: len(results)]))
 
 
 def _check_ends(walk: Walk, inputs: Sequence[str], outputs: Sequence[str]) -> int:

@@ -13,7 +13,7 @@ from neurosat_ros.control.cycle import Cycle, CycleParameters, PrepareParameters
 from neurosat_ros.control.guidance.tuning import gains_for
 from neurosat_ros.control.model import Scales
 from neurosat_ros.control.pointing import GainSchedule
-from neurosat_ros.control.rate_loop import Installation, RateLoop, RateParameters, decimation_for, slowdown_for
+from neurosat_ros.control.rate_loop import Installation, RateLoop, RateParameters, decimation_for, time_scale_for
 from neurosat_ros.control.runtime.arguments import Shape, batch_of, numbers
 from neurosat_ros.control.runtime.stepper import Stepper
 from neurosat_ros.control.system import ControlSystem
@@ -39,9 +39,9 @@ class Controller:
     ) -> None:
         self.decimation = decimation or decimation_for(kind, satellite, period)
         self.scales = Scales.of(satellite, period, self.decimation)
-        installation = Installation.of(satellite, self.scales, self.decimation, slowdown_for(kind, satellite, period))
+        installation = Installation.of(satellite, self.scales, self.decimation, time_scale_for(kind, satellite, period))
         self.law_step: float = installation.law_step.item()  # s: the time in which it acts
-        self.law = kind(weights.tree if isinstance(weights, Each) else weights, installation.slowdown)
+        self.law = kind(weights.tree if isinstance(weights, Each) else weights, installation.time_scale)
         self.law.check(self.scales.model)
 
         marked: Any = weights if isinstance(weights, Each) else dict(weights)

@@ -25,7 +25,7 @@ class PolicyController(Controller):
     ) -> None:
         self.decimation = 1
         self.scales = Scales.of(satellite, period)
-        self.law_step = period * self.scales.pace  # its episodes ask no more than a loop this slow could do
+        self.law_step = period * self.scales.time_scale  # its episodes ask no more than a loop this slow could do
         parameters = PolicyParameters.of(weights, satellite, period)
         system = ControlSystem(
             Cycle(PolicyLoop(network)),

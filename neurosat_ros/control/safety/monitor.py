@@ -54,7 +54,7 @@ class Rules(NamedTuple):
         return cls(
             judging=np.ones(1, bool),
             noise=np.array([scales.gyro_noise]),
-            time_scale=np.array([scales.pace], float),
+            time_scale=np.array([scales.time_scale], float),
             span=np.array([history.span_for(horizon)], float),
             body_reach=reach,
             to_body=from_axes / reach[:, None],
@@ -76,7 +76,7 @@ class Monitor(NamedTuple):
     runaway: Watch
 
 
-class Motion(NamedTuple):
+class LastPeriod(NamedTuple):
     """Of the period that has just ended."""
 
     telling: Array  # (1,) a flag. Nothing is concluded across a gap in the readings, or from a saturated gyro
@@ -90,7 +90,7 @@ class Motion(NamedTuple):
 class Assessment(NamedTuple):
     cause: Array  # (1,) a `Cause`, if the wheels are to get less than is commanded
     ceiling: Array  # (wheels,) of full torque
-    unforced: Array  # (3,) see `Motion`
+    unforced: Array  # (3,) see `LastPeriod`
     situation: Situation
 
 
@@ -129,7 +129,7 @@ def _unforced(units: Installation, rate: Array, speeds: Array, known_torque: Arr
 
 
 def _remember(
-    rules: Rules, units: Installation, last: Monitor, estimate: Estimate, motion: Motion
+    rules: Rules, units: Installation, last: Monitor, estimate: Estimate, motion: LastPeriod
 ) -> tuple[history.History, Drift | None]:
     """The last command, and what it taught of the drift."""
     applied, effect = estimate.applied / units.torque, rules.rate_effect
@@ -149,14 +149,14 @@ def _remember(
     return recent, choose(motion.telling, drift, last.drift)
 
 
-def _watch_swing(rules: Rules, units: Installation, last: Swing, rate: Array, motion: Motion) -> Swing:
+def _watch_swing(rules: Rules, units: Installation, last: Swing, rate: Array, motion: LastPeriod) -> Swing:
     turn = times(units.to_axes, rate)
     noise = rules.runaway.noise_band / 2
     swing = watch_swing(last, units.model.effect, turn, motion.delivered, motion.unforced, noise, rules.time_scale)
     return choose(motion.telling, swing, last._replace(mean_rate=turn))
 
 
-def _watch_gyro(rules: Rules, units: Installation, last: Monitor, rate: Array, motion: Motion) -> GyroCheck:
+def _watch_gyro(rules: Rules, units: Installation, last: Monitor, rate: Array, motion: LastPeriod) -> GyroCheck:
     testing = last.runaway.timer > 0
     expected = times(rules.to_body, times(units.model.effect, motion.delivered) + motion.unforced)
     evidence = GyroEvidence(
@@ -182,7 +182,7 @@ def assess(
     telling = steadily & ~estimate.saturated
     unforced, tolerance = _unforced(units, rate, speeds, reference.known_torque)
     error = np.where(seeing & rules.judging, within_rate_limit(reference.rate, units.governor.rate_limit) - rate, 0)
-    motion = Motion(telling, telling * (rate - last.rate), delivered, unforced, tolerance, error)
+    motion = LastPeriod(telling, telling * (rate - last.rate), delivered, unforced, tolerance, error)
     swing = _watch_swing(rules, units, last.swing, rate, motion)
     recent, drift = _remember(rules, units, last, estimate, motion)
     steady = history.steady(recent, FRICTION) * (steadily & estimate.wheels_read)

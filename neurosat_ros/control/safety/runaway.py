@@ -58,11 +58,11 @@ class RunawayRule(NamedTuple):
             effect=scales.model.effect,
             weights=weights / weights.max(),
             parts=np.array(parts),
-            wrong_way=np.minimum(WRONG_WAY * scales.pace, WRONG_WAY_OF_LIMIT * limit),
+            wrong_way=np.minimum(WRONG_WAY * scales.time_scale, WRONG_WAY_OF_LIMIT * limit),
             noise_band=np.array([NOISE_BAND * np.hypot(scales.gyro_noise, scales.speed_noise)]),
-            time_scale=np.array([scales.pace], float),
+            time_scale=np.array([scales.time_scale], float),
             horizon=np.array([horizon], float),
-            trial_torque=np.array([np.clip(limit.min() / (TRIAL * scales.pace), *TRIAL_TORQUE)]),
+            trial_torque=np.array([np.clip(limit.min() / (TRIAL * scales.time_scale), *TRIAL_TORQUE)]),
         )
 
     @property

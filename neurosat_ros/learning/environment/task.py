@@ -46,7 +46,9 @@ class Task:
             plan = load_campaign(campaign)
             if suite not in plan.suites:
                 raise UserError(f"the campaign has no suite '{suite}'; {suggest(suite, plan.suites)}")
-            source = Episodes(self.satellite, self.period, plan.periods, Scales.of(self.satellite, self.period).pace)
+            source = Episodes(
+                self.satellite, self.period, plan.periods, Scales.of(self.satellite, self.period).time_scale
+            )
             self.draw = lambda random: source.draw(plan.suites[suite], random)
         else:
             own = scenario if isinstance(scenario, Scenario) else load_scenario(scenario, satellite)

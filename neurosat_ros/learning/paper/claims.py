@@ -55,12 +55,12 @@ def claims(results: Results) -> list[Claim]:
     found, error, first = _training(results), results.error, PERIODS[0]
     for period in PERIODS:
         for pid in PIDS:
-            ours, theirs = error("sine", period, ELMAN), error("sine", period, pid)
+            of_elman, of_pid = error("sine", period, ELMAN), error("sine", period, pid)
             found.append(
                 Claim(
                     f"3. Elman tracks a sine better than a {pid}, Ts = {period:g}",
-                    f"{ours:.2g} against {theirs:.2g} rad/s; its teacher {error('sine', period, TEACHER):.2g}",
-                    ours < theirs,
+                    f"{of_elman:.2g} against {of_pid:.2g} rad/s; its teacher {error('sine', period, TEACHER):.2g}",
+                    of_elman < of_pid,
                 )
             )
     for period in PERIODS:
@@ -70,10 +70,14 @@ def claims(results: Results) -> list[Claim]:
             Claim(f"4. A changed plant hardly affects Elman, Ts = {period:g}", measured, growth[ELMAN] < HARDLY)
         )
     for pid in PIDS:
-        theirs, own, ours = error("pulses", first, pid), error("own pulses", first, pid), error("pulses", first, ELMAN)
-        measured = f"{theirs:.2g} rad/s, against {own:.2g} when tuned on pulses and {ours:.2g} for Elman"
+        of_pid, own, of_elman = (
+            error("pulses", first, pid),
+            error("own pulses", first, pid),
+            error("pulses", first, ELMAN),
+        )
+        measured = f"{of_pid:.2g} rad/s, against {own:.2g} when tuned on pulses and {of_elman:.2g} for Elman"
         found.append(
-            Claim(f"5. A {pid} tuned on the sine does badly on pulses", measured, theirs > BADLY * min(own, ours))
+            Claim(f"5. A {pid} tuned on the sine does badly on pulses", measured, of_pid > BADLY * min(own, of_elman))
         )
     return found
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from neurosat_ros.control.methods.inverse import invert
 from neurosat_ros.control.models.loading import load_controller, make_controller
-from neurosat_ros.control.models.registry import OURS
+from neurosat_ros.control.models.registry import BUILT_IN
 from neurosat_ros.control.runtime.controller import Controller
 from neurosat_ros.learning import elman, inverse
 from neurosat_ros.learning.paper.tracking import TESTING_SEEDS, Track, flight, track, tuned_pid
@@ -50,7 +50,7 @@ class Experiments:
         return max(1, round(self._effort * full))
 
     def _elman(self, period: float, units: int, points: int) -> Controller:
-        job = new_job("elman", self._craft, period, EXACT, self._rounds(OURS["elman"].rounds), paper=True)
+        job = new_job("elman", self._craft, period, EXACT, self._rounds(BUILT_IN["elman"].rounds), paper=True)
         model, curve = train(job, trainer=elman.ElmanTrainer(job, units, points))
         if period == TRAINING_PERIOD:
             new = elman.lessons(job, np.random.default_rng(1), elman.POINTS)
@@ -61,7 +61,9 @@ class Experiments:
         return make_controller(model, self._craft, period)
 
     def _inverse(self) -> None:
-        job = new_job("inverse", self._craft, TRAINING_PERIOD, EXACT, self._rounds(OURS["inverse"].rounds), paper=True)
+        job = new_job(
+            "inverse", self._craft, TRAINING_PERIOD, EXACT, self._rounds(BUILT_IN["inverse"].rounds), paper=True
+        )
         model, self._results.curves["inverse"] = train(job)
         inputs, targets = inverse.lessons(job, np.random.default_rng(1))
         self._results.held_out["inverse"] = float(np.mean((invert(model.weights, inputs) - targets) ** 2) ** 0.5)

@@ -23,7 +23,7 @@ CHORES = 0.1  # s
 # Fast DDS sends every 3 s.
 DISCOVERY = 3.4  # s
 LINGER = 3.0  # s that a node waits for the last words of the others
-PATIENCE = 120.0  # s that the others have to start
+START_TIMEOUT = 120.0  # s that the others have to start
 _STATES = {Heartbeat.STARTING: "starting", Heartbeat.READY: "ready", Heartbeat.ENDED: "stopped"}
 
 
@@ -87,11 +87,11 @@ class GraphNode(Node):
     def other_publishers(self, topic: str, unnamed: bool) -> list[str]:
         """The names of their nodes. A name comes a moment after its publisher; `unnamed` says to count those too."""
         resolved = self.resolve_topic_name(topic)
-        ours = any(publisher.topic_name == resolved for publisher in self.publishers)
-        if self.count_publishers(resolved) <= ours:  # far quicker than asking for their names
+        publishes = any(publisher.topic_name == resolved for publisher in self.publishers)
+        if self.count_publishers(resolved) <= publishes:  # far quicker than asking for their names
             return []
         names = [info.node_name for info in self.get_publishers_info_by_topic(resolved)]
-        if ours:
+        if publishes:
             with suppress(ValueError):
                 names.remove(self.get_name())
         return [name for name in names if unnamed or name != "_NODE_NAME_UNKNOWN_"]
@@ -110,7 +110,7 @@ class GraphNode(Node):
         elif not self.ending and self.start():
             self.ready = True
             self.peers.beat(Heartbeat.READY)
-        elif time.monotonic() > self._began + PATIENCE:
+        elif time.monotonic() > self._began + START_TIMEOUT:
             silent = ", ".join(sorted(self.peers.deaf())) or "the other nodes"
-            raise UserError(f"no answer from {silent} in {PATIENCE:g} s")
+            raise UserError(f"no answer from {silent} in {START_TIMEOUT:g} s")
         self.report()

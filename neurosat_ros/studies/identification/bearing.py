@@ -80,8 +80,8 @@ def fit_sphere(fit: BodyFit, nominal: Body, windows: Windows) -> BodyFit:
     values, sd = _solve(fixed, terms, windows)
     body = fixed._replace(moment=values[:3], drag=values[3])
     left = unexplained(body, windows)
-    doubt = np.nanmax(np.append(np.diag(fit.inertia_sd) / np.diag(body.inertia), 0))
-    sd = np.hypot(sd, doubt * values)
+    relative_sd = np.nanmax(np.append(np.diag(fit.inertia_sd) / np.diag(body.inertia), 0))
+    sd = np.hypot(sd, relative_sd * values)
     known = sd[:3] < max(WORST_KNOWN * np.linalg.norm(values[:3][sd[:3] < np.abs(values[:3])]), BALANCED)
     found = fit._replace(
         body=body._replace(moment=np.where(known, values[:3], nominal.moment)),

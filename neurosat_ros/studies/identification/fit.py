@@ -263,7 +263,7 @@ def _satellite(
 ) -> tuple[Satellite, dict[str, bool]]:
     """Also whether each figure is determined."""
     fit = motion.fit
-    data, body, doubts = nominal.plain(), fit.body, []
+    data, body, wheel_sds = nominal.plain(), fit.body, []
     known = {f"inertia.{name}": bool(np.isfinite(fit.inertia_sd[place])) for name, place in ENTRIES.items()}
     if nominal.free_axes.shape[1] == 1:
         known = {"inertia.axis": any(known.values())}
@@ -282,7 +282,7 @@ def _satellite(
             wheel["axis"] = (body.axes[:, n] + 0.0).tolist()
         found = {key: value for key, (value, _) in motor.values.items()} | {"speed_noise": speed_noise[n]}
         wheel |= {key: _plain(value) for key, value in found.items() if np.isfinite(value)}
-        doubts.append({"axis": _plain(fit.axis_sd[n])} | {key: _plain(sd) for key, (_, sd) in motor.values.items()})
+        wheel_sds.append({"axis": _plain(fit.axis_sd[n])} | {key: _plain(sd) for key, (_, sd) in motor.values.items()})
         known[f"wheels[{n}].axis"] = bool(np.isfinite(fit.axis_sd[n]))
         known |= {f"wheels[{n}].{key}": bool(np.isfinite(found.get(key, np.nan))) for key in (*KEYS, "speed_noise")}
     if motion.ringing and motion.ringing.modes:
@@ -292,7 +292,7 @@ def _satellite(
         data["modes"] = _modes(rounded, nominal)
         known |= {f"modes[{n}]": True for n in range(len(modes))}
     bias_sd = _plain(fit.bias_sd) if known["gyro.bias"] else None
-    data["uncertainty"] = {"inertia": _plain(fit.inertia_sd), "gyro_bias": bias_sd, "wheels": doubts}
+    data["uncertainty"] = {"inertia": _plain(fit.inertia_sd), "gyro_bias": bias_sd, "wheels": wheel_sds}
     if nominal.bearing:
         known["bearing.drag"] = bool(np.isfinite(fit.drag_sd))
         data["bearing"]["drag"] = _plain(body.drag) if known["bearing.drag"] else nominal.bearing.drag

@@ -129,13 +129,14 @@ def _fit(parts: list[_Spans], wheel: Wheel, noise: float) -> dict[str, tuple[flo
     start[3] = max([wheel.delay, *np.linspace(0, min(max(10 * step, 0.5), MAX_DELAY), 21)], key=agreement)
     while free:
         values, sd = _solve(parts, start, free, sizes, noise)
-        doubt = sd / np.maximum(KNOWN_SHARE * values, KNOWN_SMALL * sizes)
-        if doubt.max() < 1:
+        relative_sd = sd / np.maximum(KNOWN_SHARE * values, KNOWN_SMALL * sizes)
+        if relative_sd.max() < 1:
             explained = np.percentile(np.abs(np.concatenate([part.errors(values) for part in parts])), 95)
             if explained > 0.7 * np.percentile(np.abs(growth), 95) or values[0] < DEAD * wheel.gain:
                 break
             return {KEYS[place]: (float(values[place]), float(sd[place])) for place in free}
-        worst = 4 if 4 in free and doubt[3:].max() >= 1 else int(doubt.argmax())  # the delay can stand in for the lag
+        # The delay can stand in for the lag.
+        worst = 4 if 4 in free and relative_sd[3:].max() >= 1 else int(relative_sd.argmax())
         free.remove(worst)
         start = np.where(np.isin(np.arange(len(KEYS)), free), np.minimum(values, start + 10 * sizes), nominal)
     return {}

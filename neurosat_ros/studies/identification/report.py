@@ -43,8 +43,8 @@ def _inertia(found: Identification) -> list[str]:
     if "inertia.axis" in found.determined:
         axis, place = craft.free_axes[:, 0], np.abs(craft.free_axes).argmax()
         old, new = (axis @ np.array(each.inertia) @ axis for each in (found.nominal, craft))
-        doubt = new * (craft.uncertainty.inertia[place][place] or 0) / inertia[place, place]
-        return [f"  {new:.4g} +- {doubt:.2g} kg m^2 (nominal {old:.4g}; over rotor {new / rotor:.1f})", scale]
+        sd = new * (craft.uncertainty.inertia[place][place] or 0) / inertia[place, place]
+        return [f"  {new:.4g} +- {sd:.2g} kg m^2 (nominal {old:.4g}; over rotor {new / rotor:.1f})", scale]
     lines = [f"  {'kg m^2':8}{'nominal':>11}{'fitted':>12}{'+-':>10}{'over rotor':>12}"]
     for name, (row, column) in ENTRIES.items():
         sd, value = craft.uncertainty.inertia[row][column], inertia[row, column]

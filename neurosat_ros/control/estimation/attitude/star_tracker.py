@@ -67,7 +67,7 @@ def _delay_weights(periods: float) -> Array:
 class TrackerState(NamedTuple):
     noise: Array  # (1,) rad^2, as learnt
     innovation: Array  # (3,) the last, in standard deviations
-    doubted: Array  # (1,) the flag that the last reading was too far off to believe
+    rejected: Array  # (1,) the flag that the last reading was too far off to believe
     readings: Array  # (1,) so far, counted up to 1 / LEARNING
     rates: Array | None  # (samples, 3) rad/s, the gyro's over the delay, newest first
 
@@ -78,7 +78,7 @@ def start_tracker(model: TrackerModel, zero: Array) -> TrackerState:
     return TrackerState(
         noise=zero + model.first_noise,
         innovation=zero + np.zeros(3),
-        doubted=zero > 0,
+        rejected=zero > 0,
         readings=zero,
         rates=None if weights is None else zero[..., None] + np.zeros((weights.shape[-1], 3)),
     )
@@ -146,10 +146,10 @@ def correct(
     if delay is not None:
         error = np.concatenate([error[..., :3] - delay * error[..., 3:6], error[..., 3:]], axis=-1)
     afresh = with_new_attitude(belief, reading, noise[..., None] * np.eye(3))
-    belief = choose(first | wild & last.doubted, afresh, choose(wild, belief, moved(belief, error, covariance)))
+    belief = choose(first | wild & last.rejected, afresh, choose(wild, belief, moved(belief, error, covariance)))
     if delay is not None:
         belief = _shifted(belief, -delay)
 
     innovation = innovation / np.sqrt(np.maximum(square / (WILD / 2), 1.0))
     state, gyro = choose(first, (last, gyro), _learn(model, gyro_model, last, gyro, innovation))
-    return state._replace(doubted=wild & ~first, readings=np.minimum(last.readings + 1, 1 / LEARNING)), gyro, belief
+    return state._replace(rejected=wild & ~first, readings=np.minimum(last.readings + 1, 1 / LEARNING)), gyro, belief

@@ -110,15 +110,15 @@ def sight(model: SunSensorModel, readings: SunReadings) -> Sighting:
     )
 
 
-def _information(model: SunSensorModel, readings: SunReadings, sun: Array, doubt: Array) -> tuple[Array, Array]:
-    """M and y, where the Sun is expected at `sun`, with an error of the variance `doubt`."""
+def _information(model: SunSensorModel, readings: SunReadings, sun: Array, sun_variance: Array) -> tuple[Array, Array]:
+    """M and y, where the Sun is expected at `sun`, with an error of the variance `sun_variance`."""
     across = np.eye(3) - outer(sun, sun)
     matrix, vector = readings.fine_weight[..., None] * across, times(across, readings.fine)
     if model.diode_edges is not None and readings.cosines is not None and readings.diode_weights is not None:
         # Choosing photodiodes by their readings alone would keep those that noise has raised, and bias the estimate.
         # One that sees a whole half of the sky fades to zero at its edge, and so is of use right up to there.
         expected = times(model.diode_axes, sun)
-        margin = np.minimum(model.diode_edges, EDGE + LIT * np.sqrt(doubt))
+        margin = np.minimum(model.diode_edges, EDGE + LIT * np.sqrt(sun_variance))
         lit = (expected > model.diode_edges + margin) | _clearly_lit(readings.cosines, readings.diode_weights)
         weights = readings.diode_weights * lit
         matrix = matrix + _gram(model.diode_axes, weights)
@@ -147,8 +147,8 @@ def correct(
     """Takes and gives the learnt noise and the belief. `reference` is the Sun's inertial direction."""
     noise, belief = before
     sun = to_body(belief.attitude, reference)
-    doubt = np.minimum(belief.variance_across(sun), EDGE**2)
-    rows, misses, rank = _whitened(*_information(model, readings, sun, doubt))
+    sun_variance = np.minimum(belief.variance_across(sun), EDGE**2)
+    rows, misses, rank = _whitened(*_information(model, readings, sun, sun_variance))
     by_angles = cross(rows, sun[..., None, :])  # L' (s x a) = (L x s) . a
     sensitivity = np.concatenate([by_angles, 0 * belief.covariance[..., :3, 3:]], axis=-1)
     belief, squares = update(belief, sensitivity, misses, 1 + dot(rows, rows) * curvature(belief, sun))

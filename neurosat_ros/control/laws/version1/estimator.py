@@ -1,8 +1,8 @@
 """Learn the satellite in flight: its wheels' gain and friction, their delay, its inertia, and the load on it.
 
 Each wheel and each axis has a small Kalman filter; a bank of candidate responses finds lag and delay. What a filter
-cannot know is whether a surprise is noise, a false reading or a real change. That judgement is a `Doubt`, given by a
-fixed rule, which a network may amend.
+cannot know is whether a surprise is noise, a false reading or a real change. That judgement is its `Variances`, given
+by a fixed rule, which a network may amend.
 """
 
 from typing import NamedTuple
@@ -67,7 +67,7 @@ class News(NamedTuple):
     unsure: Array  # variance of the prediction that comes from outside the filter
 
 
-class Doubt(NamedTuple):
+class Variances(NamedTuple):
     reading: Array  # (channels,) factor on the reading's variance
     level: Array  # (channels,) variance added to the level
     terms: Array  # (channels, terms) how much is forgotten of each, as a rate a period
@@ -79,7 +79,7 @@ class Estimate(NamedTuple):
     commands: Array  # (wheels, MEMORY) newest first
     evidence: Array  # (candidates,) log-likelihoods
     odds: Array  # (candidates,) probabilities
-    youth: Array  # (1,) falls from 1 to 0; the noise is learnt quickly at first
+    novelty: Array  # (1,) falls from 1 to 0; the noise is learnt quickly at first
 
 
 def _odds(model: Model, evidence: Array) -> Array:
@@ -104,7 +104,7 @@ def start_estimate(model: Model, reading: Reading) -> Estimate:
         commands=np.stack([zero] * MEMORY, axis=-1),
         evidence=evidence,
         odds=_odds(model, evidence),
-        youth=zero[..., :1] + 1,
+        novelty=zero[..., :1] + 1,
     )
 
 
@@ -116,12 +116,12 @@ def _news(old: Filter, regressors: Array, change: Array, unsure: Array) -> News:
     return News(regressors, innovation, surprise, twice / (1 + twice), unsure)
 
 
-def _correct(old: Filter, news: News, doubt: Doubt, reading: Array, widest: Array, youth: Array) -> Filter:
-    kept = 1 / (1 + doubt.terms)
+def _correct(old: Filter, news: News, variances: Variances, reading: Array, widest: Array, novelty: Array) -> Filter:
+    kept = 1 / (1 + variances.terms)
     covariance = widest + (old.covariance - widest) * (kept[..., None] * kept[..., None, :])
     cross = old.cross * kept + times(covariance, news.regressors)
-    variance = np.abs(old.variance + dot(news.regressors, old.cross * kept + cross)) + doubt.level + news.unsure
-    total = variance + old.noise * doubt.reading
+    variance = np.abs(old.variance + dot(news.regressors, old.cross * kept + cross)) + variances.level + news.unsure
+    total = variance + old.noise * variances.reading
     distrust, learning = 1 - variance / total, cross / total[..., None]
     excess = clip(news.innovation**2 / (variance + old.noise), 0.0, 4.0) - 0.85
     return Filter(
@@ -130,7 +130,7 @@ def _correct(old: Filter, news: News, doubt: Doubt, reading: Array, widest: Arra
         variance=variance * distrust,
         cross=cross * distrust[..., None],
         covariance=covariance - cross[..., None] * cross[..., None, :] / total[..., None, None],
-        noise=clip(old.noise * (1 + (0.03 + 0.3 * youth) * excess), 0.001**2, 0.5**2),
+        noise=clip(old.noise * (1 + (0.03 + 0.3 * novelty) * excess), 0.001**2, 0.5**2),
         surprise=news.surprise,
     )
 
@@ -156,26 +156,26 @@ def wheel_news(model: Model, estimate: Estimate, speeds: Array) -> tuple[News, A
     return _news(old, regressors, speeds - old.level, unsure), candidates
 
 
-def wheel_doubt(estimate: Estimate, news: News, tuning: Array) -> Doubt:
+def wheel_variances(estimate: Estimate, news: News, tuning: Array) -> Variances:
     """One wild reading is ignored; a second like it means that the wheel has changed."""
     wild = clip(news.surprise**2 - 9, 0.0, 1e4) * (1 - news.lasting)
     level = tuning[..., 1:2] * estimate.wheels.noise + tuning[..., 2:3] * news.lasting * news.innovation**2
     forget = tuning[..., None, 3:6] + tuning[..., None, 6:9] * news.lasting[..., None]
-    return Doubt(1 + tuning[..., 0:1] * wild, level, forget)
+    return Variances(1 + tuning[..., 0:1] * wild, level, forget)
 
 
 def learn_wheels(
-    model: Model, estimate: Estimate, news: News, candidates: Array, doubt: Doubt, reading: Reading
+    model: Model, estimate: Estimate, news: News, candidates: Array, variances: Variances, reading: Reading
 ) -> Estimate:
     old = estimate.wheels
     valid = reading.valid
     news = news._replace(regressors=news.regressors * valid[..., None], innovation=news.innovation * valid)
-    wheels = _correct(old, news, doubt, reading.speeds, WHEEL_WIDEST, estimate.youth)
+    wheels = _correct(old, news, variances, reading.speeds, WHEEL_WIDEST, estimate.novelty)
     wheels = wheels._replace(terms=clip(wheels.terms, WHEEL_LOW, WHEEL_HIGH))
 
     # Only a command that changes tells the candidates apart, and only then is old evidence let go.
     departures = old.terms[..., :1] * (candidates - news.regressors[..., :1])
-    weights = valid / ((old.noise + old.variance) * doubt.reading + 0.02**2)
+    weights = valid / ((old.noise + old.variance) * variances.reading + 0.02**2)
     misses = ((news.innovation[..., None] - departures) ** 2 * weights[..., None]).sum(-2)
     contrast = dot((departures**2).mean(-1), weights)[..., None]
     telling = contrast / (contrast + 8)
@@ -206,14 +206,14 @@ def axis_news(model: Model, before: Estimate, after: Estimate, rate: Array, know
     return _news(old, regressors, rate - old.level - expected - known, unsure)
 
 
-def axis_doubt(estimate: Estimate, news: News, tuning: Array) -> Doubt:
+def axis_variances(estimate: Estimate, news: News, tuning: Array) -> Variances:
     lasting = news.lasting
     level = tuning[..., 1:2] * estimate.axes.noise + tuning[..., 2:3] * lasting * news.innovation**2
     load, inertia = (tuning[..., n : n + 1] + tuning[..., n + 1 : n + 2] * lasting for n in (3, 5))
-    return Doubt(0 * lasting + tuning[..., 0:1], level, np.stack([load, inertia, inertia, inertia], axis=-1))
+    return Variances(0 * lasting + tuning[..., 0:1], level, np.stack([load, inertia, inertia, inertia], axis=-1))
 
 
-def learn_axes(estimate: Estimate, news: News, doubt: Doubt, rate: Array) -> Estimate:
-    axes = _correct(estimate.axes, news, doubt, rate, AXIS_WIDEST, estimate.youth)
+def learn_axes(estimate: Estimate, news: News, variances: Variances, rate: Array) -> Estimate:
+    axes = _correct(estimate.axes, news, variances, rate, AXIS_WIDEST, estimate.novelty)
     axes = axes._replace(terms=clip(axes.terms, AXIS_LOW, AXIS_HIGH))
-    return estimate._replace(axes=axes, youth=clip(0.93 * estimate.youth, 1e-9, 1.0))
+    return estimate._replace(axes=axes, novelty=clip(0.93 * estimate.novelty, 1e-9, 1.0))

@@ -2,7 +2,7 @@
 
 The wheel network is shared by all wheels and the axis network by the three axes, and neither sees a unit, so one set
 of weights flies any satellite. Each period they decide how far to believe each reading and what to forget
-(`estimator.Doubt`), how much to use each wheel, and the gain on each signal of the forecast.
+(`estimator.Variances`), how much to use each wheel, and the gain on each signal of the forecast.
 """
 
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from neurosat_ros.control.actuation.allocation import DAMPING, start_plan, updat
 from neurosat_ros.control.contract import Law
 from neurosat_ros.control.laws.layers import dense, gru, new_dense, new_gru
 from neurosat_ros.control.laws.version1 import estimator, self_tuning
-from neurosat_ros.control.laws.version1.estimator import Doubt, Estimate, News
+from neurosat_ros.control.laws.version1.estimator import Estimate, News, Variances
 from neurosat_ros.control.laws.version1.forecast import Forecast, forecast
 from neurosat_ros.control.model import Derivatives, Model, Reading
 
@@ -39,10 +39,12 @@ def compress(signals: list[Array]) -> Array:
     return features / np.sqrt(np.abs(features) + 0.02)
 
 
-def _amend(doubt: Doubt, outputs: Array) -> Doubt:
-    """The network may move each of the rule's doubts by a factor of up to e^6 either way."""
+def _amend(variances: Variances, outputs: Array) -> Variances:
+    """The network may move each of the rule's variances by a factor of up to e^6 either way."""
     factors = np.exp(6 * outputs / (2 + np.abs(outputs)))
-    return Doubt(doubt.reading * factors[..., 0], doubt.level * factors[..., 1], doubt.terms * factors[..., 2:])
+    return Variances(
+        variances.reading * factors[..., 0], variances.level * factors[..., 1], variances.terms * factors[..., 2:]
+    )
 
 
 class Neural(Law):
@@ -140,14 +142,14 @@ class Neural(Law):
         news, candidates = estimator.wheel_news(model, before, reading.speeds)
         wheel_memory = self._read_wheels(model, before, news, state.wheel_memory)
         wheel = dense(weights, "wheel.output", wheel_memory)
-        doubt = _amend(estimator.wheel_doubt(before, news, np.exp(weights["wheel_tuning"])), wheel[..., :5])
-        estimate = estimator.learn_wheels(model, before, news, candidates, doubt, reading)
+        variances = _amend(estimator.wheel_variances(before, news, np.exp(weights["wheel_tuning"])), wheel[..., :5])
+        estimate = estimator.learn_wheels(model, before, news, candidates, variances, reading)
 
         news = estimator.axis_news(model, before, estimate, reading.rate, reading.known)
         axis_memory = self._read_axes(model, state, estimate, news, reading)
-        doubt = estimator.axis_doubt(estimate, news, np.exp(weights["axis_tuning"]))
-        doubt = _amend(doubt, dense(weights, "axis.output", axis_memory))
-        estimate = estimator.learn_axes(estimate, news, doubt, reading.rate)
+        variances = estimator.axis_variances(estimate, news, np.exp(weights["axis_tuning"]))
+        variances = _amend(variances, dense(weights, "axis.output", axis_memory))
+        estimate = estimator.learn_axes(estimate, news, variances, reading.rate)
         load_trend = state.load_trend + 0.1 * (
             estimate.axes.terms[..., 0] - before.axes.terms[..., 0] - state.load_trend
         )

@@ -19,8 +19,8 @@ from neurosat_ros.control.laws.version1.forecast import Forecast, forecast
 from neurosat_ros.control.model import Model, Reading
 
 PROBE = 0.15  # share with which a failed wheel is still tried, so that it is noticed when it turns again
-WHEEL_TUNING = np.array([3.0, 0.02, 0.3, 2e-5, 2e-4, 1e-4, 0.5, 0.1, 0.01])  # see estimator.wheel_doubt
-AXIS_TUNING = np.array([1.0, 0.01, 0.3, 1e-4, 0.05, 1e-6, 0.02])  # see estimator.axis_doubt
+WHEEL_TUNING = np.array([3.0, 0.02, 0.3, 2e-5, 2e-4, 1e-4, 0.5, 0.1, 0.01])  # see estimator.wheel_variances
+AXIS_TUNING = np.array([1.0, 0.01, 0.3, 1e-4, 0.05, 1e-6, 0.02])  # see estimator.axis_variances
 
 
 class State(NamedTuple):
@@ -69,11 +69,11 @@ class SelfTuning(Law):
         k = self.weights
         before = estimator.remember(state.estimate, reading.applied)
         news, candidates = estimator.wheel_news(model, before, reading.speeds)
-        doubt = estimator.wheel_doubt(before, news, k["wheel_tuning"])
-        estimate = estimator.learn_wheels(model, before, news, candidates, doubt, reading)
+        variances = estimator.wheel_variances(before, news, k["wheel_tuning"])
+        estimate = estimator.learn_wheels(model, before, news, candidates, variances, reading)
         news = estimator.axis_news(model, before, estimate, reading.rate, reading.known)
-        doubt = estimator.axis_doubt(estimate, news, k["axis_tuning"])
-        estimate = estimator.learn_axes(estimate, news, doubt, reading.rate)
+        variances = estimator.axis_variances(estimate, news, k["axis_tuning"])
+        estimate = estimator.learn_axes(estimate, news, variances, reading.rate)
 
         reference = reading.reference
         ahead = forecast(model, estimate, reading)

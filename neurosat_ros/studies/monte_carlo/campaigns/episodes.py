@@ -26,13 +26,13 @@ def _tuple(values: Floats) -> Any:
 class Episodes:
     """The episodes of one satellite and period, each `periods` long.
 
-    With a `pace`, a campaign's period is that many of the controller's; see `Scales.pace`. So a fast loop around slow
-    hardware is not asked for more than a slower loop could do.
+    With a `time_scale`, a campaign's period is that many of the controller's; see `Scales.time_scale`. So a fast loop
+    around slow hardware is not asked for more than a slower loop could do.
     """
 
-    def __init__(self, satellite: Satellite, period: float, periods: int, pace: int = 1) -> None:
-        self.satellite, self.period, self.periods, self.pace = satellite, period, periods, pace
-        self.unit = round(period, 9) * pace
+    def __init__(self, satellite: Satellite, period: float, periods: int, time_scale: int = 1) -> None:
+        self.satellite, self.period, self.periods, self.time_scale = satellite, period, periods, time_scale
+        self.unit = round(period, 9) * time_scale
         self.scales = Scales.of(satellite, self.unit)
         self._spares = satellite.spare_wheels
         self._axes, self._inertia = satellite.axes, np.array(satellite.inertia)

@@ -39,7 +39,7 @@ class CampaignStudy(Study):
 
     def source(self, layout: str) -> Episodes:
         craft = self.satellites[layout]
-        source = Episodes(craft, self.period, self.campaign.periods, Scales.of(craft, self.period).pace)
+        source = Episodes(craft, self.period, self.campaign.periods, Scales.of(craft, self.period).time_scale)
         if source.unit * source.periods > MAX_DURATION:
             raise UserError(f"an episode would last longer than the limit of {MAX_DURATION:g} s")
         return source

@@ -18,7 +18,7 @@ class LawScales(NamedTuple):
 
 
 def law_scales(scenario: Scenario) -> LawScales:
-    decimation = Scales.of(scenario.satellite, scenario.period).pace
+    decimation = Scales.of(scenario.satellite, scenario.period).time_scale
     period = scenario.period * decimation
     return LawScales(decimation, period, Scales.of(scenario.satellite, period).reach)
 
