@@ -42,7 +42,7 @@ def test_check_shows_what_follows_from_a_file(tmp_path):
         assert expected in output
     assert "3, 2, 1.5 rad/s" in neurosat("check", "craft.yaml", "--si", cwd=tmp_path)
     assert "wheel_0, wheel_1, wheel_2, wheel_3" in neurosat("check", "craft.yaml", "--wheels", "pyramid", cwd=tmp_path)
-    assert "neurosat train neural --rounds" in neurosat("check", "neural", cwd=tmp_path)
+    assert "Made by: neurosat train neural --" in neurosat("check", "neural", cwd=tmp_path)
 
 
 def test_list_names_every_preset(tmp_path):

@@ -84,7 +84,7 @@ def test_a_case_outside_the_training_is_refused_with_the_command():
 
 def with_weights(**changes):
     model = load_model("neural")
-    return type(model)(model.method, model.weights | changes, model.coverage, "", 0, None, 2).to_bytes()
+    return type(model)(model.method, model.weights | changes, model.coverage, "", 0, None, model.law_version).to_bytes()
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def with_weights(**changes):
         (with_weights(**{"head.bias": np.ones(2)}), r"'head.bias' has shape \(2,\)"),
         (with_weights(**{"head.bias": np.full(16, np.nan)}), "not finite"),
         (with_weights().replace(b'"format_version":"2"', b'"format_version":"7"'), "format version 7"),
-        (with_weights().replace(b'"law_version":"2"', b'"law_version":"7"'), "version 7 of neural"),
+        (with_weights().replace(b'"law_version":"3"', b'"law_version":"7"'), "version 7 of neural"),
     ],
     ids=["truncated", "empty", "pickle", "foreign", "shape", "nan", "version", "law"],
 )

@@ -36,7 +36,7 @@ def fly_one(steering, rate, now):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_there_is_torque_only_when_the_user_has_asked_for_it_and_the_gyro_reads(supervisor, seed):
+def test_there_is_torque_only_when_asked_for_and_a_law_commands_only_while_the_gyro_reads(supervisor, seed):
     """The expectation is kept here in two flags, apart from the table of states."""
     rng, steering = random.Random(seed), new_steering(supervisor)
     memory, stopped, asked, stale, story = steering.memory, False, False, False, []
@@ -61,7 +61,11 @@ def test_there_is_torque_only_when_the_user_has_asked_for_it_and_the_gyro_reads(
             assert steering.ask(np.array([rng.uniform(0.01, 0.02) if good else np.nan, 0, 0]), step, step) == good
         if steering:
             torque = fly_one(steering, np.full(3, np.nan if stale else rng.gauss(0, 1e-4)), step)
-            assert (torque is not None) == (asked and not stale) == (supervisor.state == State.CONTROL), story
+            assert (asked and not stale) == (supervisor.state == State.CONTROL), story
+            if asked and stale:  # no law commands, but the wheels may be held at their speeds
+                assert supervisor.state == State.BLIND and not supervisor.status.commander.any(), story
+            else:
+                assert (torque is not None) == asked, story
             assert supervisor.command.torque.any() == (torque is not None), story
             assert (supervisor.state == State.STOPPED) == stopped, story
             memory = steering.memory

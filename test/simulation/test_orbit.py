@@ -39,7 +39,7 @@ def fly(satellite, duration, mode="neural", **keys):
 def test_libration_is_basilisks(tmp_path):
     neurosat("simulate", DATA / "libration.yaml", "--csv", "out.csv", cwd=tmp_path)
     ours, theirs = read_csv(tmp_path / "out.csv"), read_csv(DATA / "libration.csv")
-    assert ours.dtype.names == theirs.dtype.names
+    assert ours.dtype.names == (*theirs.dtype.names, "outside_x", "outside_y", "outside_z")
     for names, bound in (("wx wy wz", 1e-10), ("x y z", 0.1), ("vx vy vz", 0.01)):
         assert np.abs(columns(ours, names) - columns(theirs, names)).max() < bound
     found, expected = (Rotation.from_quat(columns(table, "qx qy qz qw")) for table in (ours, theirs))

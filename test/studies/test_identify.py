@@ -34,10 +34,10 @@ def altered(satellite=NOMINAL, tilts=None, zz=2.0):
     return validate(Satellite, data, "test")
 
 
-def measure(truth, seed=0, nominal=NOMINAL, **keys):
+def measure(truth, seed=0, nominal=NOMINAL, law="pid", **keys):
     keys = {"setpoints": load_scenario("steps").plain()["setpoints"], "duration": 60} | keys
     plan = scenario(nominal, true_satellite=truth, seed=seed, **keys)
-    controller, simulator, rows = load_controller("pid", nominal, plan.period), Simulator([plan]), []
+    controller, simulator, rows = load_controller(law, nominal, plan.period), Simulator([plan]), []
     for _ in range(simulator.last_index):
         torque = controller.step(*simulator.sample)
         rows.append((simulator.sample.rate[0], simulator.sample.wheel_speeds[0], torque[0]))
@@ -86,7 +86,9 @@ def test_the_uncertainty_covers_what_many_small_tilts_hide():
 def test_commands_give_the_motors_and_the_errors_give_the_noise():
     figures = {"gain": 0.8, "delay": 0.16, "lag": 0.08, "coulomb_friction": 2e-4, "speed_noise": 0.3}
     truth = altered(craft(wheel=figures, gyro={"noise_density": 1e-4, "bias": [2e-3, -3e-3, 0]}))
-    fitted = identify([measure(truth, initial={"wheel_speeds": [200, 100, -50, 150]})], NOMINAL).satellite
+    # The fallback's commands are too smooth to tell a delay from a lag this closely.
+    record = measure(truth, law="feedback-linearization", initial={"wheel_speeds": [200, 100, -50, 150]})
+    fitted = identify([record], NOMINAL).satellite
     for key, within in zip(figures, (0.03, 0.15, 0.3, 0.1, 0.15), strict=True):
         np.testing.assert_allclose(fitted.per_wheel(key), figures[key], rtol=within)
     assert fitted.gyro.noise_density == pytest.approx(1e-4, rel=0.1)

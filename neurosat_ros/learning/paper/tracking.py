@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import cma
 import numpy as np
 
-from neurosat_ros.arrays import Floats
+from neurosat_ros.arrays import Each, Floats
 from neurosat_ros.control.contract import gains
 from neurosat_ros.control.laws.pid import Pid
 from neurosat_ros.control.model import Scales
@@ -64,11 +64,13 @@ def tuned_pid(scenario: Scenario, textbook: bool, generations: int) -> Controlle
     """The gains with the least rms error on this very flight, by CMA-ES."""
     start = load_model(Pid.name).weights
     fixed = {key: np.array([value]) for key, value in TEXTBOOK.items() if textbook}
+    fixed["smoothing"] = np.zeros(1)  # on a rigid body a PID is at its best with the gyro heard in full
     free = sorted(start.keys() - fixed.keys())
 
     def controller(logarithms: Floats) -> Controller:
         weights = {key: np.exp(logarithms[..., n : n + 1]) for n, key in enumerate(free)}
-        return Controller(Pid, weights | fixed, scenario.satellite, scenario.period)
+        weights |= {key: value + 0 * logarithms[..., :1] for key, value in fixed.items()}
+        return Controller(Pid, Each(weights) if logarithms.ndim > 1 else weights, scenario.satellite, scenario.period)
 
     def search(first: dict[str, Floats]) -> Any:
         options = {"popsize": 12, "seed": 1, "verbose": -9}
