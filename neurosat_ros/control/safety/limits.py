@@ -95,6 +95,8 @@ def allow_for_failure(
     safe = -largest(-np.where(spare > 0, shares, 1))
     telling = TELLING / (largest(np.abs(moving)) + 1e-30)
     cornered = (safe < np.minimum(telling, 1)) & (speed > NEAR_LIMIT * limit) & (norm(error) > ASTRAY * limit)
+    gently_braking = (telling > 1) & (dot(times(outlook.effect, moving), outlook.rate)[..., None] < 0)
+    cornered = cornered & ~gently_braking
     share = np.where(cornered, safe, np.maximum(safe, telling))
     shortened = np.where(share < 1, outlook.holding + share * moving, command)
     return shortened, np.where(cornered, RETREAT, 1) * limit

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from neurosat_ros.nodes.launcher.graph import Graph, Sequel, outcome
 from neurosat_ros.nodes.lifecycle.placement import FLYING, command, parameter_arguments
 
-GRACE = 8.0  # s that a node has to end cleanly
+GRACE = 20.0  # s that a node has to end cleanly, also on a busy machine: a recorder that is killed loses data
 
 
 class Runner:
