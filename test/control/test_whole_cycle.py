@@ -25,6 +25,11 @@ def test_wherever_the_bare_law_succeeds_on_a_random_satellite_the_cycle_does(mod
     assert sound.mean() > 0.6 and np.argwhere(lost).tolist() == []
 
 
+def test_the_rate_limit_does_not_kick_a_slender_body_about_its_light_axis():
+    sound, lost, whole = fly_twice(draw_flights(2499), "neural")
+    assert sound[1:3].all() and not lost.any() and whole.rate.max() < 1
+
+
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("speeds", [[100, 100, 100], [100, 100, 500]], ids=["friction", "gyroscopic"])
 def test_a_slow_loop_holds_its_attitude_under_a_low_rate_limit(speeds, mode):

@@ -33,6 +33,7 @@ def _outlook(
         mean_rate=times(effect.from_axes, monitor.swing.mean_rate),
         ahead=rate[..., None, :] + on_its_way.push + on_its_way.periods * monitor.drift.learnt[..., None, :],
         effect=effect.matrix * gain[..., None, :],
+        inverse=effect.inverse,
         drift=unforced - times(effect.matrix, friction),
         holding=holding,
         under_way=on_its_way.torque[..., -1, :] - on_its_way.periods[..., -1, :] * holding,

@@ -32,6 +32,7 @@ class Outlook(NamedTuple):
     mean_rate: Array  # (3,) of the whole satellite, in which no mode shows
     ahead: Array  # (spans, 3) once the commands on their way have acted, for each latency that is possible
     effect: Array  # (3, wheels) of a normalised torque in a period
+    inverse: Array  # (wheels, 3) the least torque that changes the rate by so much, if all wheels are sound
     drift: Array  # (3,) in a period, beside that effect: friction, and gyroscopic and outside torques
     holding: Array  # (wheels,) the command that cancels the drift
     under_way: Array  # (wheels,) the most that may be on its way beyond that command
@@ -58,14 +59,26 @@ def hold_rate(command: Array, bounds: Bounds, outlook: Outlook, limit: Array) ->
         after = outlook.ahead + (times(outlook.effect, command) + outlook.drift)[..., None, :]
         return after, norm(after)[..., 0] - allowed
 
-    def project(command: Array) -> Array:
+    def overshoot(command: Array) -> tuple[Array, Array]:
+        """By how much the command carries the rate too far, and which way."""
         after, excess = outcome(command)
         worst = (after * (excess == largest(excess))[..., None]).sum(axis=-2)
-        outwards = times(outlook.effect.swapaxes(-1, -2), worst / (norm(worst) + 1e-30))
-        command = command - np.maximum(largest(excess), 0) / (dot(outwards, outwards)[..., None] + 1e-30) * outwards
+        return np.maximum(largest(excess), 0), worst / (norm(worst) + 1e-30)
+
+    def feasible(command: Array) -> Array:
         return clip(command / np.maximum(largest(np.abs(command)), 1), bounds.low, bounds.high)
 
-    return when(largest(outcome(command)[1]) > 0, lambda x: repeat(0 * limit + PROJECTIONS, project, x), command)
+    def project(command: Array) -> Array:
+        excess, way = overshoot(command)
+        outwards = times(outlook.effect.swapaxes(-1, -2), way)
+        return feasible(command - excess / (dot(outwards, outwards)[..., None] + 1e-30) * outwards)
+
+    def cut_back(command: Array) -> Array:
+        # First along the rate itself. The least change of torque would kick a slender body about its light axis.
+        excess, way = overshoot(command)
+        return repeat(0 * limit + PROJECTIONS, project, feasible(command - excess * times(outlook.inverse, way)))
+
+    return when(largest(outcome(command)[1]) > 0, cut_back, command)
 
 
 def allow_for_failure(
