@@ -145,6 +145,13 @@ def test_a_wheel_whose_file_gives_it_no_gain_is_flown_around():
     assert np.abs(flight.rate[-1] - [0.02, 0, 0]).max() < 1e-3
 
 
+def test_a_target_is_named_as_out_of_reach_also_after_the_network_was_displaced_for_losing_it():
+    faults = [{"time": 5, "kind": "dead", "wheel": 0}]
+    slew = [{"time": 0, "attitude": [0.3, 0.5, 0.2, 0.7874]}]
+    *_, displaced, last = simulate(scenario(craft("3u-coils"), 30, setpoints=slew, faults=faults)).handovers
+    assert "losing" in displaced.reason and "too few" in last.reason
+
+
 def test_a_target_is_out_of_reach_of_two_wheels():
     faults = [{"time": 1, "kind": "dead", "wheel": 0}]
     plan = scenario(craft("3u-coils"), 60, setpoints=[{"time": 2, "attitude": [0.3, 0, 0, 0.954]}], faults=faults)

@@ -106,10 +106,12 @@ class Arbiter:
             offset=np.where(commanding, clip(command - pid, -LARGEST_OFFSET, LARGEST_OFFSET), offset),
         )
         ringing = fallback.ringing if proposal is None else np.where(commanding, proposal.ringing, fallback.ringing)
+        # A target that is out of reach says more than that the network was losing it.
+        explained = (trust.cause == int(Cause.LOSING)) & _out_of_reach(reference)
         cause = _first_cause(
             assessment.cause,
             spinning_down * int(Cause.SPIN_DOWN),
-            (wanted & ~commanding & ~detumbling) * trust.cause,
+            (wanted & ~commanding & ~detumbling & ~explained) * trust.cause,
             reference.cause,
             ringing * int(Cause.RINGING),
         )
