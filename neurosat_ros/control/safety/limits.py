@@ -76,7 +76,10 @@ def hold_rate(command: Array, bounds: Bounds, outlook: Outlook, limit: Array) ->
     def cut_back(command: Array) -> Array:
         # First along the rate itself. The least change of torque would kick a slender body about its light axis.
         excess, way = overshoot(command)
-        return repeat(0 * limit + PROJECTIONS, project, feasible(command - excess * times(outlook.inverse, way)))
+        cut = excess * times(outlook.inverse, way)
+        # A large one rests on torques that cancel, and a wheel may just have died.
+        gentle = largest(np.abs(cut)) < TELLING
+        return repeat(0 * limit + PROJECTIONS, project, feasible(command - gentle * cut))
 
     return when(largest(outcome(command)[1]) > 0, cut_back, command)
 
