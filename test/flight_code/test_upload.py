@@ -71,14 +71,16 @@ def telemetry_of(library, state, prefix="neurosat"):
     return found
 
 
+def started(folder, data):
+    """The built code, its state after `init`, and room for an upload of this size."""
+    library, state = built(folder), ctypes.create_string_buffer(100_000)
+    library.neurosat_init(state)
+    return library, state, ctypes.create_string_buffer(len(data))
+
+
 def test_uploaded_weights_fly_as_their_model_does_until_the_built_in_ones_return(neural, adapted, tmp_path):
     data, said = upload(adapted, neural, tmp_path / "weights.bin")
-    library, state, weights = (
-        built(neural),
-        ctypes.create_string_buffer(100_000),
-        ctypes.create_string_buffer(len(data)),
-    )
-    library.neurosat_init(state)
+    library, state, weights = started(neural, data)
     assert miss(library, state, adapted) > 0.02
     library.neurosat_init(state)
     assert library.neurosat_load_weights(weights, data, ctypes.c_size_t(len(data))) == OK
@@ -93,12 +95,7 @@ def test_uploaded_weights_fly_as_their_model_does_until_the_built_in_ones_return
 def test_a_bad_upload_changes_nothing(neural, adapted, tmp_path):
     good, _ = upload("neural", neural, tmp_path / "good.bin")
     data, _ = upload(adapted, neural, tmp_path / "other.bin")
-    library, state, weights = (
-        built(neural),
-        ctypes.create_string_buffer(100_000),
-        ctypes.create_string_buffer(len(good)),
-    )
-    library.neurosat_init(state)
+    library, state, weights = started(neural, good)
     before = state.raw
     assert library.neurosat_use_weights(state, weights) == CORRUPT and state.raw == before
     assert library.neurosat_load_weights(weights, good, ctypes.c_size_t(len(good))) == OK
