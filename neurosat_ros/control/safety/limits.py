@@ -15,6 +15,7 @@ RATE_MARGIN = 0.99  # of the limit
 BEYOND_LIMIT = 1.05  # times the present rate: the bound for a body that is already too fast, so that it can be slowed
 TELLING = 0.2  # normalised torque that is allowed if need be, as a wheel that is asked for less is never found dead
 NEAR_LIMIT, ASTRAY, RETREAT = 0.85, 0.25, 0.7  # of the rate limit: a rate, an error, and the limit that then holds
+GENTLE_CUT = 0.2  # normalised torque: a larger cut rests on torques that cancel, and a wheel may just have died
 PROJECTIONS = 4  # each takes out the part of the command that carries the rate outwards too fast
 
 
@@ -77,8 +78,7 @@ def hold_rate(command: Array, bounds: Bounds, outlook: Outlook, limit: Array) ->
         # First along the rate itself. The least change of torque would kick a slender body about its light axis.
         excess, way = overshoot(command)
         cut = excess * times(outlook.inverse, way)
-        # A large one rests on torques that cancel, and a wheel may just have died.
-        gentle = largest(np.abs(cut)) < TELLING
+        gentle = largest(np.abs(cut)) < GENTLE_CUT
         return repeat(0 * limit + PROJECTIONS, project, feasible(command - gentle * cut))
 
     return when(largest(outcome(command)[1]) > 0, cut_back, command)
